@@ -1,0 +1,95 @@
+//! The [`ChatModel`] contract, and the models that wrap other models.
+
+mod attachment;
+mod capabilities;
+mod error;
+mod message;
+mod reply;
+mod request;
+mod usage;
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use futures_util::stream::{self, BoxStream};
+use futures_util::{StreamExt, TryFutureExt, TryStreamExt};
+
+pub use attachment::{Attachment, Source};
+pub use capabilities::{Capabilities, Rejected};
+pub use error::{ErrorKind, ModelError};
+pub use message::{Message, Native, ToolCall, ToolResult, Turn};
+pub use reply::{Chunk, Finish, Reply};
+pub use request::{Effort, Format, Request, ToolChoice, ToolSpec};
+pub use usage::Usage;
+
+/// A reply as it arrives. It ends with [`Chunk::Done`] or with an error.
+pub type ReplyStream<'a> = BoxStream<'a, Result<Chunk, ModelError>>;
+
+/// Anything that continues a conversation. Only [`chat`](Self::chat) must be written.
+///
+/// ```
+/// use formwork::model::{ChatModel, ModelError, Reply, Request};
+///
+/// struct Counter;
+///
+/// #[formwork::async_trait]
+/// impl ChatModel for Counter {
+///     async fn chat(&self, request: &Request) -> Result<Reply, ModelError> {
+///         Ok(Reply::text(format!("{} message", request.messages.len())))
+///     }
+/// }
+///
+/// # #[tokio::main] async fn main() -> Result<(), ModelError> {
+/// let reply = Counter.chat(&Request::new("Hello.")).await?;
+/// assert_eq!(reply.turn.text, "1 message");
+/// # Ok(()) }
+/// ```
+#[async_trait]
+pub trait ChatModel: Send + Sync + 'static {
+    /// Sends the request and waits for the whole reply.
+    async fn chat(&self, request: &Request) -> Result<Reply, ModelError>;
+
+    /// Sends the request and yields the reply as it arrives. By default it arrives all at once.
+    fn stream<'a>(&'a self, request: &'a Request) -> ReplyStream<'a> {
+        let chunks = self.chat(request).map_ok(|reply| stream::iter(reply.into_chunks(usize::MAX).map(Ok)));
+        chunks.try_flatten_stream().into_stream().boxed()
+    }
+
+    /// What the model can do. By default it calls tools and takes no native schema.
+    fn capabilities(&self) -> Capabilities {
+        Capabilities::default()
+    }
+
+    /// Who serves the model, for traces and recordings.
+    fn vendor(&self) -> &str {
+        "custom"
+    }
+
+    /// The model's name at its vendor, for traces and recordings.
+    fn name(&self) -> &str {
+        "unnamed"
+    }
+}
+
+#[async_trait]
+impl<M: ChatModel + ?Sized> ChatModel for Arc<M> {
+    async fn chat(&self, request: &Request) -> Result<Reply, ModelError> {
+        M::chat(self, request).await
+    }
+
+    fn stream<'a>(&'a self, request: &'a Request) -> ReplyStream<'a> {
+        M::stream(self, request)
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        M::capabilities(self)
+    }
+
+    fn vendor(&self) -> &str {
+        M::vendor(self)
+    }
+
+    fn name(&self) -> &str {
+        M::name(self)
+    }
+}
