@@ -1,7 +1,140 @@
-//! A shape, and the forms in which vendors are sent it.
+//! A shape: building it, showing it to a model, and checking a reply against it.
 
-mod dialect;
-mod wire;
+mod check;
+mod compiled;
+mod fit;
+mod lower;
+mod notation;
+mod parsing;
+mod problem;
+mod select;
+mod shape;
+mod unfold;
+mod validator;
 
-pub use dialect::Dialect;
-pub use wire::WireSchema;
+use std::fmt;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+pub(crate) use check::{Asked, Checked, Sent};
+pub(crate) use compiled::Compiled;
+pub use compiled::SchemaError;
+pub(crate) use lower::Allowance;
+pub use lower::{Dialect, WireSchema};
+pub use parsing::Parsing;
+pub use problem::{Problem, Problems};
+pub(crate) use unfold::Unfold;
+
+use crate::json::Repair;
+
+/// The name of the answer on the wire, unless a run gives another.
+pub(crate) const DEFAULT_NAME: &str = "structured_response";
+
+/// The shape of a `T`, compiled. It needs no agent and no runtime, and is cheap to clone.
+///
+/// ```
+/// use formwork::Schema;
+///
+/// #[derive(serde::Deserialize, schemars::JsonSchema)]
+/// struct Booking {
+///     guests: u32,
+/// }
+///
+/// let schema = Schema::<Booking>::of();
+/// assert!(schema.prompt().contains("guests"));
+///
+/// let parsed = schema.parse("Here you are: {guests: '6',}")?;
+/// assert_eq!(parsed.value.guests, 6);
+/// assert_eq!(parsed.repairs.last().unwrap().to_string(), "guests: read a string as a number");
+///
+/// let problems = schema.parse(r#"{"guests": 2.5}"#).err().unwrap();
+/// assert_eq!(problems.to_string(), "guests: found 2.5, expected an integer");
+/// # Ok::<(), formwork::Problems>(())
+/// ```
+pub struct Schema<T = Value> {
+    pub(crate) compiled: Arc<Compiled>,
+    output: PhantomData<fn() -> T>,
+}
+
+/// A reply that fits its schema.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Parsed<T> {
+    /// The checked value.
+    pub value: T,
+    /// What was mended on the way. It is empty for clean JSON that fits.
+    pub repairs: Vec<Repair>,
+}
+
+impl<T: DeserializeOwned + JsonSchema + 'static> Schema<T> {
+    /// The schema of `T`, which is compiled once for each type.
+    ///
+    /// If `T` describes itself with an invalid schema, such as a broken `pattern`, each run and
+    /// each [`parse`](Self::parse) with it fails and says why.
+    pub fn of() -> Self {
+        Self { compiled: Compiled::of::<T>(), output: PhantomData }
+    }
+}
+
+impl Schema<Value> {
+    /// Compiles a JSON Schema of any draft from 4 to 2020-12. A `$ref` never reads a file or the network.
+    pub fn from_value(schema: Value) -> Result<Self, SchemaError> {
+        let compiled = Compiled::new(schema, false);
+        compiled.validator()?;
+        Ok(Self { compiled: Arc::new(compiled), output: PhantomData })
+    }
+}
+
+impl<T> Schema<T> {
+    /// The JSON Schema that every value is checked against.
+    pub fn as_value(&self) -> &Value {
+        &self.compiled.source
+    }
+
+    /// Text for a prompt that asks for this shape, with every description and constraint.
+    pub fn prompt(&self) -> String {
+        self.compiled.prompt().to_owned()
+    }
+
+    /// The `response_format` that asks Chat Completions for this shape in strict mode.
+    pub fn response_format(&self) -> Value {
+        let wire = self.lowered(Dialect::OpenAi);
+        json!({"type": "json_schema", "json_schema": {"name": DEFAULT_NAME, "schema": wire, "strict": wire.is_strict()}})
+    }
+
+    /// What a vendor of this dialect is sent. It is made once for each dialect.
+    pub fn lowered(&self, dialect: Dialect) -> WireSchema {
+        self.compiled.lowered(dialect, &mut Allowance::default()).clone()
+    }
+}
+
+impl<T: DeserializeOwned> Schema<T> {
+    /// Reads a reply to [`prompt`](Self::prompt) or to [`response_format`](Self::response_format).
+    ///
+    /// It mends what has exactly one reading. The error says what a model must correct.
+    pub fn parse(&self, reply: &str) -> Result<Parsed<T>, Problems> {
+        self.parse_with(reply, Parsing::default())
+    }
+
+    /// [`parse`](Self::parse) with other limits, or without coercion.
+    pub fn parse_with(&self, reply: &str, parsing: Parsing) -> Result<Parsed<T>, Problems> {
+        let asked = Asked { parsing, sent: Sent::Unknown, name: None, keeps_json: false };
+        self.compiled.check(reply, asked).map(|Checked { value, repairs, .. }| Parsed { value, repairs })
+    }
+}
+
+impl<T> Clone for Schema<T> {
+    fn clone(&self) -> Self {
+        Self { compiled: self.compiled.clone(), output: PhantomData }
+    }
+}
+
+impl<T> fmt::Debug for Schema<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Schema({})", self.as_value())
+    }
+}

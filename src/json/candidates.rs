@@ -1,0 +1,163 @@
+//! Every value that a whole reply holds, before any schema says which is the answer.
+
+use std::ops::Range;
+
+use super::build::{Builder, Built};
+use super::document::{Document, Node};
+use super::fault::{Fault, FaultKind};
+use super::find::{Find, Finder, could_be_cited, is_set_apart};
+use super::mark::{Container, Mark, is_space};
+use super::reader::{Input, Reader, Stop};
+use super::{Path, Repair};
+
+/// A value that was read to its end and is part of no other.
+#[derive(Debug)]
+pub(crate) struct Candidate {
+    pub node: Node,
+    pub place: Range<usize>,
+    pub repairs: Vec<Repair>,
+    /// A key that it has twice, with different values.
+    pub conflict: Option<Path>,
+}
+
+/// JSON that has no single reading.
+#[derive(Debug)]
+pub(crate) struct Broken {
+    pub start: usize,
+    pub container: Container,
+    pub fault: Fault,
+    pub path: Path,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Found {
+    pub candidates: Vec<Candidate>,
+    pub broken: Vec<Broken>,
+    /// Why the first bracket that may have been prose could not be read, in case it was the answer.
+    pub false_start: Option<Fault>,
+    /// Where the text begins that follows all reasoning.
+    pub body_start: usize,
+    /// Whether the text ends inside a block of reasoning.
+    pub ends_in_reasoning: bool,
+}
+
+impl Broken {
+    /// Whether no other value of the reply can be trusted beside this.
+    pub fn spoils_the_reply(&self) -> bool {
+        matches!(self.fault.kind, FaultKind::CutOff | FaultKind::TooDeep | FaultKind::Unbalanced)
+    }
+
+    /// Whether it shows the form of an answer rather than giving one.
+    pub fn is_template(&self) -> bool {
+        self.fault.kind == FaultKind::Placeholder
+    }
+}
+
+impl Found {
+    pub fn scan(document: &mut Document<'_>, max_depth: usize) -> Self {
+        let text = document.source();
+        let (mut finder, mut builder) = (Finder::new(max_depth), Builder::new(document, text));
+        let mut found = Self::default();
+        let (mut start, mut container) = (0, Container::Object);
+        // The prose since the latest value, not counting closing brackets straight after it.
+        let mut prose_start = None;
+        while let Some(find) = finder.next(Input { text, is_whole: true }, &mut builder) {
+            let unbalanced = |at| Broken { start, container, fault: FaultKind::Unbalanced.at(at), path: Path::default() };
+            match find {
+                Find::Start { at, container: opened } => (start, container, prose_start) = (at, opened, None),
+                Find::End { at } => {
+                    if finder.inside_broken_json().is_none() && (follows_a_key(&text[..start]) || precedes_a_key(&text[at..])) {
+                        found.broken.push(unbalanced(at));
+                    }
+                    found.candidates.push(Candidate::new(builder.finish(), start..at));
+                    prose_start = Some(at);
+                }
+                Find::Broken { fault, looks_like_json } => {
+                    let broken = Broken { start, container, fault, path: Path::default() };
+                    if looks_like_json || broken.spoils_the_reply() {
+                        let path = if found.broken.is_empty() { builder.path() } else { Path::default() };
+                        found.broken.push(Broken { path, ..broken });
+                    } else if is_set_apart(&text[..start]) {
+                        found.false_start.get_or_insert(fault);
+                    }
+                    if fault.kind == FaultKind::TooDeep {
+                        break;
+                    }
+                    builder.finish();
+                }
+                Find::Closer { opened_at: Some(opened_at), .. } => found.forget_from(opened_at),
+                Find::Closer { at, opened_at: None } => {
+                    if let Some(from) = prose_start {
+                        // The value was closed too early, and went on up to here.
+                        let gap = text[from..at].trim_start_matches(|c| is_space(c) || matches!(c, '}' | ']'));
+                        if gap.starts_with(',') || gap.contains('"') {
+                            found.broken.push(unbalanced(from));
+                        }
+                        prose_start = Some(at);
+                    }
+                }
+                Find::Reasoned { until, was_opened: true } => found.body_start = until,
+                Find::Reasoned { until, was_opened: false } => {
+                    (found, prose_start) = (Self { body_start: until, ..Self::default() }, None);
+                }
+            }
+        }
+        if let Some(opened_at) = finder.inside_broken_json() {
+            found.forget_from(opened_at);
+        }
+        found.ends_in_reasoning = finder.is_reasoning();
+        found
+    }
+
+    /// Forgets the values that turn out to lie inside a broken one.
+    fn forget_from(&mut self, at: usize) {
+        while self.candidates.pop_if(|candidate| candidate.place.start > at).is_some() {}
+    }
+}
+
+impl Candidate {
+    fn new(Built { node, repairs, conflict }: Built, place: Range<usize>) -> Self {
+        Self { node, place, repairs, conflict }
+    }
+
+    /// Reads a text that is one value and nothing else. It need not be the document's source.
+    pub fn read(document: &mut Document<'_>, text: &str, max_depth: usize) -> Result<Self, Fault> {
+        let (mut reader, mut builder) = (Reader::new(max_depth), Builder::new(document, text));
+        match reader.read(Input { text, is_whole: true }, &mut builder) {
+            Ok(()) if text[reader.at..].chars().all(is_space) => Ok(Self::new(builder.finish(), 0..text.len())),
+            Err(Stop::Fault(fault)) => Err(fault),
+            _ => Err(FaultKind::Unbalanced.at(reader.at)),
+        }
+    }
+
+    /// Its length, if it is of a sort that sentences hold too: `[2]`, `[ ]` or `{}`.
+    pub fn citation_length(&self, document: &Document<'_>) -> Option<usize> {
+        let is_cited = |item: &Node| matches!(*item, Node::Integer(number) if could_be_cited(number));
+        match self.node {
+            Node::Object(members) if members.len() == 0 => Some(0),
+            Node::List(items) if document.nodes(items).iter().all(is_cited) => Some(items.len()),
+            _ => None,
+        }
+    }
+
+    /// Whether it stands where a citation, a footnote's number or a checkbox would.
+    pub fn could_be_prose(&self, document: &Document<'_>) -> bool {
+        let Some(length @ 0..=2) = self.citation_length(document) else { return false };
+        let after = document.source()[self.place.end..].trim_start_matches([' ', '\r']);
+        let heads_a_sentence = length < 2 && !after.is_empty() && !after.starts_with(['\n', '`', '<', '.']);
+        heads_a_sentence || !is_set_apart(&document.source()[..self.place.start])
+    }
+}
+
+/// Whether the text ends as an object does before a member's value: its opening brace was lost.
+fn follows_a_key(before: &str) -> bool {
+    let key = before.trim_end().strip_suffix("\":").and_then(|before| before.rsplit_once('"'));
+    key.is_some_and(|(before, _)| before.trim_end_matches(' ').chars().next_back().is_none_or(|c| matches!(c, ',' | '\n')))
+}
+
+/// Whether the text goes on with another member: the object was closed too early.
+fn precedes_a_key(after: &str) -> bool {
+    let after = after.trim_start_matches(|c| matches!(Mark::of(c), Mark::Space | Mark::Close(_)));
+    let key = after.strip_prefix(',').unwrap_or(after).trim_start().strip_prefix('"');
+    key.and_then(|key| key.split_once('"')).is_some_and(|(_, after)| after.starts_with(':'))
+}

@@ -1,0 +1,60 @@
+//! Why text has no single reading.
+
+use std::borrow::Cow;
+
+/// Where reading stopped for good, and why.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Fault {
+    pub at: usize,
+    pub kind: FaultKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum FaultKind {
+    NoValue,
+    NoKey,
+    NoColon,
+    NoSeparator,
+    Placeholder,
+    Number,
+    Quote,
+    Escape,
+    CutOff,
+    Unbalanced,
+    TooDeep,
+}
+
+impl FaultKind {
+    pub fn at(self, at: usize) -> Fault {
+        Fault { at, kind: self }
+    }
+}
+
+impl Fault {
+    /// What to tell the model about this fault in `text`.
+    pub fn explain(self, text: &str, max_depth: usize) -> String {
+        let wanted = match self.kind {
+            FaultKind::CutOff => return "the JSON stops before its end; write all of it".into(),
+            FaultKind::TooDeep => return format!("the JSON is nested deeper than the limit of {max_depth}"),
+            FaultKind::NoValue => "a JSON value, with double quotes if it is text",
+            FaultKind::NoKey => "a key in double quotes",
+            FaultKind::NoColon => "a colon after the key",
+            FaultKind::NoSeparator => "a comma or the matching closing bracket",
+            FaultKind::Placeholder => "the real values in full, not a placeholder",
+            FaultKind::Number => "a finite number in plain digits",
+            FaultKind::Quote => r#"each quote inside a string to be written as \""#,
+            FaultKind::Escape => r"each backslash inside a string to be written as \\",
+            FaultKind::Unbalanced => "one JSON value with matching brackets",
+        };
+        let found = text.get(self.at..).unwrap_or_default();
+        format!("invalid JSON at {:?}; expected {wanted}", clip(found, 24))
+    }
+}
+
+/// At most `most` characters of the text, with a sign where it was cut.
+pub(crate) fn clip(text: &str, most: usize) -> Cow<'_, str> {
+    match text.char_indices().nth(most) {
+        Some((end, _)) => format!("{}…", &text[..end]).into(),
+        None => text.into(),
+    }
+}

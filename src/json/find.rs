@@ -1,0 +1,181 @@
+//! Walks the prose of a reply, and sets the reader on each bracket that may begin a value.
+
+use super::fault::{Fault, FaultKind};
+use super::mark::{Container, Mark, is_space};
+use super::reader::{Input, Reader, Sink, Stop};
+
+/// The marks that open and close a block of reasoning, whatever their letter case.
+const REASONING: [(&str, &str); 12] = [
+    ("<think>", "</think>"),
+    ("<thinking>", "</thinking>"),
+    ("<thought>", "</thought>"),
+    ("<reasoning>", "</reasoning>"),
+    ("<reflection>", "</reflection>"),
+    ("<scratchpad>", "</scratchpad>"),
+    ("<analysis>", "</analysis>"),
+    ("<seed:think>", "</seed:think>"),
+    ("<|begin_of_thought|>", "<|end_of_thought|>"),
+    ("<|channel|>analysis", "<|channel|>final"),
+    ("[think]", "[/think]"),
+    ("◁think▷", "◁/think▷"),
+];
+
+/// Going back over a false start costs a second reading, so only this many get one.
+const REWINDS: u8 = 16;
+
+/// What the finder came upon.
+pub(super) enum Find {
+    /// A value may begin here. The sink gets it next.
+    Start { at: usize, container: Container },
+    /// The value was read to its end.
+    End { at: usize },
+    /// It has no reading. Unless it `looks_like_json`, it was only a bracket in prose.
+    Broken { fault: Fault, looks_like_json: bool },
+    /// A closing bracket in prose, and where a broken value opened it, if one did.
+    Closer { at: usize, opened_at: Option<usize> },
+    /// A block of reasoning ends here. If it had no opening mark, all before was reasoning.
+    Reasoned { until: usize, was_opened: bool },
+}
+
+enum State {
+    Prose,
+    Value { start: usize },
+    Reasoning { closer: &'static str },
+}
+
+/// A bracket that a broken value left open.
+struct Bracket {
+    at: usize,
+    container: Container,
+    /// Where the outermost open bracket is that looked like JSON.
+    json_from: Option<usize>,
+}
+
+pub(super) struct Finder {
+    reader: Reader,
+    state: State,
+    at: usize,
+    brackets: Vec<Bracket>,
+    rewinds: u8,
+}
+
+impl Finder {
+    pub fn new(max_depth: usize) -> Self {
+        Self { reader: Reader::new(max_depth), state: State::Prose, at: 0, brackets: Vec::new(), rewinds: REWINDS }
+    }
+
+    /// Where the broken JSON begins that the current place is still inside.
+    pub fn inside_broken_json(&self) -> Option<usize> {
+        self.brackets.last()?.json_from
+    }
+
+    pub fn is_reasoning(&self) -> bool {
+        matches!(self.state, State::Reasoning { .. })
+    }
+
+    /// The next find, or `None` when the text so far has no more.
+    #[inline]
+    pub fn next(&mut self, input: Input<'_>, sink: &mut impl Sink) -> Option<Find> {
+        match self.state {
+            State::Value { start } => match self.reader.read(input, sink) {
+                Ok(()) => {
+                    (self.state, self.at) = (State::Prose, self.reader.at);
+                    Some(Find::End { at: self.at })
+                }
+                Err(Stop::More) => None,
+                Err(Stop::Fault(fault)) => Some(self.give_up(start, fault, input.text)),
+            },
+            State::Prose => self.prose(input),
+            State::Reasoning { closer } => self.reasoning(closer, input),
+        }
+    }
+
+    fn prose(&mut self, input: Input<'_>) -> Option<Find> {
+        loop {
+            let c = input.text[self.at..].chars().next()?;
+            let at = self.at;
+            if matches!(c, '<' | '[' | '◁') {
+                for (opener, closer) in REASONING {
+                    if stands_at(opener, at, input)? {
+                        (self.state, self.at) = (State::Reasoning { closer }, at + opener.len());
+                        return self.reasoning(closer, input);
+                    } else if stands_at(closer, at, input)? {
+                        self.at += closer.len();
+                        self.brackets.clear();
+                        return Some(Find::Reasoned { until: self.at, was_opened: false });
+                    }
+                }
+            }
+            self.at += c.len_utf8();
+            match Mark::of(c) {
+                Mark::Open(container) => {
+                    self.state = State::Value { start: at };
+                    self.reader.restart(at);
+                    return Some(Find::Start { at, container });
+                }
+                Mark::Close(container) => {
+                    let opened = self.brackets.pop_if(|bracket| bracket.container == container);
+                    return Some(Find::Closer { at, opened_at: opened.map(|bracket| bracket.at) });
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn reasoning(&mut self, closer: &'static str, input: Input<'_>) -> Option<Find> {
+        let bytes = input.text.as_bytes();
+        while let Some(skipped) = memchr::memchr(closer.as_bytes()[0], &bytes[self.at..]) {
+            self.at += skipped;
+            if stands_at(closer, self.at, input)? {
+                (self.state, self.at) = (State::Prose, self.at + closer.len());
+                return Some(Find::Reasoned { until: self.at, was_opened: true });
+            }
+            self.at += 1;
+        }
+        self.at = bytes.len();
+        None
+    }
+
+    fn give_up(&mut self, start: usize, fault: Fault, text: &str) -> Find {
+        let inside = text.get(self.at..fault.at).unwrap_or_default();
+        let is_list = self.reader.open.first().is_some_and(|frame| frame.container == Container::List);
+        let looks_like_json = self.reader.has_member
+            || inside.trim_start_matches([' ', '\r']).starts_with('\n')
+            || (is_list && inside.contains(|c| matches!(Mark::of(c), Mark::Quote(_) | Mark::Open(_))));
+        let mut open = &self.reader.open[..];
+        if !looks_like_json && fault.kind != FaultKind::CutOff && self.rewinds > 0 {
+            // A quote after a bracket in prose may have swallowed the start of the real value.
+            self.rewinds -= 1;
+            open = &open[..open.len().min(1)];
+        } else if fault.kind == FaultKind::CutOff {
+            self.at = text.len();
+        } else {
+            self.at = self.reader.at.max(self.at);
+        }
+        let json_from = self.inside_broken_json().or(looks_like_json.then_some(start));
+        self.brackets.extend(open.iter().map(|frame| Bracket { at: start, container: frame.container, json_from }));
+        self.state = State::Prose;
+        Find::Broken { fault, looks_like_json }
+    }
+}
+
+/// Whether `tag` stands at this place, or `None` if only more text can tell.
+fn stands_at(tag: &str, at: usize, input: Input<'_>) -> Option<bool> {
+    let rest = &input.text.as_bytes()[at..];
+    match rest.get(..tag.len()) {
+        Some(found) => Some(found.eq_ignore_ascii_case(tag.as_bytes())),
+        None if input.is_whole || !rest.eq_ignore_ascii_case(&tag.as_bytes()[..rest.len()]) => Some(false),
+        None => None,
+    }
+}
+
+/// Whether a value after this text is set apart from the sentence, unlike a citation.
+pub(super) fn is_set_apart(before: &str) -> bool {
+    let before = before.trim_end_matches(|c| c != '\n' && is_space(c));
+    before.is_empty() || ["\n", ":", ">", "=", "```", "```json", " is", " are"].iter().any(|end| before.ends_with(end))
+}
+
+/// Whether a list of only such numbers could be a citation.
+pub(super) fn could_be_cited(number: i64) -> bool {
+    (0..1000).contains(&number)
+}

@@ -1,0 +1,134 @@
+//! The subsets of JSON Schema that vendors enforce, as data.
+
+use super::pattern::Patterns;
+
+/// A subset of JSON Schema that some vendor enforces.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Dialect {
+    /// No subset: the schema keeps its natural form, and is never marked strict.
+    Plain,
+    /// OpenAI's strict mode.
+    OpenAi,
+    /// The structure of OpenAI's strict mode without its constraints, which compatible vendors differ on.
+    OpenAiCompatible,
+    /// Anthropic's native output and strict tools.
+    Anthropic,
+    /// Gemini's `*JsonSchema` fields.
+    Gemini,
+    /// The grammars of llama.cpp, and of the servers built on it.
+    LlamaCpp,
+    /// The xgrammar backend of vLLM.
+    Vllm,
+}
+
+/// What a dialect can say.
+pub(in crate::schema) struct Features {
+    /// It takes every keyword, and is not enforced.
+    pub everything: bool,
+    pub optional_fields: bool,
+    pub maps: bool,
+    pub tuples: bool,
+    pub any_value: bool,
+    pub recursion: bool,
+    pub described_refs: bool,
+    pub boolean_enums: bool,
+    pub(super) integer_rules: &'static [&'static str],
+    pub(super) number_rules: &'static [&'static str],
+    /// The rules on lengths, each with the highest count that it may hold.
+    pub(super) count_rules: &'static [(&'static str, u64)],
+    /// Whether a string's length can be bounded beside a pattern or a format.
+    pub(super) mixed_string_rules: bool,
+    pub(super) formats: &'static [&'static str],
+    pub(super) patterns: Patterns,
+}
+
+const BOUNDS: &[&str] = &["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"];
+const BOUNDS_AND_STEPS: &[&str] = &["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"];
+const COMMON_FORMATS: &[&str] = &["date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid"];
+
+const fn counts(most: u64) -> [(&'static str, u64); 4] {
+    [("minLength", most), ("maxLength", most), ("minItems", most), ("maxItems", most)]
+}
+
+const OPENAI_COMPATIBLE: Features = Features {
+    everything: false,
+    optional_fields: false,
+    maps: false,
+    tuples: false,
+    any_value: false,
+    recursion: true,
+    described_refs: false,
+    boolean_enums: true,
+    integer_rules: &[],
+    number_rules: &[],
+    count_rules: &[],
+    mixed_string_rules: true,
+    formats: &[],
+    patterns: Patterns::None,
+};
+
+const OPENAI: Features = Features {
+    integer_rules: BOUNDS_AND_STEPS,
+    number_rules: BOUNDS_AND_STEPS,
+    count_rules: &counts(u64::MAX),
+    formats: COMMON_FORMATS,
+    patterns: Patterns::Regular,
+    ..OPENAI_COMPATIBLE
+};
+
+const ANTHROPIC: Features = Features {
+    optional_fields: true,
+    recursion: false,
+    described_refs: true,
+    count_rules: &[("minItems", 1)],
+    formats: &["date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid", "uri"],
+    patterns: Patterns::Regular,
+    ..OPENAI_COMPATIBLE
+};
+
+// Large counts spend a complexity budget that Gemini does not document.
+const GEMINI: Features = Features {
+    optional_fields: true,
+    maps: true,
+    tuples: true,
+    recursion: false,
+    boolean_enums: false,
+    integer_rules: &["minimum", "maximum"],
+    number_rules: &["minimum", "maximum"],
+    count_rules: &[("minItems", 16)],
+    formats: &["date-time", "time", "date"],
+    ..OPENAI_COMPATIBLE
+};
+
+// A grammar spells a count out as that many repetitions.
+const LLAMA_CPP: Features = Features {
+    optional_fields: true,
+    maps: true,
+    integer_rules: BOUNDS,
+    count_rules: &counts(256),
+    mixed_string_rules: false,
+    formats: &["date-time", "time", "date", "uuid"],
+    patterns: Patterns::Grammar,
+    ..OPENAI_COMPATIBLE
+};
+
+const VLLM: Features = Features { tuples: true, any_value: true, number_rules: BOUNDS, formats: COMMON_FORMATS, ..LLAMA_CPP };
+
+const PLAIN: Features = Features { everything: true, described_refs: true, ..VLLM };
+
+impl Dialect {
+    pub(in crate::schema) const COUNT: usize = Self::Vllm as usize + 1;
+
+    pub(in crate::schema) fn features(self) -> &'static Features {
+        match self {
+            Self::Plain => &PLAIN,
+            Self::OpenAi => &OPENAI,
+            Self::OpenAiCompatible => &OPENAI_COMPATIBLE,
+            Self::Anthropic => &ANTHROPIC,
+            Self::Gemini => &GEMINI,
+            Self::LlamaCpp => &LLAMA_CPP,
+            Self::Vllm => &VLLM,
+        }
+    }
+}

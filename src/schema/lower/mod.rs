@@ -1,0 +1,95 @@
+//! Lowering: a schema rewritten into the subset that a vendor enforces.
+
+mod dialect;
+mod form;
+mod limits;
+mod pattern;
+mod write;
+
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use jsonschema::Draft;
+use serde::{Serialize, Serializer};
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+pub use dialect::Dialect;
+pub(super) use form::{Carrier, ENTRIES, Form, JSON_TEXT, KEY, MORE_ITEMS, VALUE, item_key, item_position};
+pub(crate) use limits::Allowance;
+use limits::Load;
+
+use super::notation;
+use super::shape::Shapes;
+
+/// A schema as a vendor is sent it, from [`Schema::lowered`](crate::Schema::lowered).
+///
+/// It prints and serializes as JSON Schema, and is cheap to clone.
+///
+/// ```
+/// use formwork::{Dialect, Schema};
+///
+/// let wire = Schema::<Vec<bool>>::of().lowered(Dialect::OpenAi);
+/// assert!(wire.is_strict());
+/// assert_eq!(wire.as_value()["properties"]["value"]["type"], "array");
+/// ```
+#[derive(Clone)]
+pub struct WireSchema(Arc<Inner>);
+
+struct Inner {
+    value: Value,
+    /// Serialized once, so that a request only copies it.
+    text: Box<RawValue>,
+    dialect: Dialect,
+    load: Load,
+    prompt: OnceLock<String>,
+}
+
+impl WireSchema {
+    pub(super) fn new(shapes: &Shapes, form: &Form) -> Self {
+        let value = write::lower(shapes, form);
+        let text = serde_json::value::to_raw_value(&value).unwrap_or_default();
+        Self(Arc::new(Inner { load: Load::of(&value), value, text, dialect: form.dialect, prompt: OnceLock::new() }))
+    }
+
+    /// The JSON Schema. Its root is always an object.
+    pub fn as_value(&self) -> &Value {
+        &self.0.value
+    }
+
+    /// Whether the vendor is asked to enforce it. A schema past the vendor's limits is only shown.
+    pub fn is_strict(&self) -> bool {
+        self.0.dialect != Dialect::Plain
+    }
+
+    pub(crate) fn dialect(&self) -> Dialect {
+        self.0.dialect
+    }
+
+    pub(crate) fn text(&self) -> &str {
+        self.0.text.get()
+    }
+
+    /// Asks for this very form, for a server that enforces a schema without showing it.
+    pub(crate) fn prompt(&self) -> &str {
+        self.0.prompt.get_or_init(|| notation::prompt(&Shapes::new(&self.0.value, Draft::Draft202012, false)))
+    }
+}
+
+impl Serialize for WireSchema {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.0.text.serialize(serializer)
+    }
+}
+
+impl fmt::Display for WireSchema {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(&self.0.value, f)
+    }
+}
+
+impl fmt::Debug for WireSchema {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "WireSchema({:?}, {})", self.0.dialect, self.text())
+    }
+}

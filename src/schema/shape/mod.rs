@@ -1,0 +1,242 @@
+//! A schema reduced to a small graph of shapes: references followed, `allOf` merged, drafts levelled.
+//!
+//! Coercing, lowering and the prompt notation all walk this graph, so none of them knows the many
+//! spellings of JSON Schema. It guides them only: the verdict on a value is the full validator's.
+
+mod layout;
+mod normalize;
+mod part;
+mod rules;
+mod spelling;
+
+use std::collections::{HashMap, HashSet};
+use std::ops::Index;
+use std::sync::OnceLock;
+
+use serde_json::Value;
+
+pub(super) use layout::Layout;
+pub(super) use rules::Rules;
+pub(super) use spelling::{fold, is_typo};
+
+/// A shape's place in its [`Shapes`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct Id(usize);
+
+impl Id {
+    pub const ANY: Self = Self(0);
+    pub const NEVER: Self = Self(1);
+    pub const ANY_LIST: Self = Self(2);
+    pub const ANY_MAP: Self = Self(3);
+    pub const STRING: Self = Self(4);
+}
+
+pub(super) struct Shapes {
+    all: Vec<Shape>,
+    pub root: Id,
+    /// Whether a Rust type stands behind the schema.
+    pub is_typed: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Shape {
+    pub kind: Kind,
+    /// The name of its definition.
+    pub name: Option<String>,
+    pub title: Option<String>,
+    pub description: Option<String>,
+    pub default: Option<Value>,
+    pub rules: Rules,
+    /// Its kind was only inferred from its keywords, so the schema lets other kinds pass.
+    pub is_inferred: bool,
+}
+
+#[derive(Default)]
+pub(super) enum Kind {
+    #[default]
+    Any,
+    Never,
+    Null,
+    Boolean,
+    Integer,
+    Number,
+    String,
+    Enum(Choices),
+    List(List),
+    Object(Object),
+    Union(Union),
+    /// A use of another shape, with a description of its own. It never points to another alias.
+    Alias(Id),
+}
+
+pub(super) struct Choices {
+    pub values: Vec<Value>,
+    pub strings: Names,
+}
+
+pub(super) struct List {
+    /// The shapes of the first items, if it is a tuple.
+    pub prefix: Vec<Id>,
+    /// How many of those must be there.
+    pub required: usize,
+    pub rest: Id,
+}
+
+pub(super) struct Object {
+    pub fields: Vec<Field>,
+    pub names: Names,
+    /// The undeclared members that it takes. The first whose key fits applies.
+    pub entries: Vec<Entry>,
+    /// Whether the schema passes other keys without saying so.
+    pub is_ajar: bool,
+}
+
+pub(super) struct Field {
+    pub name: String,
+    pub shape: Id,
+    pub is_required: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Entry {
+    pub key: Id,
+    pub value: Id,
+}
+
+pub(super) struct Union {
+    pub branches: Vec<Id>,
+    leaves: OnceLock<Vec<Id>>,
+}
+
+/// Finds a name's position, as it is spelt or in another case.
+#[derive(Default)]
+pub(super) struct Names {
+    exact: HashMap<String, usize>,
+    /// `None` where two names differ only in case.
+    folded: HashMap<String, Option<usize>>,
+}
+
+impl Names {
+    fn new<'a>(names: impl Iterator<Item = (usize, &'a str)>) -> Self {
+        let mut index = Self::default();
+        for (position, name) in names {
+            if index.exact.insert(name.into(), position).is_none() {
+                index.folded.entry(fold(name)).and_modify(|shared| *shared = None).or_insert(Some(position));
+            }
+        }
+        index
+    }
+
+    pub fn exact(&self, name: &str) -> Option<usize> {
+        self.exact.get(name).copied()
+    }
+
+    pub fn respelt(&self, name: &str) -> Option<usize> {
+        if self.folded.is_empty() { None } else { *self.folded.get(&fold(name))? }
+    }
+}
+
+impl Choices {
+    pub fn has_string(&self, text: &str) -> bool {
+        if self.values.len() <= 8 { self.values.iter().any(|value| value == text) } else { self.strings.exact(text).is_some() }
+    }
+}
+
+impl Object {
+    /// The position of the field with this name. Models mostly keep the order, so `likely` comes first.
+    #[inline]
+    pub fn position(&self, name: &str, likely: usize) -> Option<usize> {
+        if self.fields.get(likely).is_some_and(|field| field.name == name) { Some(likely) } else { self.names.exact(name) }
+    }
+
+    pub fn field(&self, name: &str) -> Option<&Field> {
+        self.names.exact(name).map(|position| &self.fields[position])
+    }
+
+    pub fn is_map(&self) -> bool {
+        self.fields.is_empty() && !self.entries.is_empty()
+    }
+}
+
+impl From<Kind> for Shape {
+    fn from(kind: Kind) -> Self {
+        Self { kind, ..Self::default() }
+    }
+}
+
+impl Index<Id> for Shapes {
+    type Output = Shape;
+
+    #[inline]
+    fn index(&self, id: Id) -> &Shape {
+        &self.all[id.0]
+    }
+}
+
+impl Shapes {
+    /// The shape itself, or the one that it is an alias of.
+    #[inline]
+    pub fn target(&self, id: Id) -> Id {
+        if let Kind::Alias(target) = self[id].kind { target } else { id }
+    }
+
+    #[inline]
+    pub fn kind(&self, id: Id) -> &Kind {
+        &self[self.target(id)].kind
+    }
+
+    /// What a value of this shape can be, with aliases followed and unions flattened.
+    pub fn leaves(&self, id: Id) -> impl Iterator<Item = Id> + Clone {
+        let id = self.target(id);
+        let (only, several) = match &self[id].kind {
+            Kind::Union(union) => (None, union.leaves.get_or_init(|| self.flatten(id)).as_slice()),
+            _ => (Some(id), &[][..]),
+        };
+        only.into_iter().chain(several.iter().copied())
+    }
+
+    fn flatten(&self, union: Id) -> Vec<Id> {
+        let (mut leaves, mut seen, mut waiting) = (Vec::new(), HashSet::new(), vec![union]);
+        while let Some(id) = waiting.pop().map(|id| self.target(id)) {
+            match &self[id].kind {
+                _ if !seen.insert(id) => {}
+                Kind::Union(union) => waiting.extend(union.branches.iter().rev()),
+                Kind::Never => {}
+                _ => leaves.push(id),
+            }
+        }
+        leaves
+    }
+
+    pub fn can_be(&self, id: Id, is_wanted: impl Fn(&Kind) -> bool) -> bool {
+        self.leaves(id).any(|leaf| is_wanted(&self[leaf].kind))
+    }
+
+    pub fn allows_null(&self, id: Id) -> bool {
+        self.can_be(id, |kind| match kind {
+            Kind::Enum(choices) => choices.values.contains(&Value::Null),
+            _ => matches!(kind, Kind::Null | Kind::Any),
+        })
+    }
+
+    /// The shapes that this one is made of.
+    pub fn children(&self, id: Id) -> Vec<Id> {
+        let children = match &self[id].kind {
+            Kind::List(list) => list.prefix.iter().copied().chain([list.rest]).collect(),
+            Kind::Object(object) => {
+                let entries = object.entries.iter().flat_map(|entry| [entry.key, entry.value]);
+                object.fields.iter().map(|field| field.shape).chain(entries).collect()
+            }
+            Kind::Union(union) => union.branches.clone(),
+            _ => Vec::new(),
+        };
+        children.into_iter().map(|child| self.target(child)).collect()
+    }
+
+    /// What the schema says this shape means. A title counts if it says more than the `key` does.
+    pub fn meaning(&self, id: Id, key: &str) -> Option<&str> {
+        let shape = &self[id];
+        let title = || shape.title.as_deref().filter(|title| title.trim().contains(' ') && fold(title) != fold(key));
+        shape.description.as_deref().or_else(title).filter(|text| !text.trim().is_empty())
+    }
+}
