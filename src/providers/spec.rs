@@ -1,0 +1,46 @@
+//! A model from a string and the environment.
+
+use super::{Preset, Provider, misconfigured};
+use crate::model::ModelError;
+
+/// The model that `"vendor:name"` names.
+///
+/// The key is read from `VENDOR_API_KEY`, and `VENDOR_BASE_URL` replaces the vendor's address if it is
+/// set. The [`providers`](crate::providers) module lists the vendors. Nothing is sent yet.
+///
+/// ```
+/// use formwork::model::ChatModel;
+///
+/// let model = formwork::model("ollama:qwen3:8b")?;
+/// assert_eq!((model.vendor(), model.name()), ("ollama", "qwen3:8b"));
+/// # Ok::<(), formwork::model::ModelError>(())
+/// ```
+pub fn model(spec: &str) -> Result<Provider, ModelError> {
+    let (vendor, name) = spec.split_once(':').ok_or_else(|| {
+        let vendors = Preset::known_names();
+        misconfigured(format!("name a model as `vendor:name`, where the vendor is one of {vendors}"))
+    })?;
+    Provider::builder(Preset::named(vendor)?, name).build()
+}
+
+/// The [`model()`] that the variable `FORMWORK_MODEL` names.
+///
+/// ```
+/// match formwork::model_from_env() {
+///     Ok(model) => println!("using {model:?}"),
+///     Err(error) => eprintln!("{error}"),
+/// }
+/// ```
+pub fn model_from_env() -> Result<Provider, ModelError> {
+    let spec = variable("FORMWORK_MODEL");
+    model(&spec.ok_or_else(|| misconfigured("no model is named: set FORMWORK_MODEL to `vendor:name`"))?)
+}
+
+/// An environment variable, unless it is unset or blank.
+pub(super) fn variable(name: &str) -> Option<String> {
+    trimmed(&std::env::var_os(name)?.to_string_lossy())
+}
+
+pub(super) fn trimmed(text: &str) -> Option<String> {
+    Some(text.trim()).filter(|text| !text.is_empty()).map(str::to_owned)
+}

@@ -1,0 +1,200 @@
+//! A Chat Completions request.
+
+use std::borrow::Cow;
+
+use serde::Serialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use crate::model::{Attachment, Format, Turn};
+use crate::providers::wire::Call;
+use crate::providers::wire::body::{AttachmentUrl, Body, PDF_NAME, Under, as_string};
+use crate::providers::wire::echo::Tags;
+use crate::providers::wire::history::{self, Entry, Part};
+use crate::schema::WireSchema;
+
+pub fn write(call: &Call, body: &mut Body) -> serde_json::Result<()> {
+    let (request, quirks) = (call.request, call.quirks());
+    let tools = call.tools(|tool| Tool::Function {
+        function: Function {
+            name: &tool.name,
+            description: &tool.description,
+            parameters: &tool.parameters,
+            strict: call.strict(tool),
+        },
+    });
+    let cap = if quirks.max_completion_tokens { "max_completion_tokens" } else { "max_tokens" };
+    let asks_for_usage = call.stream && !quirks.streams_usage_unasked;
+
+    body.field("model", &call.target.model)?;
+    body.field("messages", messages(call)?)?;
+    body.optional("tools", tools)?;
+    body.optional("tool_choice", call.requires_tool().then_some("required"))?;
+    body.optional("response_format", call.format().map(ResponseFormat::from))?;
+    body.optional("temperature", request.temperature)?;
+    body.optional(cap, request.max_tokens)?;
+    body.optional("reasoning_effort", request.reasoning_effort)?;
+    body.optional("stream", call.stream.then_some(true))?;
+    body.optional("stream_options", asks_for_usage.then_some(Under("include_usage", true)))
+}
+
+fn messages<'a>(call: &Call<'a>) -> serde_json::Result<Vec<Message<'a>>> {
+    let mut messages = Vec::with_capacity(call.request.messages.len() + 1);
+    messages.extend(call.system().map(|content| Message::System { content }));
+    for entry in history::entries(call)? {
+        let message = match entry {
+            Entry::User { text, attachments } => {
+                if call.quirks().wants_turn_after_results
+                    && matches!(messages.last(), Some(Message::Tool { .. }))
+                {
+                    messages
+                        .push(Message::Assistant(Assistant { content: Some("OK"), ..Assistant::default() }));
+                }
+                Message::User { content: content(text, attachments) }
+            }
+            Entry::Assistant { turn, parts } => Message::Assistant(assistant(call, turn, parts)),
+            Entry::Result { id, result } => Message::Tool { tool_call_id: id, content: &result.content },
+        };
+        messages.push(message);
+    }
+    Ok(messages)
+}
+
+fn content<'a>(text: Option<&'a str>, attachments: &'a [Attachment]) -> Content<'a> {
+    if attachments.is_empty() {
+        return Content::Text(text.unwrap_or_default());
+    }
+    let attached = attachments.iter().map(|attachment| match AttachmentUrl(attachment) {
+        file_data if attachment.is_pdf() => {
+            ContentPart::File { file: File { filename: PDF_NAME, file_data } }
+        }
+        url => ContentPart::ImageUrl { image_url: Under("url", url) },
+    });
+    Content::Parts(attached.chain(text.map(|text| ContentPart::Text { text })).collect())
+}
+
+fn assistant<'a>(call: &Call, turn: &'a Turn, parts: Vec<Part<'a>>) -> Assistant<'a> {
+    let wants_reasoning = call.quirks().wants_reasoning_back && !call.request.tools.is_empty();
+    let mut message = Assistant {
+        content: Some(turn.text.as_str()).filter(|text| !text.is_empty()),
+        reasoning_content: wants_reasoning.then_some(&turn.reasoning),
+        ..Assistant::default()
+    };
+    for part in parts {
+        match part {
+            Part::Opaque(fields) => message.signed = fields.as_object(),
+            Part::Text { .. } => {}
+            Part::Call { id, name, arguments, tags } => {
+                message.tool_calls.push(ToolCall::Function {
+                    id,
+                    function: Called { name, arguments },
+                    tags,
+                });
+            }
+        }
+    }
+    message
+}
+
+#[derive(Serialize)]
+#[serde(tag = "role", rename_all = "snake_case")]
+enum Message<'a> {
+    System { content: &'a str },
+    User { content: Content<'a> },
+    Assistant(Assistant<'a>),
+    Tool { tool_call_id: Cow<'a, str>, content: &'a str },
+}
+
+#[derive(Default, Serialize)]
+struct Assistant<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    content: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reasoning_content: Option<&'a str>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    tool_calls: Vec<ToolCall<'a>>,
+    #[serde(flatten)]
+    signed: Tags<'a>,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Content<'a> {
+    Text(&'a str),
+    Parts(Vec<ContentPart<'a>>),
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum ContentPart<'a> {
+    Text { text: &'a str },
+    ImageUrl { image_url: Under<AttachmentUrl<'a>> },
+    File { file: File<'a> },
+}
+
+#[derive(Serialize)]
+struct File<'a> {
+    filename: &'a str,
+    file_data: AttachmentUrl<'a>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum ToolCall<'a> {
+    Function {
+        id: Cow<'a, str>,
+        function: Called<'a>,
+        #[serde(flatten)]
+        tags: Tags<'a>,
+    },
+}
+
+#[derive(Serialize)]
+struct Called<'a> {
+    name: &'a str,
+    #[serde(serialize_with = "as_string")]
+    arguments: Cow<'a, RawValue>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Tool<'a> {
+    Function { function: Function<'a> },
+}
+
+#[derive(Serialize)]
+struct Function<'a> {
+    name: &'a str,
+    description: &'a str,
+    parameters: &'a WireSchema,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    strict: Option<bool>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum ResponseFormat<'a> {
+    JsonSchema {
+        json_schema: NamedSchema<'a>,
+    },
+    #[serde(untagged)]
+    Raw(&'a Value),
+}
+
+#[derive(Serialize)]
+struct NamedSchema<'a> {
+    name: &'a str,
+    schema: &'a WireSchema,
+    strict: bool,
+}
+
+impl<'a> From<&'a Format> for ResponseFormat<'a> {
+    fn from(format: &'a Format) -> Self {
+        match format {
+            Format::Schema { name, schema } => {
+                Self::JsonSchema { json_schema: NamedSchema { name, schema, strict: schema.is_strict() } }
+            }
+            Format::Raw(value) => Self::Raw(value),
+        }
+    }
+}

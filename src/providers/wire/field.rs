@@ -1,0 +1,236 @@
+//! Fields of replies, which compatible servers fill in loosely.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::ops::Deref;
+
+use serde::Deserialize;
+use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
+use serde::de::{Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use crate::model::Usage;
+
+/// A field that usually holds a string, and reads as an empty one when it holds anything else.
+///
+/// Unlike an untagged enum, it neither buffers nor copies the string.
+#[derive(Default)]
+pub enum Field<'a> {
+    #[default]
+    Null,
+    Text(Cow<'a, str>),
+    Other(Box<Value>),
+}
+
+impl<'a> Field<'a> {
+    pub fn into_text(self) -> Cow<'a, str> {
+        match self {
+            Self::Text(text) => text,
+            Self::Null | Self::Other(_) => "".into(),
+        }
+    }
+
+    /// Arguments that belong in a string, but which some servers send as the object itself.
+    pub fn into_arguments(self) -> Cow<'a, str> {
+        match self {
+            Self::Other(value) => value.to_string().into(),
+            text => text.into_text(),
+        }
+    }
+
+    pub fn or(self, other: Self) -> Self {
+        if self.is_empty() { other } else { self }
+    }
+}
+
+impl Deref for Field<'_> {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        match self {
+            Self::Text(text) => text,
+            Self::Null | Self::Other(_) => "",
+        }
+    }
+}
+
+impl<'de: 'a, 'a> Deserialize<'de> for Field<'a> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(FieldVisitor)
+    }
+}
+
+struct FieldVisitor;
+
+fn other<'a>(value: impl Into<Value>) -> Field<'a> {
+    Field::Other(Box::new(value.into()))
+}
+
+impl<'de> Visitor<'de> for FieldVisitor {
+    type Value = Field<'de>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("any JSON value")
+    }
+
+    fn visit_borrowed_str<E>(self, text: &'de str) -> Result<Self::Value, E> {
+        Ok(Field::Text(text.into()))
+    }
+
+    fn visit_str<E>(self, text: &str) -> Result<Self::Value, E> {
+        Ok(Field::Text(text.to_owned().into()))
+    }
+
+    fn visit_unit<E>(self) -> Result<Self::Value, E> {
+        Ok(Field::Null)
+    }
+
+    fn visit_bool<E>(self, value: bool) -> Result<Self::Value, E> {
+        Ok(other(value))
+    }
+
+    fn visit_u64<E>(self, value: u64) -> Result<Self::Value, E> {
+        Ok(other(value))
+    }
+
+    fn visit_i64<E>(self, value: i64) -> Result<Self::Value, E> {
+        Ok(other(value))
+    }
+
+    fn visit_f64<E>(self, value: f64) -> Result<Self::Value, E> {
+        Ok(other(value))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<Self::Value, A::Error> {
+        Value::deserialize(SeqAccessDeserializer::new(items)).map(other)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, fields: A) -> Result<Self::Value, A::Error> {
+        Value::deserialize(MapAccessDeserializer::new(fields)).map(other)
+    }
+}
+
+/// A field that usually holds a list, and reads as an empty one when it is null, a string or an object.
+/// Items of unknown types give known names to other things.
+#[derive(Default)]
+pub struct List<T>(pub Vec<T>);
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for List<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(List(Vec::new()))
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Visitor<'de> for List<T> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a list")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<Self, A::Error> {
+        Vec::deserialize(SeqAccessDeserializer::new(items)).map(Self)
+    }
+
+    fn visit_unit<E>(self) -> Result<Self, E> {
+        Ok(self)
+    }
+
+    fn visit_str<E>(self, _: &str) -> Result<Self, E> {
+        Ok(self)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, fields: A) -> Result<Self, A::Error> {
+        IgnoredAny.visit_map(fields).map(|_| self)
+    }
+}
+
+/// Arguments that arrive as an object. Their text is kept, with any big integers and repeated keys.
+#[derive(Default, Deserialize)]
+pub struct RawArguments<'a>(#[serde(borrow)] Option<&'a RawValue>);
+
+impl<'a> RawArguments<'a> {
+    pub fn text(&self) -> Cow<'a, str> {
+        match self.0.map_or("", RawValue::get) {
+            quoted if quoted.starts_with('"') => serde_json::from_str(quoted).unwrap_or(quoted.into()),
+            text => text.into(),
+        }
+    }
+}
+
+/// A number of tokens, which may be null, negative or written as a float.
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(from = "Option<f64>")]
+pub struct Count(pub u64);
+
+impl From<Option<f64>> for Count {
+    fn from(number: Option<f64>) -> Self {
+        Self(number.map_or(0, |number| number as u64))
+    }
+}
+
+/// Usage as both of OpenAI's APIs report it, under different names.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct OpenAiUsage {
+    prompt_tokens: Count,
+    input_tokens: Count,
+    completion_tokens: Count,
+    output_tokens: Count,
+    prompt_tokens_details: Option<Details>,
+    input_tokens_details: Option<Details>,
+    completion_tokens_details: Option<Details>,
+    output_tokens_details: Option<Details>,
+    /// Mistral's name for cached tokens.
+    num_cached_tokens: Count,
+    /// DeepSeek's name for cached tokens.
+    prompt_cache_hit_tokens: Count,
+    cost: Value,
+    cost_details: Value,
+    is_byok: Option<bool>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Details {
+    cached_tokens: Count,
+    cache_write_tokens: Count,
+    reasoning_tokens: Count,
+}
+
+impl From<OpenAiUsage> for Usage {
+    fn from(wire: OpenAiUsage) -> Self {
+        let input = wire.prompt_tokens_details.or(wire.input_tokens_details).unwrap_or_default();
+        let output = wire.completion_tokens_details.or(wire.output_tokens_details).unwrap_or_default();
+        // With the user's own upstream key, OpenRouter's `cost` is only its fee.
+        let upstream = match wire.is_byok {
+            Some(true) => wire.cost_details["upstream_inference_cost"].as_f64(),
+            _ => Some(0.0),
+        };
+        Self {
+            cached_tokens: input
+                .cached_tokens
+                .0
+                .max(wire.num_cached_tokens.0)
+                .max(wire.prompt_cache_hit_tokens.0),
+            cache_write_tokens: input.cache_write_tokens.0,
+            reasoning_tokens: output.reasoning_tokens.0,
+            cost: wire
+                .cost
+                .as_f64()
+                .zip(upstream)
+                .map(|(fee, upstream)| fee + upstream)
+                .filter(|c| *c >= 0.0),
+            ..Self::new(
+                wire.prompt_tokens.0.max(wire.input_tokens.0),
+                wire.completion_tokens.0.max(wire.output_tokens.0),
+            )
+        }
+    }
+}
+
+/// A body as a tree, which is built only if some part of it is of an unknown type and must be kept.
+pub fn lazy_tree(json: &str) -> impl Deref<Target = Value> {
+    std::cell::LazyCell::new(|| serde_json::from_str(json).unwrap_or_default())
+}

@@ -1,0 +1,139 @@
+//! A conversation, made fit for one vendor: what every API demands of a history is seen to here.
+
+use std::borrow::Cow;
+use std::collections::{HashSet, VecDeque};
+
+use serde_json::Value;
+use serde_json::value::{RawValue, to_raw_value};
+use twox_hash::XxHash64;
+
+use super::Call;
+use super::body::Under;
+use super::echo::{self, Piece, Prefix, Tags};
+use crate::model::{Attachment, Message, ToolCall, ToolResult, Turn};
+use crate::providers::CallIds;
+
+pub enum Entry<'a> {
+    /// The text is `None` where it is blank and the attachments can stand alone.
+    User {
+        text: Option<&'a str>,
+        attachments: &'a [Attachment],
+    },
+    Assistant {
+        turn: &'a Turn,
+        parts: Vec<Part<'a>>,
+    },
+    Result {
+        id: Cow<'a, str>,
+        result: &'a ToolResult,
+    },
+}
+
+pub enum Part<'a> {
+    Opaque(&'a Value),
+    Text {
+        text: &'a str,
+        tags: Tags<'a>,
+    },
+    /// The arguments are always a JSON object.
+    Call {
+        id: Cow<'a, str>,
+        name: &'a str,
+        arguments: Cow<'a, RawValue>,
+        tags: Tags<'a>,
+    },
+}
+
+pub fn entries<'a>(call: &Call<'a>) -> serde_json::Result<Vec<Entry<'a>>> {
+    let mut prefix = Prefix::new(call);
+    let mut ids = Ids::new(call.quirks().call_ids);
+    let mut entries = Vec::with_capacity(call.request.messages.len());
+    for (index, message) in call.request.messages.iter().enumerate() {
+        entries.push(match message {
+            Message::User { text, attachments } => {
+                let is_needed = attachments.is_empty() || !text.trim().is_empty();
+                Entry::User { text: is_needed.then_some(text), attachments }
+            }
+            Message::Assistant(turn) if turn.is_empty() => continue,
+            Message::Assistant(turn) => {
+                Entry::Assistant { turn, parts: parts(turn, prefix.echo(index, turn), &mut ids)? }
+            }
+            Message::Tool(result) => Entry::Result { id: ids.of_result(result), result },
+        });
+    }
+    Ok(entries)
+}
+
+fn parts<'a>(
+    turn: &'a Turn,
+    echo: Option<&'a Value>,
+    ids: &mut Ids<'a>,
+) -> serde_json::Result<Vec<Part<'a>>> {
+    ids.unanswered.clear();
+    let part = |(piece, tags)| {
+        Ok(match piece {
+            Piece::Opaque(block) => Part::Opaque(block),
+            Piece::Text(text) => Part::Text { text, tags },
+            Piece::Call(index) => {
+                let call: &ToolCall = &turn.tool_calls[index];
+                Part::Call {
+                    id: ids.of_call(call),
+                    name: &call.name,
+                    arguments: object(&call.arguments)?,
+                    tags,
+                }
+            }
+        })
+    };
+    echo::pieces(turn, echo).into_iter().map(part).collect()
+}
+
+/// Even servers that take arguments as a string parse it for their templates, and fail on all but an object.
+fn object(arguments: &str) -> serde_json::Result<Cow<'_, RawValue>> {
+    let text = if arguments.trim().is_empty() { "{}" } else { arguments };
+    match serde_json::from_str::<&RawValue>(text) {
+        Ok(json) if json.get().starts_with('{') => Ok(Cow::Borrowed(json)),
+        _ => to_raw_value(&Under("unparsed_arguments", text)).map(Cow::Owned),
+    }
+}
+
+/// The ids that calls are sent under. Each depends only on what came before it, so prompt caches still hit.
+struct Ids<'a> {
+    rule: CallIds,
+    taken: HashSet<Cow<'a, str>>,
+    /// The stored and the sent id of each call of the latest turn that has had no result yet.
+    unanswered: VecDeque<(&'a str, Cow<'a, str>)>,
+}
+
+impl<'a> Ids<'a> {
+    fn new(rule: CallIds) -> Self {
+        Self { rule, taken: HashSet::new(), unanswered: VecDeque::new() }
+    }
+
+    fn of_call(&mut self, call: &'a ToolCall) -> Cow<'a, str> {
+        let mut id = Cow::Borrowed(call.id.as_str());
+        while !self.allows(&id) || !self.taken.insert(id.clone()) {
+            let hash = XxHash64::oneshot(self.taken.len() as u64, id.as_bytes());
+            // Nine alphanumerics satisfy every rule.
+            id = format!("c{:08x}", hash as u32).into();
+        }
+        self.unanswered.push_back((&call.id, id.clone()));
+        id
+    }
+
+    fn of_result(&mut self, result: &'a ToolResult) -> Cow<'a, str> {
+        let at = self.unanswered.iter().position(|(stored, _)| *stored == result.call_id);
+        at.and_then(|at| self.unanswered.remove(at)).map_or(Cow::Borrowed(&result.call_id), |(_, sent)| sent)
+    }
+
+    fn allows(&self, id: &str) -> bool {
+        let is_word = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
+        match self.rule {
+            CallIds::Any => !id.is_empty(),
+            CallIds::Word => (1..=40).contains(&id.len()) && id.bytes().all(is_word),
+            CallIds::NineAlphanumerics => {
+                id.len() == 9 && id.bytes().all(|byte| byte.is_ascii_alphanumeric())
+            }
+        }
+    }
+}

@@ -1,0 +1,256 @@
+//! A Messages reply. A whole block is read as a streamed one that has no deltas.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::{Value, json};
+
+use crate::model::{Finish, Usage};
+use crate::providers::wire::draft::refusal;
+use crate::providers::wire::field::{Count, Field, RawArguments, lazy_tree};
+use crate::providers::wire::{Call, Draft, Flow, NotAReply, Reader};
+
+pub struct MessagesReader {
+    /// Under a native schema, only the last block of text is the answer.
+    has_format: bool,
+    /// The position among our calls of each `tool_use` block, by its index.
+    positions: BTreeMap<u64, usize>,
+    open: Option<Open>,
+    usage: WireUsage,
+}
+
+/// A block that only the vendor reads, while its deltas arrive.
+enum Open {
+    Thinking { thinking: String, signature: String },
+    Unknown { block: Value, input: String },
+}
+
+impl Reader for MessagesReader {
+    fn whole(&mut self, json: &str, draft: &mut Draft) -> Result<(), NotAReply> {
+        let mut message: Message = serde_json::from_str(json)?;
+        let content = message.content.take();
+        self.header(message, draft)?;
+        let tree = lazy_tree(json);
+        for (index, block) in content.ok_or(NotAReply::Foreign)?.into_iter().enumerate() {
+            self.begin(block, || tree["content"][index].clone(), draft);
+        }
+        Ok(())
+    }
+
+    fn event(&mut self, data: &str, draft: &mut Draft) -> Result<Flow, NotAReply> {
+        let event: Event = serde_json::from_str(data)?;
+        match (&*event.kind, event.message, event.content_block, event.delta) {
+            ("error", ..) => return Err(NotAReply::Failed),
+            _ if event.error.is_some() => return Err(NotAReply::Failed),
+            ("message_start", Some(message), ..) => self.header(*message, draft)?,
+            ("content_block_start", _, Some(mut block), _) => {
+                if &*block.kind == "tool_use" {
+                    self.positions.insert(event.index, draft.turn().tool_calls.len());
+                    // The `{}` that a streamed call begins with is no part of its arguments.
+                    block.input = block.input.filter(|input| input.text() != "{}");
+                }
+                self.begin(*block, || lazy_tree(data)["content_block"].clone(), draft);
+            }
+            ("content_block_delta", .., Some(delta)) => self.delta(event.index, delta, draft),
+            ("message_delta", .., delta) => {
+                self.usage(event.usage.map(|usage| *usage), draft);
+                let delta = delta.unwrap_or_default();
+                stop(&delta.stop_reason, delta.stop_details, draft);
+            }
+            ("message_stop", ..) => return Ok(Flow::End),
+            _ => {}
+        }
+        Ok(Flow::More)
+    }
+
+    fn end(&mut self, draft: &mut Draft) {
+        match self.open.take() {
+            None => {}
+            // Unsigned thinking, which compatible servers send, is refused in a request.
+            Some(Open::Thinking { signature, .. }) if signature.is_empty() => {}
+            Some(Open::Thinking { thinking, signature }) => {
+                draft.layout.is_bound = true;
+                draft
+                    .layout
+                    .push_opaque(json!({"type": "thinking", "thinking": thinking, "signature": signature}));
+            }
+            Some(Open::Unknown { mut block, input }) => {
+                if let (Some(block), Ok(input)) = (block.as_object_mut(), serde_json::from_str(&input)) {
+                    block.insert("input".into(), input);
+                }
+                draft.layout.is_bound |= block["type"] == "redacted_thinking";
+                draft.layout.push_opaque(block);
+            }
+        }
+    }
+}
+
+impl MessagesReader {
+    pub fn new(call: &Call) -> Self {
+        let has_format = call.format().is_some();
+        Self { has_format, positions: BTreeMap::new(), open: None, usage: WireUsage::default() }
+    }
+
+    /// Reads all of a message but its content.
+    fn header(&mut self, message: Message, draft: &mut Draft) -> Result<(), NotAReply> {
+        if message.error.is_some() {
+            return Err(NotAReply::Failed);
+        }
+        draft.identify(&message.id, &message.model);
+        self.usage(message.usage, draft);
+        stop(&message.stop_reason, message.stop_details, draft);
+        Ok(())
+    }
+
+    fn begin(&mut self, block: Block, verbatim: impl FnOnce() -> Value, draft: &mut Draft) {
+        self.end(draft);
+        match &*block.kind {
+            "text" => {
+                if self.has_format && !draft.turn().text.trim().is_empty() {
+                    draft.set_text_aside(|text| json!({"type": "text", "text": text}));
+                }
+                draft.layout.begin_text();
+                draft.text(block.text.into_text());
+            }
+            "tool_use" => draft.call(&block.id, &block.name, block.input.unwrap_or_default().text()),
+            "thinking" => {
+                let (thinking, signature) = (block.thinking.to_string(), block.signature.into_text().into());
+                self.open = Some(Open::Thinking { thinking, signature });
+                draft.reasoning(block.thinking.into_text());
+            }
+            _ => self.open = Some(Open::Unknown { block: verbatim(), input: String::new() }),
+        }
+    }
+
+    fn delta(&mut self, index: u64, delta: Delta, draft: &mut Draft) {
+        match (&*delta.kind, self.positions.get(&index), &mut self.open) {
+            ("text_delta", ..) => draft.text(delta.text.into_text()),
+            ("input_json_delta", Some(&position), _) => {
+                draft.arguments(position, delta.partial_json.into_text())
+            }
+            ("input_json_delta", _, Some(Open::Unknown { input, .. })) => input.push_str(&delta.partial_json),
+            ("signature_delta", _, Some(Open::Thinking { signature, .. })) => {
+                signature.push_str(&delta.signature)
+            }
+            ("thinking_delta", _, Some(Open::Thinking { thinking, .. })) => {
+                thinking.push_str(&delta.thinking);
+                draft.reasoning(delta.thinking.into_text());
+            }
+            _ => {}
+        }
+    }
+
+    /// A later report leaves out the counts that have not changed.
+    fn usage(&mut self, later: Option<WireUsage>, draft: &mut Draft) {
+        let (later, known) = (later.unwrap_or_default(), self.usage);
+        self.usage = WireUsage {
+            input_tokens: later.input_tokens.or(known.input_tokens),
+            output_tokens: later.output_tokens.or(known.output_tokens),
+            cache_read_input_tokens: later.cache_read_input_tokens.or(known.cache_read_input_tokens),
+            cache_creation_input_tokens: later
+                .cache_creation_input_tokens
+                .or(known.cache_creation_input_tokens),
+            output_tokens_details: later.output_tokens_details.or(known.output_tokens_details),
+        };
+        draft.usage(Some(self.usage));
+    }
+}
+
+fn stop(reason: &str, details: Option<StopDetails>, draft: &mut Draft) {
+    let details = details.unwrap_or_default();
+    draft.finish(match reason {
+        "" => return,
+        "end_turn" | "tool_use" | "stop_sequence" => Finish::Stop,
+        "max_tokens" | "model_context_window_exceeded" => Finish::Length,
+        "refusal" => refusal([&details.explanation, &details.category]),
+        "schema_enforcement_failed" => Finish::Voided("the output never matched the schema".into()),
+        other => Finish::Other(other.to_owned()),
+    });
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct Event<'a> {
+    #[serde(rename = "type")]
+    kind: Field<'a>,
+    index: u64,
+    message: Option<Box<Message<'a>>>,
+    content_block: Option<Box<Block<'a>>>,
+    delta: Option<Delta<'a>>,
+    usage: Option<Box<WireUsage>>,
+    error: Option<IgnoredAny>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct Message<'a> {
+    id: Field<'a>,
+    model: Field<'a>,
+    content: Option<Vec<Block<'a>>>,
+    stop_reason: Field<'a>,
+    stop_details: Option<StopDetails<'a>>,
+    usage: Option<WireUsage>,
+    error: Option<IgnoredAny>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct Block<'a> {
+    #[serde(rename = "type")]
+    kind: Field<'a>,
+    text: Field<'a>,
+    thinking: Field<'a>,
+    signature: Field<'a>,
+    id: Field<'a>,
+    name: Field<'a>,
+    input: Option<RawArguments<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct Delta<'a> {
+    #[serde(rename = "type")]
+    kind: Field<'a>,
+    text: Field<'a>,
+    thinking: Field<'a>,
+    signature: Field<'a>,
+    partial_json: Field<'a>,
+    stop_reason: Field<'a>,
+    stop_details: Option<StopDetails<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct StopDetails<'a> {
+    category: Field<'a>,
+    explanation: Field<'a>,
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+struct WireUsage {
+    input_tokens: Option<Count>,
+    output_tokens: Option<Count>,
+    cache_read_input_tokens: Option<Count>,
+    cache_creation_input_tokens: Option<Count>,
+    output_tokens_details: Option<OutputDetails>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+struct OutputDetails {
+    thinking_tokens: Option<Count>,
+}
+
+impl From<WireUsage> for Usage {
+    fn from(wire: WireUsage) -> Self {
+        let count = |count: Option<Count>| count.unwrap_or_default().0;
+        let (read, written) = (count(wire.cache_read_input_tokens), count(wire.cache_creation_input_tokens));
+        let input = count(wire.input_tokens).saturating_add(read).saturating_add(written);
+        Self {
+            cached_tokens: read,
+            cache_write_tokens: written,
+            reasoning_tokens: count(wire.output_tokens_details.and_then(|details| details.thinking_tokens)),
+            ..Self::new(input, count(wire.output_tokens))
+        }
+    }
+}

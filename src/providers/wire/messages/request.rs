@@ -1,0 +1,172 @@
+//! A Messages request.
+
+use std::borrow::Cow;
+
+use serde::Serialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use crate::model::{Attachment, Effort, Format, Source};
+use crate::providers::wire::Call;
+use crate::providers::wire::body::{Body, Under};
+use crate::providers::wire::history::{self, Entry, Part};
+use crate::schema::WireSchema;
+
+/// The API demands a cap. This one leaves room to think, and is below what it insists on streaming.
+const DEFAULT_MAX_TOKENS: u32 = 16_384;
+
+pub fn write(call: &Call, body: &mut Body) -> serde_json::Result<()> {
+    let request = call.request;
+    let tools = call.tools(|tool| Tool {
+        name: &tool.name,
+        description: &tool.description,
+        input_schema: &tool.parameters,
+        strict: call.strict(tool),
+        // Also when not streaming: a change to the tools would void the cache and signed reasoning.
+        eager_input_streaming: tool.is_answer,
+    });
+    let format = call.format().map(|format| match format {
+        Format::Schema { schema, .. } => OutputFormat::JsonSchema { schema },
+        Format::Raw(value) => OutputFormat::Raw(value),
+    });
+    let (thinking, effort) = match request.reasoning_effort {
+        None => (None, None),
+        Some(Effort::None) => (Some("disabled"), None),
+        Some(Effort::Minimal) => (Some("adaptive"), Some(Effort::Low)),
+        effort => (Some("adaptive"), effort),
+    };
+    let output = (format.is_some() || effort.is_some()).then_some(OutputConfig { format, effort });
+
+    // Writing to the cache costs extra. Every run reads the system prompt again, but only a conversation
+    // that goes on reads its messages again.
+    let marker = || call.quirks().cache_markers.then_some(Under("type", "ephemeral"));
+    let goes_on = request.messages.len() > 1 || request.tools.iter().any(|tool| !tool.is_answer);
+
+    body.field("model", &call.target.model)?;
+    body.field("max_tokens", request.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS))?;
+    body.optional("system", call.system().map(|text| [Block::Text { text, cache_control: marker() }]))?;
+    body.field("messages", messages(call)?)?;
+    body.optional("tools", tools)?;
+    body.optional("tool_choice", call.requires_tool().then_some(Under("type", "any")))?;
+    body.optional("output_config", output)?;
+    body.optional("thinking", thinking.map(|mode| Under("type", mode)))?;
+    body.optional("temperature", request.temperature)?;
+    body.optional("cache_control", marker().filter(|_| goes_on))?;
+    body.optional("stream", call.stream.then_some(true))
+}
+
+fn messages<'a>(call: &Call<'a>) -> serde_json::Result<Vec<Message<'a>>> {
+    let mut messages = Vec::<Message>::with_capacity(call.request.messages.len());
+    for entry in history::entries(call)? {
+        let (role, content) = match entry {
+            Entry::User { text, attachments } => {
+                ("user", attachments.iter().map(attached).chain(text.map(Block::text)).collect())
+            }
+            Entry::Assistant { parts, .. } => ("assistant", parts.into_iter().filter_map(block).collect()),
+            Entry::Result { id, result } => {
+                let (content, is_error) = (&result.content, result.is_error);
+                ("user", vec![Block::ToolResult { tool_use_id: id, content, is_error }])
+            }
+        };
+        // The results of one turn's calls must share one message.
+        match messages.last_mut() {
+            Some(last) if last.role == role => last.content.extend(content),
+            _ => messages.push(Message { role, content }),
+        }
+    }
+    Ok(messages)
+}
+
+fn block(part: Part) -> Option<Block> {
+    match part {
+        Part::Opaque(block) => Some(Block::Opaque(block)),
+        Part::Text { text, .. } => (!text.trim().is_empty()).then(|| Block::text(text)),
+        Part::Call { id, name, arguments, .. } => Some(Block::ToolUse { id, name, input: arguments }),
+    }
+}
+
+fn attached(attachment: &Attachment) -> Block<'_> {
+    let source = match &attachment.source {
+        Source::Base64(data) => MediaSource::Base64 { media_type: &attachment.media_type, data },
+        Source::Url(url) => MediaSource::Url { url },
+    };
+    if attachment.is_pdf() { Block::Document { source } } else { Block::Image { source } }
+}
+
+#[derive(Serialize)]
+struct Message<'a> {
+    role: &'a str,
+    content: Vec<Block<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Block<'a> {
+    Text {
+        text: &'a str,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        cache_control: Option<Under<&'a str>>,
+    },
+    Image {
+        source: MediaSource<'a>,
+    },
+    Document {
+        source: MediaSource<'a>,
+    },
+    ToolUse {
+        id: Cow<'a, str>,
+        name: &'a str,
+        input: Cow<'a, RawValue>,
+    },
+    ToolResult {
+        tool_use_id: Cow<'a, str>,
+        content: &'a str,
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        is_error: bool,
+    },
+    #[serde(untagged)]
+    Opaque(&'a Value),
+}
+
+impl<'a> Block<'a> {
+    fn text(text: &'a str) -> Self {
+        Self::Text { text, cache_control: None }
+    }
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum MediaSource<'a> {
+    Base64 { media_type: &'a str, data: &'a str },
+    Url { url: &'a str },
+}
+
+#[derive(Serialize)]
+struct Tool<'a> {
+    name: &'a str,
+    description: &'a str,
+    input_schema: &'a WireSchema,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    strict: Option<bool>,
+    /// Without it, the server holds back each argument until it is whole.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    eager_input_streaming: bool,
+}
+
+#[derive(Serialize)]
+struct OutputConfig<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    format: Option<OutputFormat<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    effort: Option<Effort>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum OutputFormat<'a> {
+    JsonSchema {
+        schema: &'a WireSchema,
+    },
+    #[serde(untagged)]
+    Raw(&'a Value),
+}

@@ -1,0 +1,7 @@
+//! OpenAI's Responses API, used without its server-side state.
+
+mod reply;
+mod request;
+
+pub(super) use reply::ResponsesReader;
+pub(super) use request::write;

@@ -1,0 +1,227 @@
+//! A Responses reply. A stream ends with the whole of it, so its deltas serve mainly to be shown.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use crate::model::Finish;
+use crate::providers::wire::draft::refusal;
+use crate::providers::wire::field::{Field, List, OpenAiUsage, lazy_tree};
+use crate::providers::wire::{Draft, Flow, NotAReply, Reader};
+
+#[derive(Default)]
+pub struct ResponsesReader {
+    /// The position among our calls of each streamed one, by its `output_index`.
+    positions: BTreeMap<Option<u64>, usize>,
+    /// Whether the message being streamed is a preamble, which is no part of the answer.
+    in_commentary: bool,
+    /// The items that a stream has finished, for servers whose last event leaves them out.
+    finished: Vec<String>,
+    /// Whether encrypted reasoning is sent back, which needs the ids of the items that follow it.
+    keeps_ids: bool,
+}
+
+impl Reader for ResponsesReader {
+    fn whole(&mut self, json: &str, draft: &mut Draft) -> Result<(), NotAReply> {
+        let mut response: Response = serde_json::from_str(json)?;
+        let output = response.output.take();
+        status(response, draft)?;
+        let tree = lazy_tree(json);
+        for (index, item) in output.ok_or(NotAReply::Foreign)?.into_iter().enumerate() {
+            self.item(item, || tree["output"][index].clone(), draft);
+        }
+        Ok(())
+    }
+
+    fn event(&mut self, data: &str, draft: &mut Draft) -> Result<Flow, NotAReply> {
+        if data.trim() == "[DONE]" {
+            return Err(NotAReply::CutShort);
+        }
+        let event: Event = serde_json::from_str(data)?;
+        match (&*event.kind, event.item, event.response) {
+            ("error" | "response.failed", ..) => return Err(NotAReply::Failed),
+            _ if event.error.is_some() => return Err(NotAReply::Failed),
+            ("response.output_text.delta", ..) if !self.in_commentary => draft.text(event.delta.into_text()),
+            (
+                "response.output_text.delta"
+                | "response.reasoning_text.delta"
+                | "response.reasoning_summary_text.delta",
+                ..,
+            ) => draft.reasoning(event.delta.into_text()),
+            ("response.function_call_arguments.delta", ..) => {
+                if let Some(&position) = self.positions.get(&event.output_index) {
+                    draft.arguments(position, event.delta.into_text());
+                }
+            }
+            ("response.output_item.added", Some(item), _) => {
+                let item: Item = serde_json::from_str(item.get())?;
+                self.in_commentary = &*item.phase == "commentary";
+                if &*item.kind == "function_call" {
+                    self.positions.insert(event.output_index, draft.turn().tool_calls.len());
+                    draft.call(&item.call_id, &item.name, item.arguments.into_arguments());
+                }
+            }
+            ("response.output_item.done", Some(item), _) => self.finished.push(item.get().to_owned()),
+            ("response.completed" | "response.incomplete", _, Some(response)) => {
+                self.last_event(response.get(), draft)?;
+                return Ok(Flow::End);
+            }
+            _ => {}
+        }
+        Ok(Flow::More)
+    }
+}
+
+impl ResponsesReader {
+    fn last_event(&mut self, json: &str, draft: &mut Draft) -> Result<(), NotAReply> {
+        let mut response: Response = serde_json::from_str(json)?;
+        if response.output.take().is_some_and(|output| !output.is_empty()) {
+            draft.start_over();
+            return self.whole(json, draft);
+        }
+        if !self.finished.is_empty() {
+            draft.start_over();
+        }
+        for item in std::mem::take(&mut self.finished) {
+            self.item(serde_json::from_str(&item)?, || lazy_tree(&item).clone(), draft);
+        }
+        status(response, draft)
+    }
+
+    fn item(&mut self, item: Item, verbatim: impl FnOnce() -> Value, draft: &mut Draft) {
+        match &*item.kind {
+            "message" if &*item.phase == "commentary" => {
+                item.content.0.into_iter().for_each(|part| draft.reasoning(part.text.into_text()));
+                draft.layout.push_opaque(self.without_stale_id(verbatim()));
+            }
+            "message" => {
+                draft.layout.begin_text();
+                for part in item.content.0 {
+                    match &*part.kind {
+                        "refusal" => draft.finish(refusal([&part.refusal])),
+                        "output_text" | "text" => draft.text(part.text.into_text()),
+                        _ => {}
+                    }
+                }
+                draft.layout.tag_unless_empty("phase", &item.phase);
+                if self.keeps_ids {
+                    draft.layout.tag_unless_empty("id", &item.id);
+                    draft.layout.tag_unless_empty("status", &item.status);
+                }
+            }
+            "function_call" => {
+                let call_id = if item.call_id.is_empty() { &item.id } else { &item.call_id };
+                draft.call(call_id, &item.name, item.arguments.into_arguments());
+                draft.layout.tag_unless_empty("namespace", &item.namespace);
+                if self.keeps_ids {
+                    draft.layout.tag_unless_empty("id", &item.id);
+                }
+            }
+            "reasoning" => self.reasoning(item, draft),
+            _ => draft.layout.push_opaque(verbatim()),
+        }
+    }
+
+    fn reasoning(&mut self, item: Item, draft: &mut Draft) {
+        let mut spell = |List(parts): List<Content>| -> Vec<Value> {
+            let spelled = parts.iter().map(|part| json!({"type": *part.kind, "text": *part.text})).collect();
+            parts.into_iter().for_each(|part| draft.reasoning(part.text.into_text()));
+            spelled
+        };
+        let (summary, content) = (spell(item.summary), spell(item.content));
+        let mut echo = json!({"type": "reasoning", "id": *item.id, "summary": summary});
+        if !item.encrypted_content.is_empty() {
+            self.keeps_ids = true;
+            echo["encrypted_content"] = item.encrypted_content.into_text().into();
+        } else if !content.is_empty() {
+            echo["content"] = content.into();
+        } else {
+            // Its id alone refers to something that the vendor was told not to store.
+            return;
+        }
+        draft.layout.push_opaque(echo);
+    }
+
+    fn without_stale_id(&self, mut item: Value) -> Value {
+        if let Some(fields) = item.as_object_mut().filter(|_| !self.keeps_ids) {
+            fields.shift_remove("id");
+        }
+        item
+    }
+}
+
+/// Reads all of a response but its output.
+fn status(response: Response, draft: &mut Draft) -> Result<(), NotAReply> {
+    if response.error.is_some() {
+        return Err(NotAReply::Failed);
+    }
+    draft.identify(&response.id, &response.model);
+    draft.usage(response.usage);
+    draft.finish(match (&*response.status, &*response.incomplete_details.unwrap_or_default().reason) {
+        ("failed" | "cancelled", _) => return Err(NotAReply::Failed),
+        ("completed" | "", _) => Finish::Stop,
+        (_, "content_filter") => refusal(["the vendor's content filter stopped the reply"]),
+        ("incomplete", "") | (_, "max_output_tokens" | "max_tokens") => Finish::Length,
+        (other, "") | (_, other) => Finish::Other(other.to_owned()),
+    });
+    Ok(())
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct Event<'a> {
+    #[serde(rename = "type")]
+    kind: Field<'a>,
+    delta: Field<'a>,
+    output_index: Option<u64>,
+    item: Option<&'a RawValue>,
+    response: Option<&'a RawValue>,
+    error: Option<IgnoredAny>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct Response<'a> {
+    id: Field<'a>,
+    model: Field<'a>,
+    status: Field<'a>,
+    incomplete_details: Option<Incomplete<'a>>,
+    output: Option<Vec<Item<'a>>>,
+    usage: Option<OpenAiUsage>,
+    error: Option<IgnoredAny>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct Incomplete<'a> {
+    reason: Field<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct Item<'a> {
+    #[serde(rename = "type")]
+    kind: Field<'a>,
+    id: Field<'a>,
+    status: Field<'a>,
+    phase: Field<'a>,
+    content: List<Content<'a>>,
+    summary: List<Content<'a>>,
+    encrypted_content: Field<'a>,
+    call_id: Field<'a>,
+    name: Field<'a>,
+    namespace: Field<'a>,
+    arguments: Field<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct Content<'a> {
+    #[serde(rename = "type")]
+    kind: Field<'a>,
+    text: Field<'a>,
+    refusal: Field<'a>,
+}

@@ -1,0 +1,157 @@
+//! A Responses request.
+
+use std::borrow::Cow;
+
+use serde::Serialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use crate::model::{Attachment, Format, Source};
+use crate::providers::wire::Call;
+use crate::providers::wire::body::{AttachmentUrl, Body, PDF_NAME, Under, as_string};
+use crate::providers::wire::echo::Tags;
+use crate::providers::wire::history::{self, Entry, Part};
+use crate::schema::WireSchema;
+
+pub fn write(call: &Call, body: &mut Body) -> serde_json::Result<()> {
+    let request = call.request;
+    let tools = call.tools(|tool| Tool::Function {
+        name: &tool.name,
+        description: &tool.description,
+        parameters: &tool.parameters,
+        // This API is strict unless it is told otherwise.
+        strict: call.strict(tool).unwrap_or(false),
+    });
+    let format = call.format().map(|format| match format {
+        Format::Schema { name, schema } => {
+            TextFormat::JsonSchema { name, schema, strict: schema.is_strict() }
+        }
+        Format::Raw(value) => TextFormat::Raw(value),
+    });
+
+    body.field("model", &call.target.model)?;
+    body.field("input", input(call)?)?;
+    body.optional("tools", tools)?;
+    body.optional("tool_choice", call.requires_tool().then_some("required"))?;
+    body.optional("text", format.map(|format| Under("format", format)))?;
+    body.optional("temperature", request.temperature)?;
+    body.optional("max_output_tokens", request.max_tokens)?;
+    body.optional("reasoning", request.reasoning_effort.map(|effort| Under("effort", effort)))?;
+    body.field("store", false)?;
+    body.optional("stream", call.stream.then_some(true))
+}
+
+fn input<'a>(call: &Call<'a>) -> serde_json::Result<Vec<Item<'a>>> {
+    let message = |role, content| Item::Message { role, content, tags: None };
+    let mut items = Vec::with_capacity(call.request.messages.len() + 1);
+    // Some models put `instructions` after the input, where no prompt cache covers them.
+    items.extend(call.system().map(|text| message("system", vec![Content::InputText { text }])));
+    for entry in history::entries(call)? {
+        match entry {
+            Entry::User { text, attachments } => {
+                let text = text.map(|text| Content::InputText { text });
+                items.push(message("user", attachments.iter().map(attached).chain(text).collect()));
+            }
+            Entry::Assistant { parts, .. } => {
+                items.extend(parts.into_iter().filter_map(item));
+                // Reasoning is refused without the item that followed it.
+                while matches!(items.last(), Some(Item::Opaque(item)) if item["type"] == "reasoning") {
+                    items.pop();
+                }
+            }
+            Entry::Result { id, result } => {
+                items.push(Item::FunctionCallOutput { call_id: id, output: &result.content });
+            }
+        }
+    }
+    Ok(items)
+}
+
+fn item(part: Part) -> Option<Item> {
+    Some(match part {
+        Part::Opaque(item) => Item::Opaque(item),
+        Part::Text { text: "", tags: None } => return None,
+        Part::Text { text, tags } => Item::Message {
+            role: "assistant",
+            content: vec![Content::OutputText { text, annotations: [] }],
+            tags,
+        },
+        Part::Call { id, name, arguments, tags } => Item::FunctionCall { call_id: id, name, arguments, tags },
+    })
+}
+
+fn attached(attachment: &Attachment) -> Content<'_> {
+    let url = AttachmentUrl(attachment);
+    match attachment.source {
+        _ if attachment.is_image() => Content::InputImage { image_url: url, detail: "auto" },
+        Source::Base64(_) => Content::InputFile { filename: PDF_NAME, file_data: url },
+        Source::Url(_) => Content::LinkedFile { file_url: url },
+    }
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Item<'a> {
+    Message {
+        role: &'a str,
+        content: Vec<Content<'a>>,
+        #[serde(flatten)]
+        tags: Tags<'a>,
+    },
+    FunctionCall {
+        call_id: Cow<'a, str>,
+        name: &'a str,
+        #[serde(serialize_with = "as_string")]
+        arguments: Cow<'a, RawValue>,
+        #[serde(flatten)]
+        tags: Tags<'a>,
+    },
+    FunctionCallOutput {
+        call_id: Cow<'a, str>,
+        output: &'a str,
+    },
+    #[serde(untagged)]
+    Opaque(&'a Value),
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Content<'a> {
+    InputText {
+        text: &'a str,
+    },
+    OutputText {
+        text: &'a str,
+        annotations: [(); 0],
+    },
+    InputImage {
+        image_url: AttachmentUrl<'a>,
+        detail: &'a str,
+    },
+    InputFile {
+        filename: &'a str,
+        file_data: AttachmentUrl<'a>,
+    },
+    #[serde(rename = "input_file")]
+    LinkedFile {
+        file_url: AttachmentUrl<'a>,
+    },
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Tool<'a> {
+    Function { name: &'a str, description: &'a str, parameters: &'a WireSchema, strict: bool },
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum TextFormat<'a> {
+    JsonSchema {
+        name: &'a str,
+        schema: &'a WireSchema,
+        strict: bool,
+    },
+    #[serde(untagged)]
+    Raw(&'a Value),
+}
