@@ -106,6 +106,8 @@ pub struct Quirks {
     pub strict_tools: StrictTools,
     /// It cannot fetch an attachment from a URL.
     pub inline_attachments_only: bool,
+    /// It may report a normal finish at the token cap, so a reply that uses up the cap counts as cut off.
+    pub hides_truncation: bool,
     /// Chat: the token cap is called `max_completion_tokens`, not `max_tokens`.
     pub max_completion_tokens: bool,
     /// Chat: a stream reports usage unasked, so `stream_options` is left out.

@@ -116,6 +116,8 @@ impl Preset {
     pub(super) fn for_unknown_server(self) -> Self {
         let mut unknown = Self::new("compatible", self.api, "");
         unknown.capabilities.dialect = self.capabilities.dialect;
+        // llama.cpp calls every response `completed`.
+        unknown.quirks.hides_truncation = self.api == Api::Responses;
         Self { auth: self.auth, key_variables: self.key_variables, ..unknown }
     }
 

@@ -121,7 +121,11 @@ impl Draft {
 
     pub fn take_reply(&mut self, call: &Call) -> Reply {
         let mut reply = mem::take(&mut self.reply);
-        reply.finish = self.finish.take().unwrap_or_default();
+        let is_at_cap = call.request.max_tokens.is_some_and(|cap| reply.usage.output_tokens >= cap.into());
+        reply.finish = match self.finish.take().unwrap_or_default() {
+            Finish::Stop if is_at_cap && call.quirks().hides_truncation => Finish::Length,
+            finish => finish,
+        };
         reply.usage.requests = 1;
         reply.turn.native = mem::take(&mut self.layout).into_native(call);
         for call in reply.turn.tool_calls.iter_mut().filter(|call| call.arguments.trim().is_empty()) {

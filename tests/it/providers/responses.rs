@@ -143,3 +143,18 @@ async fn a_stream_ends_as_the_whole_reply_does() {
         assert_eq!(reply, whole);
     }
 }
+
+#[tokio::test]
+async fn an_unknown_server_that_uses_up_the_cap_has_cut_the_reply() {
+    let server = Server::script([Response::json(completed(json!([said("assistant", "One, tw")])))]).await;
+    let unknown =
+        Provider::builder(Preset::named("openai").unwrap(), "m").base_url(server.url()).build().unwrap();
+    let known = model("openai", &server);
+    for (model, cap, finish) in
+        [(&unknown, 5, Finish::Length), (&unknown, 6, Finish::Stop), (&known, 5, Finish::Stop)]
+    {
+        let mut request = hello();
+        request.max_tokens = Some(cap);
+        assert_eq!(model.chat(&request).await.unwrap().finish, finish);
+    }
+}
