@@ -14,7 +14,11 @@ async fn nothing_unset_is_sent() {
 
 #[tokio::test]
 async fn everything_set_is_sent() {
-    let call = |id, arguments| json!({"type": "function", "id": id, "function": {"name": "find", "arguments": arguments}});
+    let call = |id, arguments| {
+        json!({
+            "type": "function", "id": id, "function": {"name": "find", "arguments": arguments},
+        })
+    };
     let expected = json!({
         "model": "m",
         "messages": [
@@ -25,7 +29,8 @@ async fn everything_set_is_sent() {
                 {"type": "file", "file": {"filename": "document.pdf", "file_data": "data:application/pdf;base64,cGRm"}},
                 {"type": "text", "text": "Look."},
             ]},
-            {"role": "assistant", "content": "On it.", "tool_calls": [call("call_1", r#"{"a":1}"#), call("call_2", "{}")]},
+            {"role": "assistant", "content": "On it.",
+                "tool_calls": [call("call_1", r#"{"a":1}"#), call("call_2", "{}")]},
             {"role": "tool", "tool_call_id": "call_1", "content": "Found."},
             {"role": "tool", "tool_call_id": "call_2", "content": "No."},
         ],
@@ -117,8 +122,12 @@ async fn finishes_are_told_apart() {
 async fn signed_reasoning_goes_back_to_its_own_vendor_only() {
     let (details, extra) =
         (json!([{"type": "reasoning.encrypted", "data": "d"}]), json!({"google": {"sig": "s"}}));
-    let call = json!({"type": "function", "id": "a", "function": {"name": "find", "arguments": "{}"}, "extra_content": extra});
-    let message = json!({"role": "assistant", "tool_calls": [call], "reasoning_details": details, "extra_content": extra});
+    let call = json!({
+        "type": "function", "id": "a", "function": {"name": "find", "arguments": "{}"}, "extra_content": extra,
+    });
+    let message = json!({
+        "role": "assistant", "tool_calls": [call], "reasoning_details": details, "extra_content": extra,
+    });
     let reply = read("together", completion(message.clone())).await;
     assert_eq!(sent_after("together", reply.clone()).await["messages"][1], message);
 
@@ -136,7 +145,10 @@ async fn a_stream_is_read() {
         fragment(json!({"index": 4, "id": "b", "function": {"name": "list"}})),
         fragment(json!({"index": 3, "function": {"arguments": "{\"n\""}})),
         fragment(json!({"index": 3, "function": {"arguments": ":1}"}})),
-        json!({"choices": [{"finish_reason": "length"}], "usage": {"prompt_tokens": 9, "completion_tokens": 1}}).to_string(),
+        json!({
+            "choices": [{"finish_reason": "length"}], "usage": {"prompt_tokens": 9, "completion_tokens": 1},
+        })
+        .to_string(),
         json!({"choices": [], "usage": {"prompt_tokens": 9, "completion_tokens": 4}}).to_string(),
         "[DONE]".into(),
     ];

@@ -37,7 +37,8 @@ async fn everything_set_is_sent() {
                 {"functionResponse": {"id": "call_2", "name": "find", "response": {"error": "No."}}},
             ]},
         ],
-        "tools": [{"functionDeclarations": [{"name": "find", "description": "Does it.", "parametersJsonSchema": shape()}]}],
+        "tools": [{"functionDeclarations": [{"name": "find", "description": "Does it.",
+            "parametersJsonSchema": shape()}]}],
         "toolConfig": {"functionCallingConfig": {"mode": "ANY"}},
         "generationConfig": {
             "responseMimeType": "application/json",

@@ -130,7 +130,8 @@ async fn thinking_is_dropped_once_what_came_before_it_changes() {
     go_on(&mut request).await;
     assert_eq!(thoughts(&request).await, 2);
 
-    let changes: [(fn(&mut Request), usize); 5] = [
+    type Change = fn(&mut Request);
+    let changes: [(Change, usize); 5] = [
         (|request| request.temperature = Some(1.0), 2),
         (|request| request.messages[2] = Message::user("Less."), 1),
         (|request| request.messages[0] = Message::user("Bye."), 0),
@@ -163,7 +164,11 @@ async fn finishes_are_told_apart() {
 async fn a_stream_ends_as_the_whole_reply_does() {
     let start =
         |index: u8, block| json!({"type": "content_block_start", "index": index, "content_block": block});
-    let more = |index: u8, kind: &str, field: &str, text: &str| json!({"type": "content_block_delta", "index": index, "delta": {"type": kind, field: text}});
+    let more = |index: u8, kind: &str, field: &str, text: &str| {
+        json!({
+            "type": "content_block_delta", "index": index, "delta": {"type": kind, field: text},
+        })
+    };
     let mut opening = message(json!([]));
     opening["stop_reason"] = Value::Null;
     opening["usage"]["output_tokens"] = 1.into();

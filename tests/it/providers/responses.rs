@@ -58,7 +58,8 @@ async fn everything_set_is_sent() {
             {"type": "function_call_output", "call_id": "call_1", "output": "Found."},
             {"type": "function_call_output", "call_id": "call_2", "output": "No."},
         ],
-        "tools": [{"type": "function", "name": "find", "description": "Does it.", "parameters": shape(), "strict": true}],
+        "tools": [{"type": "function", "name": "find", "description": "Does it.",
+            "parameters": shape(), "strict": true}],
         "tool_choice": "required",
         "text": {"format": {"type": "json_schema", "name": "card", "schema": shape(), "strict": true}},
         "temperature": 0.5,
@@ -119,7 +120,11 @@ async fn a_stream_ends_as_the_whole_reply_does() {
     let added =
         |index: u8, item| json!({"type": "response.output_item.added", "output_index": index, "item": item});
     let done = |index: usize| json!({"type": "response.output_item.done", "item": output[index]});
-    let more = |index: u8, kind: &str, delta: &str| json!({"type": format!("response.{kind}.delta"), "output_index": index, "delta": delta});
+    let more = |index: u8, kind: &str, delta: &str| {
+        json!({
+            "type": format!("response.{kind}.delta"), "output_index": index, "delta": delta,
+        })
+    };
     let whole = read("openai", completed(output.clone())).await;
 
     for last_output in [output.clone(), json!([])] {
