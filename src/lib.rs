@@ -1,9 +1,21 @@
 //! Typed, validated answers from language models.
 
+mod agent;
 mod json;
 pub mod model;
+#[cfg(feature = "providers")]
+pub mod providers;
 mod schema;
 
+pub use agent::{
+    Agent, Answer, AnswerStream, Context, Event, FailedAttempt, ItemEvent, ItemStream, Rejection, Reset,
+    ResponseFormat, Retry, Run, StructuredError, Tool, ToolFn, Validator, WithDeps,
+};
+/// For implementing [`ChatModel`](model::ChatModel) and [`Validator`].
 pub use async_trait::async_trait;
 pub use json::{Change, PartialParser, Path, Repair, RepairKind, Segment, parse_partial};
+pub use model::error::ErrorKind;
+pub use model::mock::MockModel;
+#[cfg(feature = "providers")]
+pub use providers::spec::{model, model_from_env};
 pub use schema::{Dialect, Parsed, Parsing, Problem, Problems, Schema, SchemaError, WireSchema};

@@ -59,7 +59,9 @@ impl<'d, 'a> Builder<'d, 'a> {
             let children = &self.pending[frame.start..end.unwrap_or(self.pending.len())];
             match (frame.container, children) {
                 (Container::List, _) => end.map(|_| Segment::Index(children.len())),
-                (_, [.., key]) if children.len() % 2 == 1 => Some(Segment::Key(self.document.string(*key).into())),
+                (_, [.., key]) if children.len() % 2 == 1 => {
+                    Some(Segment::Key(self.document.string(*key).into()))
+                }
                 _ => None,
             }
         });
@@ -89,7 +91,8 @@ impl<'d, 'a> Builder<'d, 'a> {
                     slot.insert(member[1]);
                     kept.extend(member);
                 }
-                Entry::Occupied(first) if conflict.is_some() || self.document.equal(*first.get(), member[1]) => {}
+                Entry::Occupied(first)
+                    if conflict.is_some() || self.document.equal(*first.get(), member[1]) => {}
                 Entry::Occupied(_) => conflict = Some(Segment::Key(name(member).into())),
             }
         }
@@ -119,7 +122,11 @@ impl Sink for Builder<'_, '_> {
         self.frames.pop();
         let children = self.document.add_nodes(&self.pending[start..]);
         self.pending.truncate(start);
-        self.pending.push(if container == Container::Object { Node::Object(children) } else { Node::List(children) });
+        self.pending.push(if container == Container::Object {
+            Node::Object(children)
+        } else {
+            Node::List(children)
+        });
     }
 
     #[inline]

@@ -62,11 +62,14 @@ impl Found {
         // The prose since the latest value, not counting closing brackets straight after it.
         let mut prose_start = None;
         while let Some(find) = finder.next(Input { text, is_whole: true }, &mut builder) {
-            let unbalanced = |at| Broken { start, container, fault: FaultKind::Unbalanced.at(at), path: Path::default() };
+            let unbalanced =
+                |at| Broken { start, container, fault: FaultKind::Unbalanced.at(at), path: Path::default() };
             match find {
                 Find::Start { at, container: opened } => (start, container, prose_start) = (at, opened, None),
                 Find::End { at } => {
-                    if finder.inside_broken_json().is_none() && (follows_a_key(&text[..start]) || precedes_a_key(&text[at..])) {
+                    if finder.inside_broken_json().is_none()
+                        && (follows_a_key(&text[..start]) || precedes_a_key(&text[at..]))
+                    {
                         found.broken.push(unbalanced(at));
                     }
                     found.candidates.push(Candidate::new(builder.finish(), start..at));
@@ -89,7 +92,8 @@ impl Found {
                 Find::Closer { at, opened_at: None } => {
                     if let Some(from) = prose_start {
                         // The value was closed too early, and went on up to here.
-                        let gap = text[from..at].trim_start_matches(|c| is_space(c) || matches!(c, '}' | ']'));
+                        let gap =
+                            text[from..at].trim_start_matches(|c| is_space(c) || matches!(c, '}' | ']'));
                         if gap.starts_with(',') || gap.contains('"') {
                             found.broken.push(unbalanced(from));
                         }
@@ -124,7 +128,9 @@ impl Candidate {
     pub fn read(document: &mut Document<'_>, text: &str, max_depth: usize) -> Result<Self, Fault> {
         let (mut reader, mut builder) = (Reader::new(max_depth), Builder::new(document, text));
         match reader.read(Input { text, is_whole: true }, &mut builder) {
-            Ok(()) if text[reader.at..].chars().all(is_space) => Ok(Self::new(builder.finish(), 0..text.len())),
+            Ok(()) if text[reader.at..].chars().all(is_space) => {
+                Ok(Self::new(builder.finish(), 0..text.len()))
+            }
             Err(Stop::Fault(fault)) => Err(fault),
             _ => Err(FaultKind::Unbalanced.at(reader.at)),
         }
@@ -152,7 +158,9 @@ impl Candidate {
 /// Whether the text ends as an object does before a member's value: its opening brace was lost.
 fn follows_a_key(before: &str) -> bool {
     let key = before.trim_end().strip_suffix("\":").and_then(|before| before.rsplit_once('"'));
-    key.is_some_and(|(before, _)| before.trim_end_matches(' ').chars().next_back().is_none_or(|c| matches!(c, ',' | '\n')))
+    key.is_some_and(|(before, _)| {
+        before.trim_end_matches(' ').chars().next_back().is_none_or(|c| matches!(c, ',' | '\n'))
+    })
 }
 
 /// Whether the text goes on with another member: the object was closed too early.

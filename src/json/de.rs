@@ -79,12 +79,18 @@ impl<'a> NodeReader<'a> {
             Node::Bool(flag) => visitor.visit_bool(flag),
             Node::Integer(integer @ 0..) => visitor.visit_u64(integer.unsigned_abs()),
             Node::Integer(integer) => visitor.visit_i64(integer),
-            Node::Number(span) => number::value(document.text(span)).deserialize_any(visitor).map_err(de::Error::custom),
+            Node::Number(span) => {
+                number::value(document.text(span)).deserialize_any(visitor).map_err(de::Error::custom)
+            }
             Node::String(span) => visitor.visit_borrowed_str(document.text(span)),
             Node::List(span) | Node::Object(span) => {
                 let mut children = Children { source: self.source, nodes: document.nodes(span), next: 0 };
                 let is_list = matches!(self.node, Node::List(_));
-                let value = if is_list { visitor.visit_seq(&mut children) } else { visitor.visit_map(&mut children) }?;
+                let value = if is_list {
+                    visitor.visit_seq(&mut children)
+                } else {
+                    visitor.visit_map(&mut children)
+                }?;
                 if children.next < span.len() {
                     return Err(de::Error::invalid_length(span.len(), &"fewer items"));
                 }
@@ -141,7 +147,9 @@ impl<'a> Deserializer<'a> for NodeReader<'a> {
     fn deserialize_f32<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, Refusal> {
         match self.number_text().map(number::float) {
             // serde would make infinity of it.
-            Some(float) if (float as f32).is_infinite() => Err(de::Error::invalid_value(Unexpected::Float(float), &visitor)),
+            Some(float) if (float as f32).is_infinite() => {
+                Err(de::Error::invalid_value(Unexpected::Float(float), &visitor))
+            }
             Some(float) => visitor.visit_f64(float),
             None => self.visit(visitor),
         }
@@ -166,7 +174,11 @@ impl<'a> Deserializer<'a> for NodeReader<'a> {
         if matches!(self.node, Node::Null) { visitor.visit_none() } else { visitor.visit_some(self) }
     }
 
-    fn deserialize_newtype_struct<V: Visitor<'a>>(self, name: &'static str, visitor: V) -> Result<V::Value, Refusal> {
+    fn deserialize_newtype_struct<V: Visitor<'a>>(
+        self,
+        name: &'static str,
+        visitor: V,
+    ) -> Result<V::Value, Refusal> {
         // serde_json's `RawValue` asks by a private name, to which only serde_json can answer.
         if name.starts_with("$serde_json") {
             let value = self.source.document.to_value(*self.node);

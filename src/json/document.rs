@@ -145,7 +145,9 @@ impl<'a> Document<'a> {
             Node::Integer(_) | Node::Number(_) => self.number(node).into(),
             Node::String(span) => self.text(span).into(),
             Node::List(items) => self.nodes(items).iter().map(|&item| self.to_value(item)).collect(),
-            Node::Object(object) => self.members(object).map(|(key, value)| (key, self.to_value(value))).collect(),
+            Node::Object(object) => {
+                self.members(object).map(|(key, value)| (key, self.to_value(value))).collect()
+            }
         }
     }
 
@@ -155,10 +157,12 @@ impl<'a> Document<'a> {
             _ if left == right => true,
             (Node::String(left), Node::String(right)) => self.text(left) == self.text(right),
             (Node::List(left), Node::List(right)) => {
-                left.len() == right.len() && self.nodes(left).iter().zip(self.nodes(right)).all(|(&l, &r)| self.equal(l, r))
+                left.len() == right.len()
+                    && self.nodes(left).iter().zip(self.nodes(right)).all(|(&l, &r)| self.equal(l, r))
             }
             (Node::Object(left), Node::Object(right)) if left.len() == right.len() => {
-                let [mut left, mut right] = [left, right].map(|object| self.members(object).collect::<Vec<_>>());
+                let [mut left, mut right] =
+                    [left, right].map(|object| self.members(object).collect::<Vec<_>>());
                 left.sort_unstable_by_key(|member| member.0);
                 right.sort_unstable_by_key(|member| member.0);
                 left.iter().zip(right).all(|(l, r)| l.0 == r.0 && self.equal(l.1, r.1))

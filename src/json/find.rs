@@ -61,7 +61,13 @@ pub(super) struct Finder {
 
 impl Finder {
     pub fn new(max_depth: usize) -> Self {
-        Self { reader: Reader::new(max_depth), state: State::Prose, at: 0, brackets: Vec::new(), rewinds: REWINDS }
+        Self {
+            reader: Reader::new(max_depth),
+            state: State::Prose,
+            at: 0,
+            brackets: Vec::new(),
+            rewinds: REWINDS,
+        }
     }
 
     /// Where the broken JSON begins that the current place is still inside.
@@ -153,7 +159,11 @@ impl Finder {
             self.at = self.reader.at.max(self.at);
         }
         let json_from = self.inside_broken_json().or(looks_like_json.then_some(start));
-        self.brackets.extend(open.iter().map(|frame| Bracket { at: start, container: frame.container, json_from }));
+        self.brackets.extend(open.iter().map(|frame| Bracket {
+            at: start,
+            container: frame.container,
+            json_from,
+        }));
         self.state = State::Prose;
         Find::Broken { fault, looks_like_json }
     }
@@ -172,7 +182,8 @@ fn stands_at(tag: &str, at: usize, input: Input<'_>) -> Option<bool> {
 /// Whether a value after this text is set apart from the sentence, unlike a citation.
 pub(super) fn is_set_apart(before: &str) -> bool {
     let before = before.trim_end_matches(|c| c != '\n' && is_space(c));
-    before.is_empty() || ["\n", ":", ">", "=", "```", "```json", " is", " are"].iter().any(|end| before.ends_with(end))
+    before.is_empty()
+        || ["\n", ":", ">", "=", "```", "```json", " is", " are"].iter().any(|end| before.ends_with(end))
 }
 
 /// Whether a list of only such numbers could be a citation.

@@ -91,7 +91,9 @@ impl Mark {
             '“' | '”' | '„' => Self::Quote(Quote::CurlyDouble),
             '‘' | '’' => Self::Quote(Quote::CurlySingle),
             '＂' => Self::Quote(Quote::FullWidth),
-            '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}' | '\u{feff}' => Self::Space,
+            '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}' | '\u{feff}' => {
+                Self::Space
+            }
             _ if c.is_whitespace() => Self::Space,
             _ if c.is_alphanumeric() => Self::Word,
             _ => Self::Other,

@@ -19,7 +19,11 @@ pub(crate) enum Step<'a> {
     /// A value that is already whole.
     Whole(Value),
     /// A piece of a string.
-    Text { piece: Cow<'a, str>, is_first: bool, is_last: bool },
+    Text {
+        piece: Cow<'a, str>,
+        is_first: bool,
+        is_last: bool,
+    },
     /// What has been shown was only a draft.
     Reset,
 }
@@ -31,7 +35,9 @@ impl Step<'_> {
             Self::Open(container) => Step::Open(container),
             Self::Close => Step::Close,
             Self::Whole(value) => Step::Whole(value),
-            Self::Text { piece, is_first, is_last } => Step::Text { piece: piece.into_owned().into(), is_first, is_last },
+            Self::Text { piece, is_first, is_last } => {
+                Step::Text { piece: piece.into_owned().into(), is_first, is_last }
+            }
             Self::Reset => Step::Reset,
         }
     }
@@ -72,7 +78,8 @@ impl<G: Grow> Preview<G> {
     #[inline]
     pub fn push(&mut self, chunk: &str) {
         self.text.push_str(chunk);
-        while let Some(find) = self.finder.next(Input { text: &self.text, is_whole: false }, &mut self.screen) {
+        while let Some(find) = self.finder.next(Input { text: &self.text, is_whole: false }, &mut self.screen)
+        {
             self.act_on(find);
         }
     }
@@ -81,7 +88,8 @@ impl<G: Grow> Preview<G> {
         let screen = &mut self.screen;
         match find {
             Find::Start { at, container } => {
-                let is_wanted = if container == Container::Object { self.roots.object } else { self.roots.list };
+                let is_wanted =
+                    if container == Container::Object { self.roots.object } else { self.roots.list };
                 screen.string_shown = None;
                 screen.mode = if !is_wanted || self.finder.inside_broken_json().is_some() {
                     Mode::Hidden

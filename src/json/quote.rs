@@ -26,10 +26,17 @@ pub(super) struct InnerQuotes {
 
 impl InnerQuotes {
     /// Judges the quote that stands just after `content`.
-    pub fn judge(&mut self, quote: Quote, content: Range<usize>, within: Container, input: Input<'_>) -> Result<Role, Stop> {
+    pub fn judge(
+        &mut self,
+        quote: Quote,
+        content: Range<usize>,
+        within: Container,
+        input: Input<'_>,
+    ) -> Result<Role, Stop> {
         let at = content.end;
         let ambiguous = Err(FaultKind::Quote.at(self.after_last.unwrap_or(at)).into());
-        let mut ahead = Ahead { chars: input.text[at..].chars(), budget: Ahead::BUDGET, is_whole: input.is_whole };
+        let mut ahead =
+            Ahead { chars: input.text[at..].chars(), budget: Ahead::BUDGET, is_whole: input.is_whole };
         let width = ahead.next()?.map_or(1, char::len_utf8);
         match ahead.clone().sequel(within, self.after_last.is_some())? {
             Sequel::Structure if !self.quotation_is_open => return Ok(Role::End),
@@ -103,7 +110,9 @@ impl Ahead<'_> {
         let is_structure = match Mark::of(c) {
             Mark::Comma | Mark::Close(_) if !in_doubt => true,
             Mark::Comma => match self.next_solid()? {
-                Some((c, _)) => matches!(Mark::of(c), Mark::Close(_) | Mark::Comment) || self.begins_member(c, within)?,
+                Some((c, _)) => {
+                    matches!(Mark::of(c), Mark::Close(_) | Mark::Comment) || self.begins_member(c, within)?
+                }
                 None => true,
             },
             Mark::Close(container) => container == within && self.is_past_a_value()?,

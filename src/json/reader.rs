@@ -182,7 +182,13 @@ impl Reader {
     }
 
     /// A mark that JSON does not allow here.
-    fn untidy(&mut self, mark: Mark, width: usize, input: Input<'_>, sink: &mut impl Sink) -> Result<(), Stop> {
+    fn untidy(
+        &mut self,
+        mark: Mark,
+        width: usize,
+        input: Input<'_>,
+        sink: &mut impl Sink,
+    ) -> Result<(), Stop> {
         let before = &input.text[..self.at];
         match (mark, self.expect, self.open.last_mut()) {
             (Mark::Space, ..) => {}
@@ -258,8 +264,12 @@ impl Reader {
             }
             return Ok(Scalar::Number(Text { content: word, at: Some(self.at) }));
         }
-        let literals =
-            [("true", Scalar::Bool(true)), ("false", Scalar::Bool(false)), ("null", Scalar::Null), ("none", Scalar::Null)];
+        let literals = [
+            ("true", Scalar::Bool(true)),
+            ("false", Scalar::Bool(false)),
+            ("null", Scalar::Null),
+            ("none", Scalar::Null),
+        ];
         // A bare `none` may as well be a label that lost its quotes.
         match literals.iter().find(|(name, _)| word.eq_ignore_ascii_case(name) && word != "none") {
             Some(&(_, scalar)) => {
@@ -289,7 +299,8 @@ impl Reader {
             end += 1;
         }
         if bytes.get(end).is_some_and(|byte| !byte.is_ascii()) {
-            end = input.text[end..].find(|c| Mark::of(c) != Mark::Word).map_or(bytes.len(), |more| end + more);
+            end =
+                input.text[end..].find(|c| Mark::of(c) != Mark::Word).map_or(bytes.len(), |more| end + more);
         }
         if end == bytes.len() && !(input.is_whole && self.open.is_empty()) {
             self.searched = end;
@@ -322,9 +333,12 @@ impl Reader {
 
     #[cold]
     fn unexpected(&self, found: &str) -> Stop {
-        const TYPE_NAMES: [&str; 8] = ["string", "str", "number", "integer", "int", "float", "boolean", "bool"];
+        const TYPE_NAMES: [&str; 8] =
+            ["string", "str", "number", "integer", "int", "float", "boolean", "bool"];
         let kind = match self.expect {
-            _ if found.starts_with(['<', '.', '…']) || TYPE_NAMES.contains(&found) => FaultKind::Placeholder,
+            _ if found.starts_with(['<', '.', '…']) || TYPE_NAMES.contains(&found) => {
+                FaultKind::Placeholder
+            }
             Expect::FirstKey | Expect::Key => FaultKind::NoKey,
             Expect::Colon => FaultKind::NoColon,
             Expect::Separator => FaultKind::NoSeparator,
@@ -343,7 +357,9 @@ fn short_integer(word: &str) -> Option<i64> {
     if !(1..=18).contains(&digits.len()) || (digits.starts_with('0') && word != "0") {
         return None;
     }
-    let size = digits.bytes().try_fold(0, |sum, byte| byte.is_ascii_digit().then(|| sum * 10 + i64::from(byte - b'0')));
+    let size = digits
+        .bytes()
+        .try_fold(0, |sum, byte| byte.is_ascii_digit().then(|| sum * 10 + i64::from(byte - b'0')));
     Some(sign * size?)
 }
 
@@ -361,8 +377,17 @@ fn lacks_only_a_comma(before: &str, next: Mark, container: Container) -> bool {
 }
 
 fn stands_for_omitted_data(comment: &str) -> bool {
-    const SIGNS: [&str; 9] =
-        ["...", "…", "omitted", "truncated", "and so on", " etc", "more items", "remaining items", "rest of the"];
+    const SIGNS: [&str; 9] = [
+        "...",
+        "…",
+        "omitted",
+        "truncated",
+        "and so on",
+        " etc",
+        "more items",
+        "remaining items",
+        "rest of the",
+    ];
     let comment = comment.to_lowercase();
     SIGNS.iter().any(|sign| comment.contains(sign))
 }

@@ -38,7 +38,11 @@ impl Escapes {
     }
 
     fn are_ambiguous_in_a_string(self) -> bool {
-        if self.has(Self::LITERAL) { self.has(Self::JSON | Self::MARKDOWN) } else { self.has(Self::PUNCTUATION) }
+        if self.has(Self::LITERAL) {
+            self.has(Self::JSON | Self::MARKDOWN)
+        } else {
+            self.has(Self::PUNCTUATION)
+        }
     }
 
     /// A model that leaves backslashes unescaped in one string does so in the next.
@@ -49,7 +53,13 @@ impl Escapes {
 
 impl Reader {
     #[inline(always)]
-    pub fn begin_string(&mut self, quote: Quote, width: usize, input: Input<'_>, sink: &mut impl Sink) -> Result<(), Stop> {
+    pub fn begin_string(
+        &mut self,
+        quote: Quote,
+        width: usize,
+        input: Input<'_>,
+        sink: &mut impl Sink,
+    ) -> Result<(), Stop> {
         let start = self.at + width;
         let bytes = input.text.as_bytes();
         self.at = next_special(bytes, start, quote.lead_byte());
@@ -73,7 +83,12 @@ impl Reader {
         self.resume_string(OpenString { quote, start, decoded_to: start, inner, seen }, input, sink)
     }
 
-    pub fn resume_string(&mut self, mut string: OpenString, input: Input<'_>, sink: &mut impl Sink) -> Result<(), Stop> {
+    pub fn resume_string(
+        &mut self,
+        mut string: OpenString,
+        input: Input<'_>,
+        sink: &mut impl Sink,
+    ) -> Result<(), Stop> {
         let outcome = self.find_end(&mut string, input, sink);
         let text = if string.decoded_to == string.start {
             Text { content: &input.text[string.start..self.at], at: Some(string.start) }
@@ -108,7 +123,12 @@ impl Reader {
 
     /// Moves to the closing quote, and returns its width.
     #[inline]
-    fn find_end(&mut self, string: &mut OpenString, input: Input<'_>, sink: &mut impl Sink) -> Result<usize, Stop> {
+    fn find_end(
+        &mut self,
+        string: &mut OpenString,
+        input: Input<'_>,
+        sink: &mut impl Sink,
+    ) -> Result<usize, Stop> {
         loop {
             self.at = next_special(input.text.as_bytes(), self.at, string.quote.lead_byte());
             let c = input.text[self.at..].chars().next().ok_or_else(|| input.ran_out())?;
@@ -134,7 +154,12 @@ impl Reader {
     }
 
     /// Reads the escape at the current place.
-    fn escape(&mut self, string: &mut OpenString, input: Input<'_>, sink: &mut impl Sink) -> Result<(), Stop> {
+    fn escape(
+        &mut self,
+        string: &mut OpenString,
+        input: Input<'_>,
+        sink: &mut impl Sink,
+    ) -> Result<(), Stop> {
         let bytes = input.text.as_bytes();
         let byte = |offset: usize| bytes.get(self.at + offset).copied().ok_or_else(|| input.ran_out());
         let hex = |from: usize, count: usize| -> Result<Option<u16>, Stop> {
@@ -146,7 +171,13 @@ impl Reader {
             Ok(Some(unit))
         };
         let ambiguous = || Stop::from(FaultKind::Escape.at(self.at));
-        let control = |c| Ok::<_, Stop>((c, 2, Escapes::JSON | if byte(2)?.is_ascii_lowercase() { Escapes::WORDLIKE } else { 0 }));
+        let control = |c| {
+            Ok::<_, Stop>((
+                c,
+                2,
+                Escapes::JSON | if byte(2)?.is_ascii_lowercase() { Escapes::WORDLIKE } else { 0 },
+            ))
+        };
         let (c, length, sorts) = match byte(1)? {
             b'"' => ('"', 2, 0),
             b'n' => control('\n')?,

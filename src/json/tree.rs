@@ -98,13 +98,19 @@ impl Tree {
             Step::Reset => *self = Self::default(),
             Step::Key(key) => self.key = key.into_owned(),
             Step::Open(container) => {
-                if self.add(if container == Container::Object { Map::new().into() } else { Value::Array(Vec::new()) }) {
+                if self.add(if container == Container::Object {
+                    Map::new().into()
+                } else {
+                    Value::Array(Vec::new())
+                }) {
                     self.depth += 1;
                     return Growth { changed: here, finished: None };
                 }
                 self.ignored += 1;
             }
-            Step::Close | Step::Text { is_first: false, is_last: true, .. } if self.ignored > 0 => self.ignored -= 1,
+            Step::Close | Step::Text { is_first: false, is_last: true, .. } if self.ignored > 0 => {
+                self.ignored -= 1
+            }
             Step::Close => {
                 self.depth = self.depth.saturating_sub(1);
                 return Growth { changed: None, finished: Some(self.depth) };
@@ -116,7 +122,8 @@ impl Tree {
             }
             Step::Text { piece, is_first: true, is_last } => {
                 // Room for a short string saves growing it piece by piece.
-                let mut string = String::with_capacity(if is_last { piece.len() } else { piece.len().max(32) });
+                let mut string =
+                    String::with_capacity(if is_last { piece.len() } else { piece.len().max(32) });
                 string.push_str(&piece);
                 if self.add(string.into()) {
                     return Growth { changed: here, finished: here.filter(|_| is_last) };
@@ -124,9 +131,13 @@ impl Tree {
                 self.ignored += usize::from(!is_last);
             }
             Step::Text { piece, is_last, .. } => {
-                if let (0, Some(Value::String(string))) = (self.ignored, last_mut(&mut self.root, self.depth)) {
+                if let (0, Some(Value::String(string))) = (self.ignored, last_mut(&mut self.root, self.depth))
+                {
                     string.push_str(&piece);
-                    return Growth { changed: here.filter(|_| !piece.is_empty()), finished: here.filter(|_| is_last) };
+                    return Growth {
+                        changed: here.filter(|_| !piece.is_empty()),
+                        finished: here.filter(|_| is_last),
+                    };
                 }
             }
         }
@@ -149,13 +160,28 @@ impl Tree {
         true
     }
 
+    /// A copy of the value, less the newest at this depth.
+    pub fn without_newest(&self, depth: usize) -> Option<Value> {
+        let mut copy = self.root.clone();
+        match last_mut(&mut copy, depth.checked_sub(1)?)? {
+            Value::Array(items) => items.pop(),
+            Value::Object(members) => {
+                members.keys().next_back().cloned().and_then(|key| members.shift_remove(&key))
+            }
+            _ => None,
+        };
+        copy
+    }
+
     /// The newest value at this depth, and its place.
     pub fn newest(&self, depth: usize) -> Option<(Path, &Value)> {
         let (mut path, mut value) = (Vec::with_capacity(depth), self.root.as_ref()?);
         for _ in 0..depth {
             let (segment, child) = match value {
                 Value::Array(items) => (Segment::Index(items.len().checked_sub(1)?), items.last()?),
-                Value::Object(members) => members.iter().next_back().map(|(key, child)| (Segment::Key(key.clone()), child))?,
+                Value::Object(members) => {
+                    members.iter().next_back().map(|(key, child)| (Segment::Key(key.clone()), child))?
+                }
                 _ => return None,
             };
             path.push(segment);

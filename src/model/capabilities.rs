@@ -3,6 +3,8 @@
 use std::collections::HashSet;
 use std::sync::{Arc, PoisonError, RwLock};
 
+use serde::{Deserialize, Serialize};
+
 use crate::schema::Dialect;
 
 /// What a model can do. It decides what [`ResponseFormat::Auto`](crate::ResponseFormat::Auto) picks.
@@ -13,7 +15,8 @@ use crate::schema::Dialect;
 /// let capabilities = Capabilities { native_schema: true, ..Capabilities::default() };
 /// assert!(capabilities.tools);
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Capabilities {
     /// It takes a schema in the vendor's native field.
     pub native_schema: bool,
@@ -32,6 +35,7 @@ pub struct Capabilities {
     /// The subset of JSON Schema that it enforces.
     pub dialect: Dialect,
     /// The formats that its vendor has rejected.
+    #[serde(skip)]
     pub rejected: Rejected,
 }
 
@@ -61,9 +65,9 @@ impl Rejected {
     /// Schemas made at run time are endless, and forgetting costs only one rejected request.
     const MOST: usize = 4096;
 
-    pub(crate) fn contains(&self, key: impl FnOnce() -> [u64; 2]) -> bool {
+    pub(crate) fn contains(&self, key: impl FnOnce() -> u64) -> bool {
         let keys = self.0.read().unwrap_or_else(PoisonError::into_inner);
-        !keys.is_empty() && key().iter().any(|key| keys.contains(key))
+        !keys.is_empty() && keys.contains(&key())
     }
 
     pub(crate) fn insert(&self, key: u64) {

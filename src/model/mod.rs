@@ -2,8 +2,12 @@
 
 mod attachment;
 mod capabilities;
-mod error;
+pub(crate) mod error;
+mod failover;
+mod limit;
 mod message;
+pub(crate) mod mock;
+mod recording;
 mod reply;
 mod request;
 mod usage;
@@ -12,12 +16,16 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use futures_util::stream::{self, BoxStream};
-use futures_util::{StreamExt, TryFutureExt, TryStreamExt};
+use futures_util::{StreamExt, TryFutureExt};
 
 pub use attachment::{Attachment, Source};
 pub use capabilities::{Capabilities, Rejected};
-pub use error::{ErrorKind, ModelError};
+pub(crate) use error::ErrorKind;
+pub use error::ModelError;
+pub use failover::Failover;
+pub use limit::ConcurrencyLimit;
 pub use message::{Message, Native, ToolCall, ToolResult, Turn};
+pub use recording::Recording;
 pub use reply::{Chunk, Finish, Reply};
 pub use request::{Effort, Format, Request, ToolChoice, ToolSpec};
 pub use usage::Usage;
@@ -51,8 +59,7 @@ pub trait ChatModel: Send + Sync + 'static {
 
     /// Sends the request and yields the reply as it arrives. By default it arrives all at once.
     fn stream<'a>(&'a self, request: &'a Request) -> ReplyStream<'a> {
-        let chunks = self.chat(request).map_ok(|reply| stream::iter(reply.into_chunks(usize::MAX).map(Ok)));
-        chunks.try_flatten_stream().into_stream().boxed()
+        in_pieces(self.chat(request), usize::MAX)
     }
 
     /// What the model can do. By default it calls tools and takes no native schema.
@@ -69,6 +76,14 @@ pub trait ChatModel: Send + Sync + 'static {
     fn name(&self) -> &str {
         "unnamed"
     }
+}
+
+/// A whole reply as a stream, in pieces of at most `size` characters.
+fn in_pieces<'a>(
+    reply: impl Future<Output = Result<Reply, ModelError>> + Send + 'a,
+    size: usize,
+) -> ReplyStream<'a> {
+    reply.map_ok(move |reply| stream::iter(reply.into_chunks(size).map(Ok))).try_flatten_stream().boxed()
 }
 
 #[async_trait]

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{ToolCall, Turn, Usage};
+use super::{Request, ToolCall, Turn, Usage};
 
 /// A model's whole reply.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -77,6 +77,16 @@ impl Reply {
         Self { turn: Turn { text: text.into(), ..Turn::default() }, ..Self::default() }
     }
 
+    /// The reply that gives this value as the answer, in whichever way the request asks for it.
+    ///
+    /// The value is JSON text or a `serde_json::Value`, in the natural form of the user's type.
+    pub fn answer(request: &Request, value: impl ToString) -> Self {
+        match request.tools.iter().find(|tool| tool.is_answer) {
+            Some(tool) => Self::default().with_tool_call(&*tool.name, value),
+            None => Self::text(value.to_string()),
+        }
+    }
+
     /// Adds a call of the named tool. The arguments are JSON text or a `serde_json::Value`.
     #[must_use]
     pub fn with_tool_call(mut self, name: impl Into<String>, arguments: impl ToString) -> Self {
@@ -89,6 +99,12 @@ impl Reply {
     #[must_use]
     pub fn with_finish(self, finish: Finish) -> Self {
         Self { finish, ..self }
+    }
+
+    /// Sets what the call used.
+    #[must_use]
+    pub fn with_usage(self, usage: Usage) -> Self {
+        Self { usage, ..self }
     }
 
     /// The reply as a stream would bring it, in pieces of at most `size` characters.

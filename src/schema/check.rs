@@ -47,7 +47,8 @@ impl Compiled {
             latest = Some((node, value));
             Ok(took_every_key)
         };
-        let Passed { node, repairs } = select::answer(&mut document, &mut self.judge(text, asked, &mut deserialize)?)?;
+        let Passed { node, repairs } =
+            select::answer(&mut document, &mut self.judge(text, asked, &mut deserialize)?)?;
         let value = match latest {
             Some((deserialized, value)) if deserialized == node => value,
             _ => document.deserialize(node).map_err(|refusal| Problems::whole(refusal.to_string()))?.0,
@@ -55,7 +56,12 @@ impl Compiled {
         Ok(Checked { value, repairs, json: asked.keeps_json.then(|| document.to_value(node)) })
     }
 
-    fn judge<'j>(&'j self, text: &str, asked: Asked<'j>, deserialize: Deserialize<'j>) -> Result<Judge<'j>, Problems> {
+    fn judge<'j>(
+        &'j self,
+        text: &str,
+        asked: Asked<'j>,
+        deserialize: Deserialize<'j>,
+    ) -> Result<Judge<'j>, Problems> {
         let (most, length) = (asked.parsing.max_bytes, text.len());
         if length > most {
             return Err(Problems::whole(format!("the reply has {length} bytes, over the limit of {most}")));
@@ -66,9 +72,15 @@ impl Compiled {
             Sent::Unknown => Some(self.form(Dialect::OpenAi)),
         };
         // With these keys, a lowered value can pass for a natural one.
-        let may_be_carried = form.is_some_and(|form| form.has_carriers) && [ENTRIES, JSON_TEXT].iter().any(|key| text.contains(key));
+        let may_be_carried = form.is_some_and(|form| form.has_carriers)
+            && [ENTRIES, JSON_TEXT].iter().any(|key| text.contains(key));
         Ok(Judge {
-            terms: Terms { shapes: &self.shapes, parsing: asked.parsing, form, was_sent: matches!(asked.sent, Sent::Lowered(_)) },
+            terms: Terms {
+                shapes: &self.shapes,
+                parsing: asked.parsing,
+                form,
+                was_sent: matches!(asked.sent, Sent::Lowered(_)),
+            },
             source: &self.source,
             validator: self.validator().map_err(|error| Problems::whole(error.to_string()))?,
             name: asked.name,
@@ -97,7 +109,11 @@ pub(super) struct Passed {
 }
 
 impl Judge<'_> {
-    pub fn judge(&mut self, document: &mut Document<'_>, candidate: &mut Candidate) -> Result<Passed, Problems> {
+    pub fn judge(
+        &mut self,
+        document: &mut Document<'_>,
+        candidate: &mut Candidate,
+    ) -> Result<Passed, Problems> {
         if let Some(path) = candidate.conflict.take() {
             return Err(Problems::one(Problem::new(path, "this key is given twice, with different values")));
         }
@@ -105,18 +121,22 @@ impl Judge<'_> {
         if self.is_the_schema(document, node) {
             return Err(Problems::whole("found the schema itself, expected the actual values"));
         }
-        if let Some(arguments) = fit::arguments_of_a_call(document, node, self.terms.shapes, |name| self.is_our_name(name)) {
+        if let Some(arguments) =
+            fit::arguments_of_a_call(document, node, self.terms.shapes, |name| self.is_our_name(name))
+        {
             repairs.push(Repair::at_root(RepairKind::ToolCallText));
             node = arguments;
         }
 
         // The usual case: the value is right as it stands, and the type has taken all of it.
         let wrapper = self.terms.form.and_then(|form| form.wrapper);
-        let content = document.only_member(node).filter(|(key, _)| Some(*key) == wrapper).map(|(_, content)| content);
+        let content =
+            document.only_member(node).filter(|(key, _)| Some(*key) == wrapper).map(|(_, content)| content);
         let bare = content.unwrap_or(node);
         let is_valid = self.validator.is_valid(document.at(&bare));
         let has_no_report = content.is_none() || self.terms.was_sent;
-        let taken = (is_valid && self.terms.shapes.is_typed && !self.may_be_carried && has_no_report).then(|| (self.deserialize)(document, bare));
+        let taken = (is_valid && self.terms.shapes.is_typed && !self.may_be_carried && has_no_report)
+            .then(|| (self.deserialize)(document, bare));
         if let Some(Ok(true)) = taken {
             return Ok(Passed { node: bare, repairs });
         }
@@ -130,18 +150,25 @@ impl Judge<'_> {
             Fit::Flawed { is_accident: false, .. } if is_valid && !self.may_be_carried => bare,
             Fit::Flawed { problems, .. } => return Err(problems),
         };
-        let as_shown = |document: &Document<'_>, path| path_as_written(document, node, fitted, path, content.and(wrapper));
+        let as_shown = |document: &Document<'_>, path| {
+            path_as_written(document, node, fitted, path, content.and(wrapper))
+        };
         if !(is_valid && fitted == bare) && !self.validator.is_valid(document.at(&fitted)) {
             let errors: Vec<_> = self.validator.iter_errors(document.at(&fitted)).take(100).collect();
             let problems = errors.iter().map(deepest).map(|error| {
                 let (path, node) = locate(document, fitted, error);
-                Problem::new(as_shown(document, path), &format!("found {}, expected {}", found(document, node), wanted_by(error.kind())))
+                Problem::new(
+                    as_shown(document, path),
+                    &format!("found {}, expected {}", found(document, node), wanted_by(error.kind())),
+                )
             });
             return Err(Problems::capped(problems, errors.len()));
         }
         match taken.filter(|_| fitted == bare).unwrap_or_else(|| (self.deserialize)(document, fitted)) {
             Ok(_) => Ok(Passed { node: fitted, repairs }),
-            Err(refusal) => Err(Problems::one(Problem::new(as_shown(document, refusal.path()), &refusal.summary()))),
+            Err(refusal) => {
+                Err(Problems::one(Problem::new(as_shown(document, refusal.path()), &refusal.summary())))
+            }
         }
     }
 
@@ -156,16 +183,23 @@ impl Judge<'_> {
     fn is_our_name(&self, called: &str) -> bool {
         let title = self.source["title"].as_str();
         let is_unnamed = self.name.is_none() && title.is_none();
-        is_unnamed || [self.name.unwrap_or(DEFAULT_NAME)].into_iter().chain(title).any(|name| fold(name) == fold(called))
+        is_unnamed
+            || [self.name.unwrap_or(DEFAULT_NAME)]
+                .into_iter()
+                .chain(title)
+                .any(|name| fold(name) == fold(called))
     }
 }
 
 /// The error itself or, for a union, the first of the branch that came closest.
 fn deepest<'e, 'i>(error: &'e ValidationError<'i>) -> &'e ValidationError<'i> {
-    let (ValidationErrorKind::AnyOf { context } | ValidationErrorKind::OneOfNotValid { context }) = error.kind() else {
+    let (ValidationErrorKind::AnyOf { context } | ValidationErrorKind::OneOfNotValid { context }) =
+        error.kind()
+    else {
         return error;
     };
-    let is_other_branch = |error: &ValidationError<'_>| matches!(error.kind().keyword(), "type" | "const" | "enum");
+    let is_other_branch =
+        |error: &ValidationError<'_>| matches!(error.kind().keyword(), "type" | "const" | "enum");
     let closest = context.iter().min_by_key(|errors| (errors.iter().any(is_other_branch), errors.len()));
     closest.and_then(|errors| errors.first()).map_or(error, deepest)
 }
@@ -174,7 +208,10 @@ fn locate(document: &Document<'_>, mut node: Node, error: &ValidationError<'_>) 
     let segments = error.instance_path().segments().map_while(|step| {
         let step = step.to_string();
         let (segment, child) = match node {
-            Node::List(items) => step.parse().ok().and_then(|index| Some((Segment::Index(index), *document.nodes(items).get(index)?)))?,
+            Node::List(items) => step
+                .parse()
+                .ok()
+                .and_then(|index| Some((Segment::Index(index), *document.nodes(items).get(index)?)))?,
             _ => (document.member(node, &step)).map(|child| (Segment::Key(step), child))?,
         };
         node = child;
@@ -184,7 +221,13 @@ fn locate(document: &Document<'_>, mut node: Node, error: &ValidationError<'_>) 
 }
 
 /// A path in the fitted value, turned into the path of the same value in what the model wrote.
-fn path_as_written(document: &Document<'_>, mut written: Node, mut fitted: Node, path: Path, wrapper: Option<&str>) -> Path {
+fn path_as_written(
+    document: &Document<'_>,
+    mut written: Node,
+    mut fitted: Node,
+    path: Path,
+    wrapper: Option<&str>,
+) -> Path {
     let mut shown = Vec::new();
     let mut descend = |written: &mut Node, steps: Vec<Segment>| {
         for step in steps {
@@ -197,17 +240,26 @@ fn path_as_written(document: &Document<'_>, mut written: Node, mut fitted: Node,
         let key = |name: &str| Segment::Key(name.into());
         let pair_in = |pairs: Option<Node>, name: &str| {
             let Node::List(pairs) = pairs? else { return None };
-            let has_it = |&pair: &Node| document.member(pair, "key").is_some_and(|key| found(document, key).trim_matches('"') == name);
+            let has_it = |&pair: &Node| {
+                document.member(pair, "key").is_some_and(|key| found(document, key).trim_matches('"') == name)
+            };
             document.nodes(pairs).iter().position(has_it).map(Segment::Index)
         };
         let steps = match (&segment, fitted) {
             _ if document.child(written, &segment).is_some() => None,
-            (Segment::Key(name), _) => pair_in(Some(written), name)
-                .map(|pair| vec![pair, key(VALUE)])
-                .or_else(|| pair_in(document.member(written, ENTRIES), name).map(|pair| vec![key(ENTRIES), pair, key(VALUE)])),
+            (Segment::Key(name), _) => {
+                pair_in(Some(written), name).map(|pair| vec![pair, key(VALUE)]).or_else(|| {
+                    pair_in(document.member(written, ENTRIES), name)
+                        .map(|pair| vec![key(ENTRIES), pair, key(VALUE)])
+                })
+            }
             (&Segment::Index(index), Node::List(items)) => match document.member(written, MORE_ITEMS) {
-                _ if document.member(written, &item_key(index)).is_some() => Some(vec![key(&item_key(index))]),
-                Some(Node::List(more)) => (index + more.len()).checked_sub(items.len()).map(|at| vec![key(MORE_ITEMS), Segment::Index(at)]),
+                _ if document.member(written, &item_key(index)).is_some() => {
+                    Some(vec![key(&item_key(index))])
+                }
+                Some(Node::List(more)) => (index + more.len())
+                    .checked_sub(items.len())
+                    .map(|at| vec![key(MORE_ITEMS), Segment::Index(at)]),
                 _ => None,
             },
             _ => None,

@@ -1,7 +1,7 @@
 //! All that is worked out once for a schema, and the cache of it for each type.
 
 use std::any::TypeId;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 
 use jsonschema::error::ValidationErrorKind;
@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::lower::{Allowance, Dialect, Form, WireSchema};
 use super::notation;
-use super::shape::Shapes;
+use super::shape::{Kind, Shapes};
 use super::validator::{self, Validator};
 use crate::json::clip;
 
@@ -67,6 +67,34 @@ impl Compiled {
         self.validator.as_ref().err()
     }
 
+    /// Whether it describes nothing but `null`, as `()` and unit structs do.
+    pub fn is_unit(&self) -> bool {
+        matches!(self.shapes.kind(self.shapes.root), Kind::Null)
+    }
+
+    /// Whether a value can have a list at this place.
+    pub fn has_list_at(&self, steps: &[String]) -> bool {
+        let shapes = &self.shapes;
+        let mut here = BTreeSet::from([shapes.root]);
+        for step in steps {
+            let within = |leaf| match &shapes[leaf].kind {
+                Kind::Object(object) => match object.field(step) {
+                    Some(field) => vec![field.shape],
+                    None => object.entries.iter().map(|entry| entry.value).collect(),
+                },
+                Kind::List(list) => step
+                    .parse()
+                    .map(|at: usize| *list.prefix.get(at).unwrap_or(&list.rest))
+                    .into_iter()
+                    .collect(),
+                Kind::Any => vec![leaf],
+                _ => Vec::new(),
+            };
+            here = here.into_iter().flat_map(|id| shapes.leaves(id)).flat_map(within).collect();
+        }
+        here.into_iter().any(|id| shapes.can_be(id, |kind| matches!(kind, Kind::List(_) | Kind::Any)))
+    }
+
     pub fn prompt(&self) -> &str {
         self.prompt.get_or_init(|| notation::prompt(&self.shapes))
     }
@@ -77,13 +105,16 @@ impl Compiled {
 
     /// The schema in this dialect or, past what the vendor allows, in its plain form.
     pub fn lowered(&self, dialect: Dialect, allowance: &mut Allowance) -> &WireSchema {
-        let wire = |dialect| self.wires[dialect as usize].get_or_init(|| WireSchema::new(&self.shapes, self.form(dialect)));
+        let wire = |dialect| {
+            self.wires[dialect as usize].get_or_init(|| WireSchema::new(&self.shapes, self.form(dialect)))
+        };
         if allowance.admits(wire(dialect)) { wire(dialect) } else { wire(Dialect::Plain) }
     }
 }
 
 fn compile(source: &Value, is_typed: bool) -> Result<(Validator, Draft), SchemaError> {
-    let declared = source["$schema"].as_str().map(Draft::from_schema_uri).filter(|draft| *draft != Draft::Unknown);
+    let declared =
+        source["$schema"].as_str().map(Draft::from_schema_uri).filter(|draft| *draft != Draft::Unknown);
     let under = |draft| validator::compile(source, draft, is_typed).map(|validator| (validator, draft));
     under(declared.unwrap_or(Draft::Draft202012)).or_else(|error| {
         // A schema that names no draft is often written in an older one.
@@ -107,7 +138,11 @@ impl SchemaError {
 /// The place of the first `$ref` whose target the message names.
 fn place_of_reference(schema: &Value, message: &str) -> Option<String> {
     let within = |step: &str, child| {
-        Some(format!("/{}{}", step.replace('~', "~0").replace('/', "~1"), place_of_reference(child, message)?))
+        Some(format!(
+            "/{}{}",
+            step.replace('~', "~0").replace('/', "~1"),
+            place_of_reference(child, message)?
+        ))
     };
     let is_named = |target: &str| {
         let (document, fragment) = target.split_once('#').unwrap_or((target, ""));
@@ -117,7 +152,9 @@ fn place_of_reference(schema: &Value, message: &str) -> Option<String> {
     match schema {
         Value::Object(_) if schema["$ref"].as_str().is_some_and(is_named) => Some("/$ref".into()),
         Value::Object(members) => members.iter().find_map(|(key, child)| within(key, child)),
-        Value::Array(items) => items.iter().enumerate().find_map(|(index, child)| within(&index.to_string(), child)),
+        Value::Array(items) => {
+            items.iter().enumerate().find_map(|(index, child)| within(&index.to_string(), child))
+        }
         _ => None,
     }
 }

@@ -78,7 +78,11 @@ impl Written {
 
     /// The comment on a line of its own, and then the type.
     fn headed(&self, label: &str) -> String {
-        if self.comment.is_empty() { format!("{label}{}", self.text) } else { format!("// {}\n{label}{}", self.comment, self.text) }
+        if self.comment.is_empty() {
+            format!("{label}{}", self.text)
+        } else {
+            format!("// {}\n{label}{}", self.comment, self.text)
+        }
     }
 
     /// The type and `end`, with the comment wherever it stays closest to its start.
@@ -92,7 +96,8 @@ impl Written {
 
     fn explained(mut self, words: &str) -> Self {
         if !words.is_empty() && words != self.comment {
-            self.comment = if self.comment.is_empty() { words.into() } else { format!("{words} {}", self.comment) };
+            self.comment =
+                if self.comment.is_empty() { words.into() } else { format!("{words} {}", self.comment) };
         }
         self
     }
@@ -106,7 +111,8 @@ struct Writer<'a> {
 impl Writer<'_> {
     fn child(&mut self, id: Id, key: &str, depth: usize) -> Written {
         let target = self.shapes.target(id);
-        let written = if self.layout.is_shared(target) || self.layout.is_recursive(target) || depth > DEEPEST {
+        let written = if self.layout.is_shared(target) || self.layout.is_recursive(target) || depth > DEEPEST
+        {
             Written::plain(self.layout.name(self.shapes, target))
         } else {
             self.body(target, key, depth + 1)
@@ -123,10 +129,14 @@ impl Writer<'_> {
             Kind::Integer => Written::plain("int"),
             Kind::Number => Written::plain("number"),
             Kind::String => Written::plain("string"),
-            Kind::Enum(choices) => alternatives(choices.values.iter().map(|value| Written::plain(value.to_string())).collect()),
+            Kind::Enum(choices) => {
+                alternatives(choices.values.iter().map(|value| Written::plain(value.to_string())).collect())
+            }
             Kind::List(list) => self.list(list, key, depth),
             Kind::Object(object) => self.object(object, depth),
-            Kind::Union(union) => alternatives(union.branches.iter().map(|&branch| self.child(branch, key, depth)).collect()),
+            Kind::Union(union) => {
+                alternatives(union.branches.iter().map(|&branch| self.child(branch, key, depth)).collect())
+            }
             &Kind::Alias(target) => self.child(target, key, depth),
         };
         self.annotated(written, id, key)
@@ -166,14 +176,19 @@ impl Writer<'_> {
     fn object(&mut self, object: &Object, depth: usize) -> Written {
         let mut members = Vec::new();
         for field in object.fields.iter().filter(|field| field.shape != Id::NEVER) {
-            let is_plain = !field.name.is_empty() && field.name.chars().all(|c| c.is_alphanumeric() || c == '_');
-            let name = if is_plain { field.name.clone() } else { Value::from(field.name.as_str()).to_string() };
+            let is_plain =
+                !field.name.is_empty() && field.name.chars().all(|c| c.is_alphanumeric() || c == '_');
+            let name =
+                if is_plain { field.name.clone() } else { Value::from(field.name.as_str()).to_string() };
             let label = format!("{name}{}: ", if field.is_required { "" } else { "?" });
             members.push((label, self.child(field.shape, &field.name, depth)));
         }
         for entry in &object.entries {
             let key = self.child(entry.key, "", depth);
-            members.push((format!("[key: {}]: ", key.text), self.child(entry.value, "", depth).explained(&key.comment)));
+            members.push((
+                format!("[key: {}]: ", key.text),
+                self.child(entry.value, "", depth).explained(&key.comment),
+            ));
         }
         enclosed('{', members, '}')
     }
@@ -183,9 +198,16 @@ impl Writer<'_> {
 fn enclosed(open: char, members: Vec<(String, Written)>, close: char) -> Written {
     let count = members.len();
     let is_one_line = members.iter().all(|(_, member)| member.is_one_line());
-    let lines = members.iter().enumerate().map(|(at, (label, member))| member.line(label, if at + 1 < count { "," } else { "" }));
+    let lines = members
+        .iter()
+        .enumerate()
+        .map(|(at, (label, member))| member.line(label, if at + 1 < count { "," } else { "" }));
     let lines: Vec<_> = lines.collect();
-    Written::plain(if is_one_line { format!("{open}{}{close}", lines.join(" ")) } else { format!("{open}\n{}\n{close}", lines.join("\n")) })
+    Written::plain(if is_one_line {
+        format!("{open}{}{close}", lines.join(" "))
+    } else {
+        format!("{open}\n{}\n{close}", lines.join("\n"))
+    })
 }
 
 fn alternatives(mut branches: Vec<Written>) -> Written {

@@ -40,9 +40,14 @@ enum Role {
     Wrapper,
     JsonText,
     /// Those under an `ENTRIES` key are not `alone`: they join their object's other members.
-    Pairs { alone: bool },
+    Pairs {
+        alone: bool,
+    },
     /// A value that comes before its key is held until the key is known.
-    Pair { key: Option<String>, held: Vec<Step<'static>> },
+    Pair {
+        key: Option<String>,
+        held: Vec<Step<'static>>,
+    },
     Items,
     MoreItems,
     Hidden,
@@ -64,11 +69,16 @@ impl Unfold {
     pub fn preview(compiled: Arc<Compiled>, sent: Sent, max_depth: usize) -> Preview<Self> {
         let shapes = &compiled.shapes;
         let roots = Roots {
-            object: sent != Sent::Natural || shapes.can_be(shapes.root, |kind| matches!(kind, Kind::Object(_) | Kind::Any)),
+            object: sent != Sent::Natural
+                || shapes.can_be(shapes.root, |kind| matches!(kind, Kind::Object(_) | Kind::Any)),
             list: shapes.can_be(shapes.root, |kind| matches!(kind, Kind::List(_) | Kind::Any)),
         };
         let (steps, frames, collected) = Default::default();
-        Preview::new(Self { compiled, sent, steps, frames, string: Slot::Hidden, collected, holding: 0 }, roots, max_depth)
+        Preview::new(
+            Self { compiled, sent, steps, frames, string: Slot::Hidden, collected, holding: 0 },
+            roots,
+            max_depth,
+        )
     }
 
     fn take(&mut self, step: Step<'static>, lowered: Lowered<'_>) {
@@ -83,7 +93,9 @@ impl Unfold {
                 (Slot::Held, step) => self.hold(step),
                 (slot, Step::Open(container)) => self.open(slot, container, lowered),
                 (Slot::Shown(_), step @ Step::Whole(_)) => self.steps.push_back(step),
-                (Slot::PairKey, Step::Whole(number @ Value::Number(_))) => self.name_the_pair(number.to_string()),
+                (Slot::PairKey, Step::Whole(number @ Value::Number(_))) => {
+                    self.name_the_pair(number.to_string())
+                }
                 (_, Step::Whole(_)) => {}
                 (slot, step) => {
                     self.string = slot;
@@ -97,7 +109,9 @@ impl Unfold {
         match step {
             Step::Open(_) => self.holding += 1,
             Step::Close => self.holding -= 1,
-            Step::Text { is_first, is_last, .. } => self.holding = self.holding + usize::from(is_first) - usize::from(is_last),
+            Step::Text { is_first, is_last, .. } => {
+                self.holding = self.holding + usize::from(is_first) - usize::from(is_last)
+            }
             _ => {}
         }
         if let Some(Frame { role: Role::Pair { held, .. }, .. }) = self.frames.last_mut() {
@@ -114,7 +128,9 @@ impl Unfold {
                     let text = std::mem::take(&mut self.collected);
                     match self.string {
                         Slot::PairKey => self.name_the_pair(text),
-                        _ => self.steps.push_back(Step::Whole(crate::json::parse_partial(&text).unwrap_or_default())),
+                        _ => self
+                            .steps
+                            .push_back(Step::Whole(crate::json::parse_partial(&text).unwrap_or_default())),
                     }
                 }
             }
@@ -139,7 +155,11 @@ impl Unfold {
                 self.steps.push_back(Step::Open(Container::List));
                 (Role::List, shapes)
             }
-            Slot::Carrying(role, shapes) if matches!(role, Role::Pair { .. }) == (container == Container::Object) => (role, shapes),
+            Slot::Carrying(role, shapes)
+                if matches!(role, Role::Pair { .. }) == (container == Container::Object) =>
+            {
+                (role, shapes)
+            }
             _ => (Role::Hidden, Vec::new()),
         };
         self.frames.push(Frame { role, shapes, key: String::new(), items: 0 });
@@ -152,7 +172,9 @@ impl Unfold {
             let (role, opened) = match key.as_str() {
                 key if is_root && lowered.form.wrapper == Some(key) => (Role::Wrapper, None),
                 JSON_TEXT if lowered.form.has_json_text => (Role::JsonText, None),
-                key if (key == MORE_ITEMS || item_position(key).is_some()) && lowered.carries(&frame.shapes, Carrier::Items) => {
+                key if (key == MORE_ITEMS || item_position(key).is_some())
+                    && lowered.carries(&frame.shapes, Carrier::Items) =>
+                {
                     (Role::Items, Some(Container::List))
                 }
                 _ => (Role::Object, Some(Container::Object)),
@@ -170,7 +192,9 @@ impl Unfold {
         }
         match self.frames.pop().map(|frame| frame.role) {
             Some(Role::Undecided) => self.steps.extend([Step::Open(Container::Object), Step::Close]),
-            Some(Role::Object | Role::List | Role::Items | Role::Pairs { alone: true }) => self.steps.push_back(Step::Close),
+            Some(Role::Object | Role::List | Role::Items | Role::Pairs { alone: true }) => {
+                self.steps.push_back(Step::Close)
+            }
             _ => {}
         }
     }
@@ -192,11 +216,17 @@ impl Unfold {
                 return Slot::Carrying(Role::Pairs { alone: false }, frame.shapes.clone());
             }
             (Role::Object, key) => (Some(key), lowered.members(&frame.shapes, key)),
-            (Role::Pairs { .. }, _) => return Slot::Carrying(Role::Pair { key: None, held: Vec::new() }, frame.shapes.clone()),
+            (Role::Pairs { .. }, _) => {
+                return Slot::Carrying(Role::Pair { key: None, held: Vec::new() }, frame.shapes.clone());
+            }
             (Role::Pair { .. }, KEY) => return Slot::PairKey,
-            (Role::Pair { key: Some(key), .. }, VALUE) => (Some(key.as_str()), lowered.members(&frame.shapes, key)),
+            (Role::Pair { key: Some(key), .. }, VALUE) => {
+                (Some(key.as_str()), lowered.members(&frame.shapes, key))
+            }
             (Role::Pair { .. }, VALUE) => return Slot::Held,
-            (Role::Items, key) if item_position(key) == Some(position) => (None, lowered.items(&frame.shapes, position)),
+            (Role::Items, key) if item_position(key) == Some(position) => {
+                (None, lowered.items(&frame.shapes, position))
+            }
             (Role::Items, MORE_ITEMS) if lowered.is_past_the_prefix(&frame.shapes, position) => {
                 return Slot::Carrying(Role::MoreItems, frame.shapes.clone());
             }
@@ -261,14 +291,17 @@ impl Lowered<'_> {
 
     fn items(self, leaves: &[Id], position: usize) -> Vec<Id> {
         let item = |&leaf: &Id| match &self.shapes[leaf].kind {
-            Kind::List(list) => Some(list.prefix.get(position).copied().unwrap_or(list.rest)).filter(|&item| item != Id::NEVER),
+            Kind::List(list) => Some(list.prefix.get(position).copied().unwrap_or(list.rest))
+                .filter(|&item| item != Id::NEVER),
             _ => None,
         };
         leaves.iter().filter_map(item).collect()
     }
 
     fn is_past_the_prefix(self, leaves: &[Id], position: usize) -> bool {
-        leaves.iter().any(|&leaf| matches!(&self.shapes[leaf].kind, Kind::List(list) if list.prefix.len() == position))
+        leaves
+            .iter()
+            .any(|&leaf| matches!(&self.shapes[leaf].kind, Kind::List(list) if list.prefix.len() == position))
     }
 
     fn members(self, leaves: &[Id], key: &str) -> Vec<Id> {

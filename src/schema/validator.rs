@@ -23,8 +23,13 @@ const RANGES: [(&str, i128, i128); 8] = [
 ];
 
 /// A Rust type checks its integers' ranges itself, so they are left out where the schema `is_typed`.
-pub(super) fn compile(schema: &Value, draft: Draft, is_typed: bool) -> Result<Validator, ValidationError<'static>> {
-    let mut options = jsonschema::options_for::<Flat>().offline().with_draft(draft).should_validate_formats(true);
+pub(super) fn compile(
+    schema: &Value,
+    draft: Draft,
+    is_typed: bool,
+) -> Result<Validator, ValidationError<'static>> {
+    let mut options =
+        jsonschema::options_for::<Flat>().offline().with_draft(draft).should_validate_formats(true);
     for (format, least, most) in RANGES.into_iter().filter(|_| !is_typed) {
         options = options.with_number_format(format, move |number| {
             let integer = number.as_i128().or(number.as_f64().map(|float| float as i128));
@@ -117,7 +122,11 @@ impl<'a> json::Node<'a, Flat> for Cursor<'a> {
         match (*self.node, expected) {
             (Node::String(span), _) => expected == self.document.text(span),
             (Node::List(span), _) if expected.as_array().map(Vec::len) != Some(span.len()) => false,
-            (Node::Object(span), _) if expected.as_object().map(|object| object.len() * 2) != Some(span.len()) => false,
+            (Node::Object(span), _)
+                if expected.as_object().map(|object| object.len() * 2) != Some(span.len()) =>
+            {
+                false
+            }
             _ => json::cmp::equal(&self.to_value(), expected),
         }
     }

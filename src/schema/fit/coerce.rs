@@ -47,7 +47,9 @@ impl<'s> Fitter<'s, '_, '_> {
             }
             // The digits are taken as they were written, so `1.10` keeps its zero.
             Node::Number(span) => (Node::String(span), RepairKind::NumberToString),
-            Node::Integer(integer) => (Node::String(self.document.add_text(&integer.to_string())), RepairKind::NumberToString),
+            Node::Integer(integer) => {
+                (Node::String(self.document.add_text(&integer.to_string())), RepairKind::NumberToString)
+            }
             _ => return None,
         };
         self.is_of(kind, converted.0).then_some(converted)
@@ -60,16 +62,24 @@ impl<'s> Fitter<'s, '_, '_> {
             readings.push(self.unwrapped(key, inner, id));
         }
         match (kind, node) {
-            (Kind::Object(_) | Kind::List(_), Node::String(_)) if self.document.string(node).trim_start().starts_with(['{', '[', '`']) => {
-                readings.extend(self.decode(node).map(|inner| self.converted(RepairKind::JsonInString, inner, id)));
+            (Kind::Object(_) | Kind::List(_), Node::String(_))
+                if self.document.string(node).trim_start().starts_with(['{', '[', '`']) =>
+            {
+                readings.extend(
+                    self.decode(node).map(|inner| self.converted(RepairKind::JsonInString, inner, id)),
+                );
             }
-            (Kind::List(list), _) if self.could_be_one_item(node) => readings.push(self.item_as_list(node, list, id)),
+            (Kind::List(list), _) if self.could_be_one_item(node) => {
+                readings.push(self.item_as_list(node, list, id))
+            }
             (Kind::List(_), _) => {}
             (_, Node::List(items)) => {
                 if let &[only] = self.document.nodes(items)
                     && only != Node::Null
                 {
-                    readings.push(self.within(Hop::index(0).for_model_only(), |this| this.converted(RepairKind::ListToItem, only, id)));
+                    readings.push(self.within(Hop::index(0).for_model_only(), |this| {
+                        this.converted(RepairKind::ListToItem, only, id)
+                    }));
                 }
             }
             _ => {}
@@ -92,7 +102,10 @@ impl<'s> Fitter<'s, '_, '_> {
             let text = self.document.string(string).trim();
             let fenced = text.strip_prefix("```").and_then(|text| text.strip_suffix("```"));
             let text = fenced.map_or(text, |inside| inside.strip_prefix("json").unwrap_or(inside)).to_owned();
-            Candidate::read(self.document, &text, depth).ok().filter(|read| read.conflict.is_none()).map(|read| read.node)
+            Candidate::read(self.document, &text, depth)
+                .ok()
+                .filter(|read| read.conflict.is_none())
+                .map(|read| read.node)
         })
     }
 
@@ -105,7 +118,8 @@ impl<'s> Fitter<'s, '_, '_> {
             _ if self.ledger.is_at_root() && self.depth == 0 => false,
             Node::String(text) => {
                 let text = self.document.text(text).trim().to_lowercase();
-                let could_be_several = text.contains([',', ';', '\n', '|', '，', '、']) || text.contains(" and ");
+                let could_be_several =
+                    text.contains([',', ';', '\n', '|', '，', '、']) || text.contains(" and ");
                 !could_be_several && !matches!(text.as_str(), "" | "-" | "none" | "null" | "n/a" | "unknown")
             }
             _ => node != Node::Null,
@@ -126,12 +140,16 @@ impl<'s> Fitter<'s, '_, '_> {
 
 /// The number that the text spells. Commas count only where they cannot be a decimal comma.
 fn number_in(text: &str) -> Option<String> {
-    let (whole, fraction) = text.split_once('.').map_or((text, None), |(whole, fraction)| (whole, Some(fraction)));
+    let (whole, fraction) =
+        text.split_once('.').map_or((text, None), |(whole, fraction)| (whole, Some(fraction)));
     let mut groups = whole.trim_start_matches(['-', '+']).split(',');
     let first = groups.next()?;
     let commas = groups.clone().count();
-    let is_grouped = (1..=3).contains(&first.len()) && groups.all(|group| group.len() == 3) && (commas > 1 || fraction.is_some());
-    let plain = if commas > 0 && is_grouped { whole.replace(',', "") + &text[whole.len()..] } else { text.into() };
+    let is_grouped = (1..=3).contains(&first.len())
+        && groups.all(|group| group.len() == 3)
+        && (commas > 1 || fraction.is_some());
+    let plain =
+        if commas > 0 && is_grouped { whole.replace(',', "") + &text[whole.len()..] } else { text.into() };
     number::spelling(&plain).map(|_| plain)
 }
 

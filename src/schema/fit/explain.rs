@@ -12,21 +12,29 @@ use crate::schema::{Problem, Problems, notation};
 
 impl Fitter<'_, '_, '_> {
     pub(super) fn problems(&self) -> Problems {
-        let problems = self.ledger.flaws(self.document).map(|(path, flaw)| Problem::new(path, &self.explain(flaw)));
+        let problems =
+            self.ledger.flaws(self.document).map(|(path, flaw)| Problem::new(path, &self.explain(flaw)));
         Problems::capped(problems, self.ledger.tally.problems)
     }
 
     fn explain(&self, flaw: Flaw<'_>) -> String {
         let shapes = self.terms.shapes;
-        let expected = |node, wanted: &str| format!("found {}, expected {wanted}", found(self.document, node));
+        let expected =
+            |node, wanted: &str| format!("found {}, expected {wanted}", found(self.document, node));
         let keys = |id| match shapes.kind(id) {
-            Kind::Object(object) if !object.fields.is_empty() => listing(object.fields.iter().map(|field| Value::from(&*field.name))),
+            Kind::Object(object) if !object.fields.is_empty() => {
+                listing(object.fields.iter().map(|field| Value::from(&*field.name)))
+            }
             _ => "none".into(),
         };
         match flaw {
             Flaw::Mismatch(node, id) => expected(node, &describe(self.terms, id)),
             Flaw::Rule(node, id) => {
-                let broken = shapes[id].rules.validator().into_iter().flat_map(|rules| rules.iter_errors(self.document.at(&node)));
+                let broken = shapes[id]
+                    .rules
+                    .validator()
+                    .into_iter()
+                    .flat_map(|rules| rules.iter_errors(self.document.at(&node)));
                 let wanted: Vec<_> = broken.map(|error| wanted_by(error.kind())).collect();
                 expected(node, &wanted.join(" and "))
             }
@@ -38,17 +46,27 @@ impl Fitter<'_, '_, '_> {
                     Kind::Object(object) => object.field(name),
                     _ => None,
                 });
-                let tags = tags.flat_map(|tag| if let Kind::Enum(choices) = shapes.kind(tag.shape) { &choices.values[..] } else { &[] });
+                let tags = tags.flat_map(|tag| {
+                    if let Kind::Enum(choices) = shapes.kind(tag.shape) { &choices.values[..] } else { &[] }
+                });
                 let wanted = format!("one of {}", listing(tags));
-                if node == Node::Null { format!("missing, expected {wanted}") } else { expected(node, &wanted) }
+                if node == Node::Null {
+                    format!("missing, expected {wanted}")
+                } else {
+                    expected(node, &wanted)
+                }
             }
-            Flaw::NotAPair(node) => expected(node, &format!(r#"an object with just a string "{KEY}" and a "{VALUE}""#)),
+            Flaw::NotAPair(node) => {
+                expected(node, &format!(r#"an object with just a string "{KEY}" and a "{VALUE}""#))
+            }
             Flaw::NotJsonText(node) => expected(node, "valid JSON text"),
             Flaw::Misspelt(name) => format!("there is no such key; did you mean {}?", Value::from(name)),
             Flaw::Conflict => "this key is given twice, with different values".into(),
             Flaw::NoKnownKey(id) => format!("found none of the expected keys, which are {}", keys(id)),
             Flaw::Echo => "found the schema itself, expected the actual values".into(),
-            Flaw::Inexact(node, id) => expected(node, &format!("{} that fits in 64 bits", describe(self.terms, id))),
+            Flaw::Inexact(node, id) => {
+                expected(node, &format!("{} that fits in 64 bits", describe(self.terms, id)))
+            }
         }
     }
 }
@@ -57,16 +75,22 @@ impl Fitter<'_, '_, '_> {
 pub(in crate::schema) fn describe(terms: Terms<'_>, id: Id) -> String {
     let (shapes, mut values, mut kinds) = (terms.shapes, Vec::new(), Vec::new());
     for leaf in shapes.leaves(id) {
-        let carrier = terms.form.filter(|_| terms.was_sent).map_or(Carrier::Natural, |form| form.carrier(shapes, leaf));
+        let carrier =
+            terms.form.filter(|_| terms.was_sent).map_or(Carrier::Natural, |form| form.carrier(shapes, leaf));
         let kind = match (&shapes[leaf].kind, carrier) {
             (Kind::Enum(choices), _) => {
                 values.extend(&choices.values);
                 continue;
             }
             (Kind::Object(_), Carrier::Pairs) => format!(r#"a list of objects with "{KEY}" and "{VALUE}""#),
-            (Kind::List(tuple), Carrier::Items) => format!("an object with {}", listing((0..tuple.prefix.len()).map(item_key))),
+            (Kind::List(tuple), Carrier::Items) => {
+                format!("an object with {}", listing((0..tuple.prefix.len()).map(item_key)))
+            }
             (Kind::Object(object), _) if !object.fields.is_empty() => {
-                format!("an object with {}", listing(object.fields.iter().map(|field| Value::from(&*field.name))))
+                format!(
+                    "an object with {}",
+                    listing(object.fields.iter().map(|field| Value::from(&*field.name)))
+                )
             }
             (Kind::Object(_), _) => "an object".into(),
             (Kind::List(_), _) => "a list".into(),
@@ -78,7 +102,8 @@ pub(in crate::schema) fn describe(terms: Terms<'_>, id: Id) -> String {
             (Kind::Never, _) => continue,
             _ => "a JSON value".into(),
         };
-        let rules: Vec<_> = shapes[leaf].rules.simple.iter().map(|(keyword, value)| notation::rule(keyword, value)).collect();
+        let rules: Vec<_> =
+            shapes[leaf].rules.simple.iter().map(|(keyword, value)| notation::rule(keyword, value)).collect();
         let kind = if rules.is_empty() { kind } else { format!("{kind} ({})", rules.join(", ")) };
         if kinds.len() < 16 && !kinds.contains(&kind) {
             kinds.push(kind);

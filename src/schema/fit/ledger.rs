@@ -146,7 +146,8 @@ impl<'s> Ledger<'s> {
     }
 
     pub fn repair(&mut self, kind: RepairKind) {
-        self.tally.changes += usize::from(!matches!(kind, RepairKind::ExtraKey | RepairKind::Lifted | RepairKind::WholeNumber));
+        self.tally.changes +=
+            usize::from(!matches!(kind, RepairKind::ExtraKey | RepairKind::Lifted | RepairKind::WholeNumber));
         self.notes.push(Note::Repair(self.here, kind));
         self.pinned = self.trail.len();
     }
@@ -154,7 +155,8 @@ impl<'s> Ledger<'s> {
     pub fn flaw(&mut self, flaw: Flaw<'s>) {
         use Flaw::*;
         self.tally.problems += 1;
-        self.tally.accidents += usize::from(matches!(flaw, Misspelt(_) | Conflict | NoKnownKey(_) | Echo | Inexact(..)));
+        self.tally.accidents +=
+            usize::from(matches!(flaw, Misspelt(_) | Conflict | NoKnownKey(_) | Echo | Inexact(..)));
         self.notes.push(Note::Flaw(self.here, flaw));
         self.pinned = self.trail.len();
     }
@@ -219,7 +221,9 @@ impl<'s> Ledger<'s> {
             return Vec::new();
         }
         let repairs = self.notes().filter_map(|note| match *note {
-            Note::Repair(place, kind) => Some(Repair::new(kind, Self::path(self.hops(place).filter_map(|hop| hop.for_user), document))),
+            Note::Repair(place, kind) => {
+                Some(Repair::new(kind, Self::path(self.hops(place).filter_map(|hop| hop.for_user), document)))
+            }
             _ => None,
         });
         repairs.collect()
@@ -227,7 +231,9 @@ impl<'s> Ledger<'s> {
 
     pub fn flaws(&self, document: &Document<'_>) -> impl Iterator<Item = (Path, Flaw<'s>)> {
         self.notes().filter_map(|note| match *note {
-            Note::Flaw(place, flaw) => Some((Self::path(self.hops(place).filter_map(|hop| hop.for_model), document), flaw)),
+            Note::Flaw(place, flaw) => {
+                Some((Self::path(self.hops(place).filter_map(|hop| hop.for_model), document), flaw))
+            }
             _ => None,
         })
     }

@@ -10,7 +10,8 @@ impl<'s> Fitter<'s, '_, '_> {
     /// Fits the whole answer, with or without the wrapper around a root that is no object.
     pub(super) fn root(&mut self, node: Node) -> Node {
         let shapes = self.terms.shapes;
-        let (Some(wrapper), Node::Object(members)) = (self.terms.form.and_then(|form| form.wrapper), node) else {
+        let (Some(wrapper), Node::Object(members)) = (self.terms.form.and_then(|form| form.wrapper), node)
+        else {
             return self.fit(node, shapes.root);
         };
         let hop = Hop::name(wrapper).for_model_only();
@@ -20,7 +21,10 @@ impl<'s> Fitter<'s, '_, '_> {
             return self.child(hop, inner, shapes.root);
         }
         let bare = self.attempt_fit(node, shapes.root);
-        if bare.fits() || !self.terms.was_sent || (inner.is_none() && shapes.can_be(shapes.root, |kind| matches!(kind, Kind::Object(_)))) {
+        if bare.fits()
+            || !self.terms.was_sent
+            || (inner.is_none() && shapes.can_be(shapes.root, |kind| matches!(kind, Kind::Object(_))))
+        {
             return self.ledger.keep(bare);
         }
         self.flag_other_keys(members, |key| key == wrapper);
@@ -33,7 +37,10 @@ impl<'s> Fitter<'s, '_, '_> {
 
     #[inline]
     pub(super) fn carrier(&self, id: Id) -> Carrier {
-        self.terms.form.filter(|form| form.has_carriers).map_or(Carrier::Natural, |form| form.carrier(self.terms.shapes, id))
+        self.terms
+            .form
+            .filter(|form| form.has_carriers)
+            .map_or(Carrier::Natural, |form| form.carrier(self.terms.shapes, id))
     }
 
     #[inline]
@@ -60,7 +67,8 @@ impl<'s> Fitter<'s, '_, '_> {
     /// A map that came as a list, or a tuple that came as an object.
     pub(super) fn lift(&mut self, node: Node, id: Id) -> Option<Trial<'s>> {
         let (kind, carrier) = (&self.terms.shapes[id].kind, self.carrier(id));
-        let is_carried = matches!((carrier, node), (Carrier::Pairs, Node::List(_)) | (Carrier::Items, Node::Object(_)));
+        let is_carried =
+            matches!((carrier, node), (Carrier::Pairs, Node::List(_)) | (Carrier::Items, Node::Object(_)));
         let lift = |this: &mut Self| {
             let start = this.scratch.len();
             let lifted = match (kind, node) {
@@ -89,7 +97,11 @@ impl<'s> Fitter<'s, '_, '_> {
     fn lift_pair(&mut self, pair: Node, map: &Object) {
         let parts = self.document.member(pair, KEY).zip(self.document.member(pair, VALUE));
         let (key, value) = match (pair, parts) {
-            (Node::Object(members), Some((Node::String(key) | Node::Number(key), value))) if members.len() == 4 => (Node::String(key), value),
+            (Node::Object(members), Some((Node::String(key) | Node::Number(key), value)))
+                if members.len() == 4 =>
+            {
+                (Node::String(key), value)
+            }
             (Node::Object(members), Some((Node::Integer(key), value))) if members.len() == 4 => {
                 (Node::String(self.document.add_text(&key.to_string())), value)
             }
@@ -103,7 +115,9 @@ impl<'s> Fitter<'s, '_, '_> {
 
     fn lift_items(&mut self, members: Span, tuple: &List) -> Node {
         self.lifted();
-        self.flag_other_keys(members, |key| key == MORE_ITEMS || item_position(key).is_some_and(|at| at < tuple.prefix.len()));
+        self.flag_other_keys(members, |key| {
+            key == MORE_ITEMS || item_position(key).is_some_and(|at| at < tuple.prefix.len())
+        });
         let mut given = vec![None; tuple.prefix.len()];
         for &[key, item] in self.document.nodes(members).as_chunks().0 {
             if let Some(slot) = item_position(self.document.string(key)).and_then(|at| given.get_mut(at)) {
@@ -121,7 +135,11 @@ impl<'s> Fitter<'s, '_, '_> {
         // Optional items that were left out or null end the tuple, unless more follow them.
         while more.is_empty() && given.len() > tuple.required {
             match given[given.len() - 1] {
-                Some((_, item)) if item != Node::Null || self.terms.shapes.allows_null(tuple.prefix[given.len() - 1]) => break,
+                Some((_, item))
+                    if item != Node::Null || self.terms.shapes.allows_null(tuple.prefix[given.len() - 1]) =>
+                {
+                    break;
+                }
                 _ => _ = given.pop(),
             }
         }
@@ -137,7 +155,8 @@ impl<'s> Fitter<'s, '_, '_> {
         }
         for (index, item) in more.into_iter().enumerate() {
             let hop = Hop::index(index).for_user_as(Hop::index(tuple.prefix.len() + index));
-            let item = self.within(Hop::name(MORE_ITEMS).for_model_only(), |this| this.child(hop, item, tuple.rest));
+            let item =
+                self.within(Hop::name(MORE_ITEMS).for_model_only(), |this| this.child(hop, item, tuple.rest));
             self.scratch.push(item);
         }
         Node::List(self.gather(start, None))
@@ -148,7 +167,11 @@ impl<'s> Fitter<'s, '_, '_> {
     pub(super) fn lift_json_text(&mut self, node: Node, id: Id) -> Option<Node> {
         let form = self.terms.form.filter(|form| form.has_json_text)?;
         let (JSON_TEXT, text @ Node::String(_)) = self.document.only_member(node)? else { return None };
-        if self.terms.shapes.can_be(id, |kind| matches!(kind, Kind::Object(object) if object.field(JSON_TEXT).is_some())) {
+        if self
+            .terms
+            .shapes
+            .can_be(id, |kind| matches!(kind, Kind::Object(object) if object.field(JSON_TEXT).is_some()))
+        {
             return None;
         }
         self.lifted();

@@ -32,18 +32,38 @@ pub(super) struct Terms<'s> {
 }
 
 pub(super) enum Fit {
-    Fits { node: Node, repairs: Vec<Repair> },
+    Fits {
+        node: Node,
+        repairs: Vec<Repair>,
+    },
     /// It `is_accident` if the value is wrong even where the schema passes it.
-    Flawed { problems: Problems, is_accident: bool },
+    Flawed {
+        problems: Problems,
+        is_accident: bool,
+    },
 }
 
 /// Fits a whole answer. If it `is_valid` already, harmless differences are left as they are.
 pub(super) fn fit(document: &mut Document<'_>, node: Node, terms: Terms<'_>, is_valid: bool) -> Fit {
     let (ledger, scratch, seen, trials, decoded) = Default::default();
-    let mut fitter = Fitter { document, terms, is_valid, ledger, scratch, seen, trials, decoded, trying: 0, depth: 0, bare: None };
+    let mut fitter = Fitter {
+        document,
+        terms,
+        is_valid,
+        ledger,
+        scratch,
+        seen,
+        trials,
+        decoded,
+        trying: 0,
+        depth: 0,
+        bare: None,
+    };
     let node = fitter.root(node);
     match fitter.ledger.tally {
-        tally if tally.problems > 0 => Fit::Flawed { problems: fitter.problems(), is_accident: tally.accidents > 0 },
+        tally if tally.problems > 0 => {
+            Fit::Flawed { problems: fitter.problems(), is_accident: tally.accidents > 0 }
+        }
         _ => Fit::Fits { node, repairs: fitter.ledger.repairs(fitter.document) },
     }
 }
@@ -79,9 +99,13 @@ impl<'s> Fitter<'s, '_, '_> {
         let fitted = match (&shapes[id].kind, node) {
             (Kind::Union(_), _) => return self.union(node, id),
             (Kind::Any, _) => return self.any(node),
-            (Kind::Object(object), Node::Object(members)) => return self.object_or_wrapper(members, object, id),
+            (Kind::Object(object), Node::Object(members)) => {
+                return self.object_or_wrapper(members, object, id);
+            }
             (Kind::List(list), Node::List(items)) => self.list(items, list, id),
-            (Kind::Integer, Node::Number(text)) if number::is_whole(self.document.text(text)) => self.whole_number(text, id),
+            (Kind::Integer, Node::Number(text)) if number::is_whole(self.document.text(text)) => {
+                self.whole_number(text, id)
+            }
             (kind, _) if self.is_of(kind, node) => node,
             _ => return self.mismatch(node, id),
         };
@@ -102,9 +126,10 @@ impl<'s> Fitter<'s, '_, '_> {
             | (Kind::Object(_), Node::Object(_)) => true,
             (Kind::Integer, Node::Number(text)) => number::is_whole(self.document.text(text)),
             (Kind::Enum(choices), Node::String(text)) => choices.has_string(self.document.text(text)),
-            (Kind::Enum(choices), _) => {
-                choices.values.iter().any(|value| jsonschema::json::Node::equals_value(&self.document.at(&node), value))
-            }
+            (Kind::Enum(choices), _) => choices
+                .values
+                .iter()
+                .any(|value| jsonschema::json::Node::equals_value(&self.document.at(&node), value)),
             _ => false,
         }
     }
@@ -113,7 +138,12 @@ impl<'s> Fitter<'s, '_, '_> {
     fn ruled(&mut self, node: Node, id: Id) -> Node {
         // Outside a union, the full validator has already said all that the rules could.
         let is_settled = self.is_valid && self.trying == 0;
-        if !is_settled && self.terms.shapes[id].rules.validator().is_some_and(|rules| !rules.is_valid(self.document.at(&node))) {
+        if !is_settled
+            && self.terms.shapes[id]
+                .rules
+                .validator()
+                .is_some_and(|rules| !rules.is_valid(self.document.at(&node)))
+        {
             self.ledger.flaw(Flaw::Rule(node, id));
         }
         node
@@ -140,7 +170,8 @@ impl<'s> Fitter<'s, '_, '_> {
         let start = self.scratch.len();
         for index in 0..items.len() {
             let item = self.document.nodes(items)[index];
-            let fitted = self.child(Hop::index(index), item, list.prefix.get(index).copied().unwrap_or(list.rest));
+            let fitted =
+                self.child(Hop::index(index), item, list.prefix.get(index).copied().unwrap_or(list.rest));
             self.scratch.push(fitted);
         }
         Node::List(self.gather(start, Some(items)))
@@ -149,7 +180,9 @@ impl<'s> Fitter<'s, '_, '_> {
     /// Takes the scratch nodes from `start` on as a container's children. Unchanged, they stay where they `were`.
     fn gather(&mut self, start: usize, were: Option<Span>) -> Span {
         let children = &self.scratch[start..];
-        let span = were.filter(|&were| self.document.nodes(were) == children).unwrap_or_else(|| self.document.add_nodes(children));
+        let span = were
+            .filter(|&were| self.document.nodes(were) == children)
+            .unwrap_or_else(|| self.document.add_nodes(children));
         self.scratch.truncate(start);
         span
     }
@@ -182,7 +215,8 @@ impl<'s> Fitter<'s, '_, '_> {
     }
 
     fn attempt_fit(&mut self, node: Node, id: Id) -> Trial<'s> {
-        let may_recur = self.trying > 0 && matches!(node, Node::Object(span) | Node::List(span) if span.len() > 0);
+        let may_recur =
+            self.trying > 0 && matches!(node, Node::Object(span) | Node::List(span) if span.len() > 0);
         if may_recur && let Some(known) = self.trials.get(&(node, id)) {
             return known.clone();
         }
@@ -196,7 +230,9 @@ impl<'s> Fitter<'s, '_, '_> {
     /// Keeps the one reading among the trials. Several that differ are no better than none.
     fn only_reading(&mut self, mut fitting: Vec<Trial<'s>>, node: Node, id: Id) -> Node {
         match fitting.pop() {
-            Some(last) if fitting.iter().all(|other| self.document.equal(other.node, last.node)) => self.ledger.keep(last),
+            Some(last) if fitting.iter().all(|other| self.document.equal(other.node, last.node)) => {
+                self.ledger.keep(last)
+            }
             _ => {
                 self.ledger.flaw(Flaw::Mismatch(node, id));
                 node

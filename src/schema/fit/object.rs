@@ -66,7 +66,8 @@ impl<'s> Fitter<'s, '_, '_> {
     fn field(&mut self, open: Open<'s>, slot: usize, position: usize) {
         let (field, value) = (&open.object.fields[position], self.scratch[slot + 1]);
         self.seen[open.fields + position] = true;
-        if value == Node::Null && !field.is_required && self.means_absent(Hop::name(&field.name), field.shape) {
+        if value == Node::Null && !field.is_required && self.means_absent(Hop::name(&field.name), field.shape)
+        {
             self.scratch[slot] = GONE;
         } else {
             self.scratch[slot + 1] = self.child(Hop::name(&field.name), value, field.shape);
@@ -82,7 +83,8 @@ impl<'s> Fitter<'s, '_, '_> {
         } else if was_asked_for && self.terms.was_sent {
             return true;
         }
-        let is_absent = (was_asked_for || self.terms.parsing.coerce) && !shapes.leaves(id).any(|leaf| shapes[leaf].is_inferred);
+        let is_absent = (was_asked_for || self.terms.parsing.coerce)
+            && !shapes.leaves(id).any(|leaf| shapes[leaf].is_inferred);
         if is_absent {
             self.ledger.repair_at(hop, RepairKind::NullAsAbsent);
         }
@@ -135,13 +137,21 @@ impl<'s> Fitter<'s, '_, '_> {
     pub(super) fn entry_for(&mut self, key: Node, object: &Object) -> Option<Entry> {
         let (last, earlier) = object.entries.split_last()?;
         let mut takes_it = |entry: &&Entry| self.attempt_fit(key, entry.key).fits();
-        earlier.iter().find(&mut takes_it).or(Some(last).filter(|last| !object.is_ajar || takes_it(last))).copied()
+        earlier
+            .iter()
+            .find(&mut takes_it)
+            .or(Some(last).filter(|last| !object.is_ajar || takes_it(last)))
+            .copied()
     }
 
     fn unknown_keys(&mut self, open: Open<'s>, keys: &[Node], whole: Node) {
         let (object, is_typed) = (open.object, self.terms.shapes.is_typed);
         let is_all_optional = object.fields.iter().all(|field| !field.is_required);
-        if object.is_ajar && is_all_optional && !object.fields.is_empty() && matches!(whole, Node::Object(all) if all.len() == keys.len() * 2) {
+        if object.is_ajar
+            && is_all_optional
+            && !object.fields.is_empty()
+            && matches!(whole, Node::Object(all) if all.len() == keys.len() * 2)
+        {
             self.ledger.tally.strays += keys.len();
             return self.ledger.flaw(Flaw::NoKnownKey(open.id));
         }
@@ -149,7 +159,11 @@ impl<'s> Fitter<'s, '_, '_> {
             self.ledger.tally.strays += 1;
             // Where the key stays in the value and the object is otherwise sound, a near miss loses nothing.
             let could_be_lost = count < 32 && (is_typed || is_all_optional || !object.is_ajar);
-            let absent = object.fields.iter().zip(&self.seen[open.fields..]).filter(|(_, seen)| could_be_lost && !**seen);
+            let absent = object
+                .fields
+                .iter()
+                .zip(&self.seen[open.fields..])
+                .filter(|(_, seen)| could_be_lost && !**seen);
             match absent.map(|(field, _)| &field.name).find(|name| is_typo(self.document.string(key), name)) {
                 Some(name) => self.ledger.flaw_at(Hop::key(key), Flaw::Misspelt(name)),
                 None if !object.is_ajar => self.ledger.flaw_at(Hop::key(key), Flaw::UnknownKey(open.id)),
@@ -165,9 +179,11 @@ impl<'s> Fitter<'s, '_, '_> {
         let describes_a_field = |(name, value): (&str, Node)| {
             let is_said = |keyword: &&str| self.document.member(value, keyword).is_some();
             object.field(name).is_some_and(|field| {
-                let could_be_its_value = |kind: &Kind| matches!(kind, Kind::Object(of) if of.field("type").is_some());
+                let could_be_its_value =
+                    |kind: &Kind| matches!(kind, Kind::Object(of) if of.field("type").is_some());
                 ["type", "$ref", "anyOf", "oneOf", "allOf", "enum", "const"].iter().any(is_said)
-                    && (self.document.member(node, "type").is_some() || !self.terms.shapes.can_be(field.shape, could_be_its_value))
+                    && (self.document.member(node, "type").is_some()
+                        || !self.terms.shapes.can_be(field.shape, could_be_its_value))
             })
         };
         object.field("properties").is_none() && self.document.members(properties).any(describes_a_field)
@@ -176,7 +192,8 @@ impl<'s> Fitter<'s, '_, '_> {
     /// Of members from `start` on that have come to share a key, keeps one, provided that they agree.
     pub(super) fn merge_repeated_keys(&mut self, start: usize) {
         let mut first_values = HashMap::new();
-        for [key, value] in self.scratch[start..].as_chunks_mut().0.iter_mut().filter(|[key, _]| *key != GONE) {
+        for [key, value] in self.scratch[start..].as_chunks_mut().0.iter_mut().filter(|[key, _]| *key != GONE)
+        {
             match first_values.entry(self.document.string(*key)) {
                 hash_map::Entry::Vacant(slot) => _ = slot.insert(*value),
                 hash_map::Entry::Occupied(first) if self.document.equal(*first.get(), *value) => {

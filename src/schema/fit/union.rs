@@ -38,7 +38,12 @@ impl<'s> Fitter<'s, '_, '_> {
                 trials.push((Likeness::Alike, leaf, trial));
             }
         }
-        if let Some(exact) = trials.iter().map(|(.., trial)| trial).filter(|trial| is_exact(trial)).min_by_key(|trial| trial.tally.strays) {
+        if let Some(exact) = trials
+            .iter()
+            .map(|(.., trial)| trial)
+            .filter(|trial| is_exact(trial))
+            .min_by_key(|trial| trial.tally.strays)
+        {
             return self.ledger.keep(exact.clone());
         }
         for leaf in shapes.leaves(id) {
@@ -47,7 +52,9 @@ impl<'s> Fitter<'s, '_, '_> {
                 trials.push((likeness, leaf, self.attempt_fit(node, leaf)));
             }
         }
-        let rank = |(likeness, _, trial): &(Likeness, Id, Trial<'_>)| (!is_exact(trial), *likeness == Likeness::OtherKind, trial.tally.strays);
+        let rank = |(likeness, _, trial): &(Likeness, Id, Trial<'_>)| {
+            (!is_exact(trial), *likeness == Likeness::OtherKind, trial.tally.strays)
+        };
         match trials.iter().filter(|(.., trial)| trial.fits()).map(rank).min() {
             None if is_container => self.blame(node, id, trials),
             best => {
@@ -63,7 +70,10 @@ impl<'s> Fitter<'s, '_, '_> {
             (Kind::Object(object), Node::Object(_)) => {
                 let contradicts = |field: &Field| {
                     is_tag(shapes, field)
-                        && self.document.member(node, &field.name).is_some_and(|tag| !self.is_of(shapes.kind(field.shape), tag))
+                        && self
+                            .document
+                            .member(node, &field.name)
+                            .is_some_and(|tag| !self.is_of(shapes.kind(field.shape), tag))
                 };
                 if object.fields.iter().any(contradicts) { Likeness::OtherTag } else { Likeness::Alike }
             }
@@ -77,20 +87,30 @@ impl<'s> Fitter<'s, '_, '_> {
     /// Keeps the problems of the branch that was meant or, if none stands out, says what all would take.
     fn blame(&mut self, node: Node, id: Id, trials: Vec<(Likeness, Id, Trial<'s>)>) -> Node {
         let shapes = self.terms.shapes;
-        let fields = |leaf: Id| if let Kind::Object(object) = &shapes[leaf].kind { &object.fields[..] } else { &[] };
-        let shared_keys = |leaf: Id| fields(leaf).iter().filter(|field| self.document.member(node, &field.name).is_some()).count();
+        let fields =
+            |leaf: Id| if let Kind::Object(object) = &shapes[leaf].kind { &object.fields[..] } else { &[] };
+        let shared_keys = |leaf: Id| {
+            fields(leaf).iter().filter(|field| self.document.member(node, &field.name).is_some()).count()
+        };
         let alike = trials.iter().filter(|(likeness, ..)| *likeness == Likeness::Alike).count();
-        let closest = trials.into_iter().min_by_key(|(likeness, leaf, trial)| (*likeness, Reverse(shared_keys(*leaf)), trial.tally.problems));
+        let closest = trials.into_iter().min_by_key(|(likeness, leaf, trial)| {
+            (*likeness, Reverse(shared_keys(*leaf)), trial.tally.problems)
+        });
         if let Some((likeness @ (Likeness::Alike | Likeness::OtherTag), leaf, trial)) = closest {
             let tag = fields(leaf).iter().find(|field| is_tag(shapes, field));
             let tag = tag.map(|field| (field, self.document.member(node, &field.name)));
             match tag {
                 Some((field, value)) if likeness == Likeness::OtherTag || (value.is_none() && alike > 1) => {
-                    self.ledger.flaw_at(Hop::name(&field.name), Flaw::Tag(value.unwrap_or(Node::Null), id, &field.name));
+                    self.ledger.flaw_at(
+                        Hop::name(&field.name),
+                        Flaw::Tag(value.unwrap_or(Node::Null), id, &field.name),
+                    );
                     self.ledger.tally.accidents += trial.tally.accidents;
                     return node;
                 }
-                _ if alike == 1 || fields(leaf).is_empty() || shared_keys(leaf) > 0 => return self.ledger.keep(trial),
+                _ if alike == 1 || fields(leaf).is_empty() || shared_keys(leaf) > 0 => {
+                    return self.ledger.keep(trial);
+                }
                 _ => self.ledger.tally.accidents += trial.tally.accidents,
             }
         }

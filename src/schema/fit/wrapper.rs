@@ -6,14 +6,26 @@ use crate::json::{Document, Node, RepairKind, Span};
 use crate::schema::shape::{Id, Kind, Object, Shapes, fold};
 
 /// Keys that say nothing about what they hold.
-const NEUTRAL: [&str; 11] =
-    ["result", "results", "data", "value", "values", "answer", "response", "output", "items", "json", "structuredresponse"];
+const NEUTRAL: [&str; 11] = [
+    "result",
+    "results",
+    "data",
+    "value",
+    "values",
+    "answer",
+    "response",
+    "output",
+    "items",
+    "json",
+    "structuredresponse",
+];
 
 /// Keys that say that what they hold is not the answer.
 const NEGATIVE: [&str; 7] = ["error", "errors", "refusal", "warning", "warnings", "example", "schema"];
 
 /// The keys that may stand beside `properties` when the model fills its values into the schema.
-const SKELETON: [&str; 8] = ["type", "title", "description", "required", "additionalProperties", "$schema", "$defs", "properties"];
+const SKELETON: [&str; 8] =
+    ["type", "title", "description", "required", "additionalProperties", "$schema", "$defs", "properties"];
 
 impl<'s> Fitter<'s, '_, '_> {
     #[inline]
@@ -26,7 +38,8 @@ impl<'s> Fitter<'s, '_, '_> {
             return self.ledger.keep(as_it_is);
         }
         let name = self.document.string(key);
-        let own_field = object.names.exact(name).or(object.names.respelt(name)).map(|position| &object.fields[position]);
+        let own_field =
+            object.names.exact(name).or(object.names.respelt(name)).map(|position| &object.fields[position]);
         // In a recursive shape, a lone child is not its parent.
         if own_field.is_some_and(|field| self.attempt_fit(inner, field.shape).fits()) {
             return self.ledger.keep(as_it_is);
@@ -46,7 +59,9 @@ impl<'s> Fitter<'s, '_, '_> {
         }
         let &[key, inner] = match self.document.nodes(members).as_chunks().0 {
             [only] => only,
-            all if self.depth <= 1 && all.iter().all(|member| SKELETON.contains(&self.document.string(member[0]))) => {
+            all if self.depth <= 1
+                && all.iter().all(|member| SKELETON.contains(&self.document.string(member[0]))) =>
+            {
                 let is_a_field = |key: Node| matches!(&shape.kind, Kind::Object(object) if object.field(self.document.string(key)).is_some());
                 let content = all.iter().find(|member| self.document.string(member[0]) == "properties");
                 content.filter(|_| !all.iter().any(|member| is_a_field(member[0])))?
@@ -55,7 +70,9 @@ impl<'s> Fitter<'s, '_, '_> {
         };
         let could_be_it = match (&shape.kind, inner) {
             (Kind::Object(_), Node::Object(content)) => content.len() > 0,
-            (Kind::Object(_) | Kind::List(_), Node::String(text)) => self.document.text(text).starts_with(['{', '[']),
+            (Kind::Object(_) | Kind::List(_), Node::String(text)) => {
+                self.document.text(text).starts_with(['{', '['])
+            }
             (Kind::List(_), _) => matches!(inner, Node::List(_)),
             (Kind::Object(_), _) | (_, Node::Object(_) | Node::List(_)) => false,
             _ => true,
@@ -68,7 +85,8 @@ impl<'s> Fitter<'s, '_, '_> {
         let is_map = matches!(&shape.kind, Kind::Object(object) if object.is_map());
         let is_its_name = || [&shape.name, &shape.title].into_iter().flatten().any(|own| fold(own) == name);
         let says_nothing = NEUTRAL.contains(&name.as_str()) || is_its_name();
-        (says_nothing || (!is_map && self.ledger.is_at_root() && !NEGATIVE.contains(&name.as_str()))).then_some((key, inner))
+        (says_nothing || (!is_map && self.ledger.is_at_root() && !NEGATIVE.contains(&name.as_str())))
+            .then_some((key, inner))
     }
 
     pub(super) fn unwrapped(&mut self, key: Node, inner: Node, id: Id) -> Trial<'s> {
@@ -95,19 +113,27 @@ pub(in crate::schema) fn arguments_of_a_call(
         _ => return None,
     };
     let call = document.member(outer, "function").unwrap_or(outer);
-    let (key, arguments) = ["arguments", "parameters", "input", "args"].into_iter().find_map(|key| Some((key, document.member(call, key)?)))?;
+    let (key, arguments) = ["arguments", "parameters", "input", "args"]
+        .into_iter()
+        .find_map(|key| Some((key, document.member(call, key)?)))?;
     let holds_nothing_else = [outer, call].iter().all(|&part| {
         let is_expected = |name: &str| name == key || matches!(name, "name" | "id" | "type" | "function");
         matches!(part, Node::Object(members) if document.members(members).all(|(name, _)| is_expected(name)))
     });
     let could_be_the_value = |id| {
         shapes.can_be(id, |kind| match kind {
-            Kind::Object(object) => object.is_map() || [key, "function"].iter().any(|key| object.field(key).is_some() && document.member(outer, key).is_some()),
+            Kind::Object(object) => {
+                object.is_map()
+                    || [key, "function"]
+                        .iter()
+                        .any(|key| object.field(key).is_some() && document.member(outer, key).is_some())
+            }
             _ => matches!(kind, Kind::Any),
         })
     };
     let is_meant = could_be_the_value(shapes.root)
-        || shapes.can_be(shapes.root, |kind| matches!(kind, Kind::List(list) if could_be_the_value(list.rest)));
+        || shapes
+            .can_be(shapes.root, |kind| matches!(kind, Kind::List(list) if could_be_the_value(list.rest)));
     let Node::String(name) = document.member(call, "name")? else { return None };
     let is_a_call = matches!(arguments, Node::Object(_)) || document.string(arguments).starts_with('{');
     (is_a_call && holds_nothing_else && !is_meant && is_ours(document.text(name))).then_some(arguments)

@@ -1,9 +1,12 @@
 //! The subsets of JSON Schema that vendors enforce, as data.
 
+use serde::{Deserialize, Serialize};
+
 use super::pattern::Patterns;
 
 /// A subset of JSON Schema that some vendor enforces.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Dialect {
     /// No subset: the schema keeps its natural form, and is never marked strict.
@@ -44,8 +47,10 @@ pub(in crate::schema) struct Features {
 }
 
 const BOUNDS: &[&str] = &["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"];
-const BOUNDS_AND_STEPS: &[&str] = &["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"];
-const COMMON_FORMATS: &[&str] = &["date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid"];
+const BOUNDS_AND_STEPS: &[&str] =
+    &["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"];
+const COMMON_FORMATS: &[&str] =
+    &["date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid"];
 
 const fn counts(most: u64) -> [(&'static str, u64); 4] {
     [("minLength", most), ("maxLength", most), ("minItems", most), ("maxItems", most)]
@@ -113,7 +118,8 @@ const LLAMA_CPP: Features = Features {
     ..OPENAI_COMPATIBLE
 };
 
-const VLLM: Features = Features { tuples: true, any_value: true, number_rules: BOUNDS, formats: COMMON_FORMATS, ..LLAMA_CPP };
+const VLLM: Features =
+    Features { tuples: true, any_value: true, number_rules: BOUNDS, formats: COMMON_FORMATS, ..LLAMA_CPP };
 
 const PLAIN: Features = Features { everything: true, described_refs: true, ..VLLM };
 

@@ -18,7 +18,11 @@ pub(in crate::schema) fn item_key(position: usize) -> String {
 }
 
 pub(in crate::schema) fn item_position(key: &str) -> Option<usize> {
-    key.strip_prefix("item_")?.parse::<usize>().ok()?.checked_sub(1).filter(|&position| item_key(position) == key)
+    key.strip_prefix("item_")?
+        .parse::<usize>()
+        .ok()?
+        .checked_sub(1)
+        .filter(|&position| item_key(position) == key)
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -55,10 +59,14 @@ impl Form {
             }
         }
         let has_json_text = layout.reached().any(|id| match &shapes[id].kind {
-            Kind::Enum(choices) => !features.everything && choices.values.iter().any(|value| value.is_array() || value.is_object()),
+            Kind::Enum(choices) => {
+                !features.everything
+                    && choices.values.iter().any(|value| value.is_array() || value.is_object())
+            }
             kind => !features.recursion && (layout.is_recursive(id) || matches!(kind, Kind::Any)),
         });
-        let mut form = Self { dialect, features, wrapper: wrapper(shapes), has_json_text, has_carriers: false, boxed };
+        let mut form =
+            Self { dialect, features, wrapper: wrapper(shapes), has_json_text, has_carriers: false, boxed };
         form.has_carriers = has_json_text
             || layout.reached().any(|id| {
                 let id = if matches!(shapes[id].kind, Kind::Any) { Id::ANY_MAP } else { id };

@@ -29,7 +29,8 @@ impl Load {
             load.has_oversize_enum |= list("enum").len() > 250 && enum_characters > 15_000;
             load.characters += enum_characters;
             load.optional_properties += properties.saturating_sub(list("required").len());
-            load.union_properties += named("properties").filter(|(_, of)| of["anyOf"].is_array() || of["type"].is_array()).count();
+            load.union_properties +=
+                named("properties").filter(|(_, of)| of["anyOf"].is_array() || of["type"].is_array()).count();
             for (name, child) in named("properties").chain(named("$defs")) {
                 load.characters += name.len();
                 waiting.push(child);
@@ -54,7 +55,10 @@ impl Allowance {
         let load = &wire.0.load;
         match wire.dialect() {
             Dialect::OpenAi | Dialect::OpenAiCompatible => {
-                load.properties <= 5000 && load.enum_values <= 1000 && load.characters <= 120_000 && !load.has_oversize_enum
+                load.properties <= 5000
+                    && load.enum_values <= 1000
+                    && load.characters <= 120_000
+                    && !load.has_oversize_enum
             }
             Dialect::Anthropic => {
                 let with_it = Self {
@@ -62,7 +66,9 @@ impl Allowance {
                     optional_properties: self.optional_properties + load.optional_properties,
                     union_properties: self.union_properties + load.union_properties,
                 };
-                let fits = with_it.schemas <= 20 && with_it.optional_properties <= 24 && with_it.union_properties <= 16;
+                let fits = with_it.schemas <= 20
+                    && with_it.optional_properties <= 24
+                    && with_it.union_properties <= 16;
                 if fits {
                     *self = with_it;
                 }

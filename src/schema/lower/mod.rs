@@ -49,7 +49,13 @@ impl WireSchema {
     pub(super) fn new(shapes: &Shapes, form: &Form) -> Self {
         let value = write::lower(shapes, form);
         let text = serde_json::value::to_raw_value(&value).unwrap_or_default();
-        Self(Arc::new(Inner { load: Load::of(&value), value, text, dialect: form.dialect, prompt: OnceLock::new() }))
+        Self(Arc::new(Inner {
+            load: Load::of(&value),
+            value,
+            text,
+            dialect: form.dialect,
+            prompt: OnceLock::new(),
+        }))
     }
 
     /// The JSON Schema. Its root is always an object.

@@ -12,10 +12,17 @@ pub(super) enum Patterns {
 impl Patterns {
     /// The pattern as the vendor takes it, if it does.
     pub fn translate(self, pattern: &str) -> Option<String> {
-        let counts = pattern.split('{').skip(1).filter_map(|rest| rest.split_once('}')).flat_map(|(inside, _)| inside.split(','));
+        let counts = pattern
+            .split('{')
+            .skip(1)
+            .filter_map(|rest| rest.split_once('}'))
+            .flat_map(|(inside, _)| inside.split(','));
         let is_regular = counts.flat_map(str::parse::<u64>).all(|count| count <= 256)
             && pattern.split("(?").skip(1).all(|group| group.starts_with(':'))
-            && pattern.split('\\').skip(1).all(|escape| !escape.starts_with(|c| "123456789bBkpPAZz".contains(c)));
+            && pattern
+                .split('\\')
+                .skip(1)
+                .all(|escape| !escape.starts_with(|c| "123456789bBkpPAZz".contains(c)));
         match self {
             Self::Regular if is_regular => Some(pattern.into()),
             Self::Grammar if is_regular => for_grammar(pattern.strip_prefix('^')?.strip_suffix('$')?),
@@ -35,7 +42,9 @@ fn for_grammar(inside: &str) -> Option<String> {
                 ('w', true) => out += "0-9A-Za-z_",
                 ('w', false) => out += "[0-9A-Za-z_]",
                 (plain @ ('.' | '+' | '*' | '?' | '(' | ')' | '$' | '/' | '|'), true) => out.push(plain),
-                (plain @ ('.' | '+' | '*' | '?' | '(' | ')' | '$' | '/' | '|' | '-'), false) => out.extend(['[', plain, ']']),
+                (plain @ ('.' | '+' | '*' | '?' | '(' | ')' | '$' | '/' | '|' | '-'), false) => {
+                    out.extend(['[', plain, ']'])
+                }
                 _ => return None,
             },
             '"' | '^' => return None,
@@ -45,7 +54,12 @@ fn for_grammar(inside: &str) -> Option<String> {
                 out.push(c);
             }
             // A range from punctuation may span the quote.
-            '-' if in_class && chars.peek() != Some(&']') && !out.ends_with(|c: char| c.is_ascii_alphanumeric() || c == '[') => return None,
+            '-' if in_class
+                && chars.peek() != Some(&']')
+                && !out.ends_with(|c: char| c.is_ascii_alphanumeric() || c == '[') =>
+            {
+                return None;
+            }
             _ if in_class => out.push(c),
             '.' | '$' | ']' => return None,
             // Outside a group, each anchor belongs to only one alternative.

@@ -17,8 +17,14 @@ pub(super) fn lower(shapes: &Shapes, form: &Form) -> Value {
     let mut writer = Writer { shapes, form, layout: Layout::new(shapes, REPEATABLE) };
     let root = shapes.target(shapes.root);
     let mut schema = match form.wrapper {
-        Some(key) => closed([(key.into(), writer.child(shapes.root, "", Place { parent: Id::NEVER, objects: 1, shapes: 0 }))]),
-        None => described(writer.definition(root), shapes.meaning(shapes.root, "").filter(|_| root != shapes.root)),
+        Some(key) => closed([(
+            key.into(),
+            writer.child(shapes.root, "", Place { parent: Id::NEVER, objects: 1, shapes: 0 }),
+        )]),
+        None => described(
+            writer.definition(root),
+            shapes.meaning(shapes.root, "").filter(|_| root != shapes.root),
+        ),
     };
     let mut definitions = Map::new();
     while let Some((id, name)) = writer.layout.next_unwritten() {
@@ -93,7 +99,8 @@ impl Writer<'_> {
             Kind::List(list) => self.list(id, list, place),
             Kind::Object(object) => self.object(id, object, place),
             Kind::Union(union) => {
-                let possible = union.branches.iter().filter(|&&branch| !matches!(self.shapes.kind(branch), Kind::Never));
+                let possible =
+                    union.branches.iter().filter(|&&branch| !matches!(self.shapes.kind(branch), Kind::Never));
                 any_of(possible.map(|&branch| self.child(branch, key, place)).collect())
             }
             &Kind::Alias(target) => self.child(target, key, place),
@@ -134,7 +141,10 @@ impl Writer<'_> {
             (_, "pattern") => return features.patterns.translate(value.as_str()?).map(Value::from),
             (_, "format") => features.formats.contains(&value.as_str()?),
             (Kind::String, _) if !features.mixed_string_rules && (has("pattern") || has("format")) => false,
-            _ => features.count_rules.iter().any(|&(rule, most)| rule == keyword && value.as_u64().is_some_and(|count| count <= most)),
+            _ => features
+                .count_rules
+                .iter()
+                .any(|&(rule, most)| rule == keyword && value.as_u64().is_some_and(|count| count <= most)),
         };
         is_taken.then(|| value.clone())
     }
@@ -155,7 +165,9 @@ impl Writer<'_> {
             let values: Vec<_> = values.iter().filter(|value| is_of_it(value)).collect();
             (!values.is_empty()).then(|| match name {
                 "null" => json!({"type": name}),
-                "boolean" if !features.boolean_enums => json!({"type": name, "description": format!("One of {}.", json!(values))}),
+                "boolean" if !features.boolean_enums => {
+                    json!({"type": name, "description": format!("One of {}.", json!(values))})
+                }
                 "" if features.everything => json!({"enum": values}),
                 "" => json_text(&format!("One of {}, written as JSON text.", json!(values))),
                 _ => json!({"type": name, "enum": values}),
@@ -176,7 +188,8 @@ impl Writer<'_> {
         let has_rest = list.rest != Id::NEVER;
         if self.form.carrier(self.shapes, id) == Carrier::Items {
             let place = place.inside_object();
-            let items = list.prefix.iter().enumerate().map(|(at, &item)| (item_key(at), item, at < list.required));
+            let items =
+                list.prefix.iter().enumerate().map(|(at, &item)| (item_key(at), item, at < list.required));
             let mut schema = self.fields(items, place);
             if has_rest {
                 add_field(&mut schema, MORE_ITEMS.into(), array(self.child(list.rest, "", place)), true);
@@ -188,7 +201,11 @@ impl Writer<'_> {
         }
         let prefix: Vec<_> = list.prefix.iter().map(|&item| self.child(item, "", place)).collect();
         let mut schema = json!({"type": "array", "prefixItems": prefix});
-        let (keyword, value) = if has_rest { ("items", self.child(list.rest, "", place)) } else { ("maxItems", prefix.len().into()) };
+        let (keyword, value) = if has_rest {
+            ("items", self.child(list.rest, "", place))
+        } else {
+            ("maxItems", prefix.len().into())
+        };
         schema[keyword] = value;
         schema
     }
@@ -199,7 +216,10 @@ impl Writer<'_> {
             return self.pairs(&object.entries, place);
         }
         let place = place.inside_object();
-        let mut schema = self.fields(object.fields.iter().map(|field| (field.name.clone(), field.shape, field.is_required)), place);
+        let mut schema = self.fields(
+            object.fields.iter().map(|field| (field.name.clone(), field.shape, field.is_required)),
+            place,
+        );
         if carrier == Carrier::Entries {
             add_field(&mut schema, ENTRIES.into(), self.pairs(&object.entries, place), true);
             return schema;
@@ -229,7 +249,9 @@ impl Writer<'_> {
     fn fields(&mut self, fields: impl Iterator<Item = (String, Id, bool)>, place: Place) -> Value {
         let mut schema = closed([]);
         let may_omit = self.form.features.optional_fields;
-        for (name, shape, is_required) in fields.filter(|(_, shape, _)| !matches!(self.shapes.kind(*shape), Kind::Never)) {
+        for (name, shape, is_required) in
+            fields.filter(|(_, shape, _)| !matches!(self.shapes.kind(*shape), Kind::Never))
+        {
             let mut field = self.child(shape, &name, place);
             if !is_required && !may_omit && !self.shapes.allows_null(shape) {
                 field = any_of(vec![field, json!({"type": "null"})]);
@@ -241,14 +263,20 @@ impl Writer<'_> {
 
     fn pairs(&mut self, entries: &[Entry], place: Place) -> Value {
         let place = place.inside_object();
-        let pair = |entry: &Entry| closed([(KEY, entry.key), (VALUE, entry.value)].map(|(name, id)| (name.into(), self.child(id, "", place))));
+        let pair = |entry: &Entry| {
+            closed(
+                [(KEY, entry.key), (VALUE, entry.value)]
+                    .map(|(name, id)| (name.into(), self.child(id, "", place))),
+            )
+        };
         array(any_of(entries.iter().map(pair).collect()))
     }
 }
 
 /// An object with just these fields, all required.
 fn closed<const N: usize>(fields: [(String, Value); N]) -> Value {
-    let mut schema = json!({"type": "object", "properties": {}, "required": [], "additionalProperties": false});
+    let mut schema =
+        json!({"type": "object", "properties": {}, "required": [], "additionalProperties": false});
     fields.into_iter().for_each(|(name, field)| add_field(&mut schema, name, field, true));
     schema
 }
@@ -272,7 +300,8 @@ fn json_text(description: &str) -> Value {
 fn any_of(mut branches: Vec<Value>) -> Value {
     let null = json!({"type": "null"});
     let is_simple = |schema: &Value| {
-        schema.get("enum").is_none() && matches!(schema["type"].as_str(), Some("string" | "number" | "integer" | "boolean"))
+        schema.get("enum").is_none()
+            && matches!(schema["type"].as_str(), Some("string" | "number" | "integer" | "boolean"))
     };
     match &mut branches[..] {
         [] => null,

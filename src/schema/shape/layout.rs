@@ -45,14 +45,23 @@ impl Layout {
             let shape = &shapes[id];
             let choices = if let Kind::Enum(choices) = &shape.kind { choices.values.len() / 2 } else { 0 };
             let words = shape.description.as_ref().map_or(0, String::len) / 32;
-            let children: usize = shapes.children(id).iter().map(|child| weights.get(child).unwrap_or(&1)).sum();
+            let children: usize =
+                shapes.children(id).iter().map(|child| weights.get(child).unwrap_or(&1)).sum();
             let weight = 1 + choices + words + shape.rules.iter().count() / 2 + children;
             let is_shared = uses[&id] > 1 && weight > repeatable;
             shared.extend(is_shared.then_some(id));
             weights.insert(id, if is_shared { 1 } else { weight });
         }
         let recursive = loops.iter().map(|&(_, used)| used).collect();
-        Self { uses, loops, recursive, shared, names: HashMap::new(), taken: HashSet::new(), unwritten: Vec::new() }
+        Self {
+            uses,
+            loops,
+            recursive,
+            shared,
+            names: HashMap::new(),
+            taken: HashSet::new(),
+            unwritten: Vec::new(),
+        }
     }
 
     pub fn reached(&self) -> impl Iterator<Item = Id> {
@@ -74,7 +83,11 @@ impl Layout {
     /// The shape's name, which is safe in a `$ref`. Naming a shape queues it to be written.
     pub fn name(&mut self, shapes: &Shapes, id: Id) -> &str {
         self.names.entry(id).or_insert_with(|| {
-            let given = if id == Id::ANY { Some("JsonValue") } else { shapes[id].name.as_deref().or(shapes[id].title.as_deref()) };
+            let given = if id == Id::ANY {
+                Some("JsonValue")
+            } else {
+                shapes[id].name.as_deref().or(shapes[id].title.as_deref())
+            };
             let last_word = given.unwrap_or_default().rsplit('.').next().unwrap_or_default();
             let mut name: String = last_word.chars().filter(char::is_ascii_alphanumeric).take(40).collect();
             match name.get_mut(..1) {

@@ -138,7 +138,11 @@ impl Names {
 
 impl Choices {
     pub fn has_string(&self, text: &str) -> bool {
-        if self.values.len() <= 8 { self.values.iter().any(|value| value == text) } else { self.strings.exact(text).is_some() }
+        if self.values.len() <= 8 {
+            self.values.iter().any(|value| value == text)
+        } else {
+            self.strings.exact(text).is_some()
+        }
     }
 }
 
@@ -146,7 +150,11 @@ impl Object {
     /// The position of the field with this name. Models mostly keep the order, so `likely` comes first.
     #[inline]
     pub fn position(&self, name: &str, likely: usize) -> Option<usize> {
-        if self.fields.get(likely).is_some_and(|field| field.name == name) { Some(likely) } else { self.names.exact(name) }
+        if self.fields.get(likely).is_some_and(|field| field.name == name) {
+            Some(likely)
+        } else {
+            self.names.exact(name)
+        }
     }
 
     pub fn field(&self, name: &str) -> Option<&Field> {
@@ -236,7 +244,8 @@ impl Shapes {
     /// What the schema says this shape means. A title counts if it says more than the `key` does.
     pub fn meaning(&self, id: Id, key: &str) -> Option<&str> {
         let shape = &self[id];
-        let title = || shape.title.as_deref().filter(|title| title.trim().contains(' ') && fold(title) != fold(key));
+        let title =
+            || shape.title.as_deref().filter(|title| title.trim().contains(' ') && fold(title) != fold(key));
         shape.description.as_deref().or_else(title).filter(|text| !text.trim().is_empty())
     }
 }

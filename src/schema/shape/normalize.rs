@@ -19,13 +19,17 @@ impl Shapes {
         const BASE: &str = "json-schema:///";
         let any_map = Object::new(Vec::new(), vec![Entry { key: Id::STRING, value: Id::ANY }], false);
         let any_list = List { prefix: Vec::new(), required: 0, rest: Id::ANY };
-        let all = [Kind::Any, Kind::Never, Kind::List(any_list), Kind::Object(any_map), Kind::String].map(Shape::from);
+        let all = [Kind::Any, Kind::Never, Kind::List(any_list), Kind::Object(any_map), Kind::String]
+            .map(Shape::from);
         let mut shapes = Self { all: all.into(), root: Id::ANY, is_typed };
         let registry = Registry::new().draft(draft).add(BASE, draft.create_resource_ref(source));
-        if let (Ok(registry), Ok(base)) = (registry.and_then(|registry| registry.prepare()), jsonschema::uri::from_str(BASE)) {
+        if let (Ok(registry), Ok(base)) =
+            (registry.and_then(|registry| registry.prepare()), jsonschema::uri::from_str(BASE))
+        {
             let root = Part::new(source, registry.resolver(base), draft).child(source);
             let allowance = 1000 + 8 * size(source);
-            let mut normalizer = Normalizer { shapes: &mut shapes, known: HashMap::new(), waiting: Vec::new(), allowance };
+            let mut normalizer =
+                Normalizer { shapes: &mut shapes, known: HashMap::new(), waiting: Vec::new(), allowance };
             normalizer.shapes.root = normalizer.intern(vec![root]);
             while let Some((id, parts)) = normalizer.waiting.pop() {
                 let shape = normalizer.build(parts);
@@ -67,7 +71,9 @@ impl<'r> Normalizer<'_, 'r> {
             return Id::NEVER;
         }
         let mut seen = HashSet::new();
-        parts.retain(|part| part.schema.as_object().is_some_and(|schema| !schema.is_empty()) && seen.insert(part.identity()));
+        parts.retain(|part| {
+            part.schema.as_object().is_some_and(|schema| !schema.is_empty()) && seen.insert(part.identity())
+        });
         let key: Vec<_> = parts.iter().map(Part::identity).collect();
         if let Some(&id) = self.known.get(&key) {
             return id;
@@ -101,7 +107,8 @@ impl<'r> Normalizer<'_, 'r> {
             parts = Part::expand(parts);
             self.combine(&parts)
         };
-        let own = |keyword| parts.iter().filter(|part| !part.is_carried).find_map(|part| part.schema.get(keyword));
+        let own =
+            |keyword| parts.iter().filter(|part| !part.is_carried).find_map(|part| part.schema.get(keyword));
         let text = |keyword| own(keyword).and_then(Value::as_str).map(String::from);
         let default = own("default").filter(|default| !default.is_null()).cloned();
         Shape { title: text("title"), description: text("description"), default, ..shape }
@@ -111,19 +118,26 @@ impl<'r> Normalizer<'_, 'r> {
         if parts.iter().any(|part| part.schema == false) {
             return Kind::Never.into();
         }
-        let mut unions = parts.iter().enumerate().flat_map(|(at, part)| ["anyOf", "oneOf"].map(|keyword| (at, part, keyword)));
+        let mut unions = parts
+            .iter()
+            .enumerate()
+            .flat_map(|(at, part)| ["anyOf", "oneOf"].map(|keyword| (at, part, keyword)));
         if let Some((at, part, keyword)) = unions.find(|(_, part, keyword)| part.get(keyword).is_some()) {
             // Whatever stands beside a union applies to each of its branches.
             let mut carried = parts.to_vec();
             carried[at].spend(keyword);
             carried.retain(Part::has_substance);
             carried.iter_mut().for_each(|part| part.is_carried = true);
-            let branches = part.subschemas(keyword).into_iter().map(|branch| self.intern([&carried[..], &[branch]].concat()));
+            let branches = part
+                .subschemas(keyword)
+                .into_iter()
+                .map(|branch| self.intern([&carried[..], &[branch]].concat()));
             return union(branches.collect());
         }
         let stated = stated_types(parts);
         if let Some(values) = listed_values(parts, stated.as_deref().unwrap_or(&TYPES)) {
-            let strings = Names::new(values.iter().enumerate().filter_map(|(at, value)| Some((at, value.as_str()?))));
+            let strings =
+                Names::new(values.iter().enumerate().filter_map(|(at, value)| Some((at, value.as_str()?))));
             return match &values[..] {
                 [] => Kind::Never,
                 [Value::Null] => Kind::Null,
@@ -161,11 +175,18 @@ impl<'r> Normalizer<'_, 'r> {
     fn list(&mut self, parts: &[Part<'r>], rules: &Rules) -> List {
         let sides = parts.iter().map(|part| match part.get("items") {
             Some(Value::Array(_)) => (part.subschemas("items"), part.subschema("additionalItems")),
-            _ => (part.subschemas("prefixItems"), part.subschema("items").or_else(|| part.subschema("unevaluatedItems"))),
+            _ => (
+                part.subschemas("prefixItems"),
+                part.subschema("items").or_else(|| part.subschema("unevaluatedItems")),
+            ),
         });
         let sides: Vec<_> = sides.collect();
         let length = sides.iter().map(|(prefix, _)| prefix.len()).max().unwrap_or(0);
-        let mut item = |at| self.intern(sides.iter().filter_map(|(prefix, rest)| prefix.get(at).or(rest.as_ref()).cloned()).collect());
+        let mut item = |at| {
+            self.intern(
+                sides.iter().filter_map(|(prefix, rest)| prefix.get(at).or(rest.as_ref()).cloned()).collect(),
+            )
+        };
         let is_full = length > 0 && rules.count("maxItems").is_some_and(|most| most <= length);
         List {
             prefix: (0..length).map(&mut item).collect(),
@@ -194,7 +215,9 @@ impl<'r> Normalizer<'_, 'r> {
         if !is_ajar && value != Id::NEVER {
             let names = Part::expand(all("propertyNames").collect());
             let key = match self.combine(&names) {
-                key @ Shape { kind: Kind::String | Kind::Enum(_) | Kind::Union(_), .. } => self.add(Shape { is_inferred: false, ..key }),
+                key @ Shape { kind: Kind::String | Kind::Enum(_) | Kind::Union(_), .. } => {
+                    self.add(Shape { is_inferred: false, ..key })
+                }
                 _ => Id::STRING,
             };
             entries.push(Entry { key, value });
@@ -203,13 +226,24 @@ impl<'r> Normalizer<'_, 'r> {
     }
 
     fn fields(&mut self, parts: &[Part<'r>]) -> Vec<Field> {
-        let names = |part: &Part<'r>| part.get("properties").and_then(Value::as_object).into_iter().flat_map(|all| all.keys());
-        let required = parts.iter().filter_map(|part| part.get("required")?.as_array()).flatten().filter_map(Value::as_str);
+        let names = |part: &Part<'r>| {
+            part.get("properties").and_then(Value::as_object).into_iter().flat_map(|all| all.keys())
+        };
+        let required = parts
+            .iter()
+            .filter_map(|part| part.get("required")?.as_array())
+            .flatten()
+            .filter_map(Value::as_str);
         let is_required: HashSet<_> = required.clone().collect();
         // A field that only a condition declares must still have a place in a closed form.
-        let mut conditions: Vec<_> = parts.iter().flat_map(|part| ["then", "else"].map(|side| part.subschema(side))).flatten().collect();
+        let mut conditions: Vec<_> = parts
+            .iter()
+            .flat_map(|part| ["then", "else"].map(|side| part.subschema(side)))
+            .flatten()
+            .collect();
         for part in parts {
-            let dependents = part.named_subschemas("dependencies").chain(part.named_subschemas("dependentSchemas"));
+            let dependents =
+                part.named_subschemas("dependencies").chain(part.named_subschemas("dependentSchemas"));
             conditions.extend(dependents.map(|(_, dependent)| dependent));
         }
         let conditions = Part::expand(conditions);
@@ -217,11 +251,18 @@ impl<'r> Normalizer<'_, 'r> {
         let mut seen = HashSet::new();
         let all = declared.chain(required).chain(conditions.iter().flat_map(names).map(String::as_str));
         let field = |name: &str| {
-            let applying = parts.iter().filter_map(|part| match part.get("properties").and_then(|all| all.get(name)) {
-                Some(schema) => Some(part.child(schema)),
-                None => part.subschema("additionalProperties").filter(|_| part.get("patternProperties").is_none()),
-            });
-            Field { name: name.into(), shape: self.intern(applying.collect()), is_required: is_required.contains(name) }
+            let applying =
+                parts.iter().filter_map(|part| match part.get("properties").and_then(|all| all.get(name)) {
+                    Some(schema) => Some(part.child(schema)),
+                    None => part
+                        .subschema("additionalProperties")
+                        .filter(|_| part.get("patternProperties").is_none()),
+                });
+            Field {
+                name: name.into(),
+                shape: self.intern(applying.collect()),
+                is_required: is_required.contains(name),
+            }
         };
         all.filter(|name| seen.insert(*name)).map(field).collect()
     }
@@ -229,7 +270,12 @@ impl<'r> Normalizer<'_, 'r> {
 
 impl Object {
     fn new(fields: Vec<Field>, entries: Vec<Entry>, is_ajar: bool) -> Self {
-        Self { names: Names::new(fields.iter().map(|field| field.name.as_str()).enumerate()), fields, entries, is_ajar }
+        Self {
+            names: Names::new(fields.iter().map(|field| field.name.as_str()).enumerate()),
+            fields,
+            entries,
+            is_ajar,
+        }
     }
 }
 
@@ -240,22 +286,30 @@ fn union(branches: Vec<Id>) -> Shape {
 /// The types that every part allows, if any part states some.
 fn stated_types(parts: &[Part<'_>]) -> Option<Vec<&'static str>> {
     let stated: Vec<_> = parts.iter().filter_map(|part| part.get("type")).collect();
-    let names = |types: &Value, name: &str| types == name || types.as_array().is_some_and(|all| all.iter().any(|one| one == name));
-    let allows = |name| stated.iter().all(|types| names(types, name) || (name == "integer" && names(types, "number")));
+    let names = |types: &Value, name: &str| {
+        types == name || types.as_array().is_some_and(|all| all.iter().any(|one| one == name))
+    };
+    let allows =
+        |name| stated.iter().all(|types| names(types, name) || (name == "integer" && names(types, "number")));
     let allowed = TYPES.into_iter().filter(|&name| allows(name) && !(name == "integer" && allows("number")));
     (!stated.is_empty()).then(|| allowed.collect())
 }
 
 fn hinted_types(parts: &[Part<'_>]) -> Vec<&'static str> {
     let is_used = |keyword: &&str| parts.iter().any(|part| part.get(keyword).is_some());
-    let is_hinted = |name: &&str| STRUCTURAL.iter().chain(&SIMPLE).any(|(of, keywords)| of == name && keywords.iter().any(is_used));
+    let is_hinted = |name: &&str| {
+        STRUCTURAL.iter().chain(&SIMPLE).any(|(of, keywords)| of == name && keywords.iter().any(is_used))
+    };
     TYPES.into_iter().filter(is_hinted).collect()
 }
 
 /// The values of these types that every `enum` and `const` allows, if there are any of those.
 fn listed_values(parts: &[Part<'_>], types: &[&str]) -> Option<Vec<Value>> {
     let lists = parts.iter().flat_map(|part| {
-        [part.get("const").map(std::slice::from_ref), part.get("enum").and_then(Value::as_array).map(Vec::as_slice)]
+        [
+            part.get("const").map(std::slice::from_ref),
+            part.get("enum").and_then(Value::as_array).map(Vec::as_slice),
+        ]
     });
     let lists: Vec<_> = lists.flatten().collect();
     let (first, others) = lists.split_first()?;
@@ -263,7 +317,13 @@ fn listed_values(parts: &[Part<'_>], types: &[&str]) -> Option<Vec<Value>> {
         Some(number) => types.contains(&"number") || (types.contains(&"integer") && number.fract() == 0.0),
         None => types.contains(&jsonschema::JsonType::from(value).to_string().as_str()),
     };
-    Some(first.iter().filter(|value| has_type(value) && others.iter().all(|list| list.contains(value))).cloned().collect())
+    Some(
+        first
+            .iter()
+            .filter(|value| has_type(value) && others.iter().all(|list| list.contains(value)))
+            .cloned()
+            .collect(),
+    )
 }
 
 fn size(value: &Value) -> usize {

@@ -14,7 +14,17 @@ const APPLICATORS: [&str; 4] = ["$ref", "allOf", "anyOf", "oneOf"];
 /// The keywords that shape a value, and the JSON type that each hints at where none is stated.
 pub(super) const STRUCTURAL: [(&str, &[&str]); 3] = [
     ("", &["type", "enum", "const"]),
-    ("object", &["properties", "required", "additionalProperties", "patternProperties", "propertyNames", "unevaluatedProperties"]),
+    (
+        "object",
+        &[
+            "properties",
+            "required",
+            "additionalProperties",
+            "patternProperties",
+            "propertyNames",
+            "unevaluatedProperties",
+        ],
+    ),
     ("array", &["items", "prefixItems"]),
 ];
 
@@ -46,7 +56,10 @@ impl<'r> Part<'r> {
     /// The keyword's value, if it is still in force.
     pub fn get(&self, keyword: &str) -> Option<&'r Value> {
         let value = self.schema.get(keyword)?;
-        let is_spent = APPLICATORS.iter().position(|&name| name == keyword).is_some_and(|bit| self.spent & 1 << bit != 0);
+        let is_spent = APPLICATORS
+            .iter()
+            .position(|&name| name == keyword)
+            .is_some_and(|bit| self.spent & 1 << bit != 0);
         let is_hidden = self.draft <= Draft::Draft7 && keyword != "$ref" && self.schema.get("$ref").is_some();
         (!is_spent && !is_hidden).then_some(value)
     }
@@ -56,7 +69,12 @@ impl<'r> Part<'r> {
     }
 
     pub fn subschemas(&self, keyword: &str) -> Vec<Self> {
-        self.get(keyword).and_then(Value::as_array).into_iter().flatten().map(|schema| self.child(schema)).collect()
+        self.get(keyword)
+            .and_then(Value::as_array)
+            .into_iter()
+            .flatten()
+            .map(|schema| self.child(schema))
+            .collect()
     }
 
     pub fn named_subschemas(&self, keyword: &str) -> impl Iterator<Item = (&'r str, Self)> {
@@ -74,7 +92,8 @@ impl<'r> Part<'r> {
             let mut tables = STRUCTURAL.iter().chain(&SIMPLE).chain(&INTRICATE);
             APPLICATORS.contains(&keyword) || tables.any(|(_, keywords)| keywords.contains(&keyword))
         };
-        let keywords = self.schema.as_object().into_iter().flat_map(|schema| schema.keys().map(String::as_str));
+        let keywords =
+            self.schema.as_object().into_iter().flat_map(|schema| schema.keys().map(String::as_str));
         keywords.filter(move |keyword| says_something(keyword) && self.get(keyword).is_some())
     }
 
@@ -87,7 +106,9 @@ impl<'r> Part<'r> {
         let mut substance = self.substance();
         match (substance.next()?, substance.next()) {
             ("$ref", None) => self.referent(),
-            (keyword @ ("allOf" | "anyOf" | "oneOf"), None) => <[_; 1]>::try_from(self.subschemas(keyword)).ok().map(|[only]| only),
+            (keyword @ ("allOf" | "anyOf" | "oneOf"), None) => {
+                <[_; 1]>::try_from(self.subschemas(keyword)).ok().map(|[only]| only)
+            }
             _ => None,
         }
     }

@@ -36,7 +36,10 @@ impl Rules {
     /// What all the parts together ask of a value of this JSON type.
     pub(super) fn gather(parts: &[Part<'_>], json_type: &str) -> Self {
         let keywords = |table: [(&'static str, &'static [&'static str]); 4]| {
-            table.into_iter().filter(|(of, _)| of.is_empty() || *of == json_type).flat_map(|(_, keywords)| keywords)
+            table
+                .into_iter()
+                .filter(|(of, _)| of.is_empty() || *of == json_type)
+                .flat_map(|(_, keywords)| keywords)
         };
         let mut rules = Self::default();
         for part in parts {
@@ -50,13 +53,18 @@ impl Rules {
                     Some(value) => rules.tighten(if is_flagged { exclusive } else { keyword }, value),
                 }
             }
-            rules.intricate.extend(keywords(INTRICATE).filter_map(|&keyword| Some((keyword, part.get(keyword)?.clone()))));
+            rules.intricate.extend(
+                keywords(INTRICATE).filter_map(|&keyword| Some((keyword, part.get(keyword)?.clone()))),
+            );
         }
         rules
     }
 
     pub(super) fn tighten(&mut self, keyword: &'static str, value: &Value) {
-        let bound = |of: &str| keyword.starts_with(of) || keyword.strip_prefix("exclusiveM").is_some_and(|rest| rest.starts_with(&of[1..]));
+        let bound = |of: &str| {
+            keyword.starts_with(of)
+                || keyword.strip_prefix("exclusiveM").is_some_and(|rest| rest.starts_with(&of[1..]))
+        };
         let is_tighter = match self.simple.get(keyword) {
             None => true,
             Some(known) if bound("min") => value.as_f64() > known.as_f64(),

@@ -8,7 +8,9 @@ pub(in crate::schema) fn fold(name: &str) -> String {
     let mut chars = name.trim().chars().peekable();
     while let Some(c) = chars.next() {
         let next = chars.peek().copied().unwrap_or(' ');
-        let joins_words = previous.is_alphanumeric() && next.is_alphanumeric() && !(previous.is_numeric() && next.is_numeric());
+        let joins_words = previous.is_alphanumeric()
+            && next.is_alphanumeric()
+            && !(previous.is_numeric() && next.is_numeric());
         if !(matches!(c, '_' | '-' | ' ') && joins_words) {
             folded.extend(c.to_lowercase());
         }

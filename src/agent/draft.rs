@@ -1,0 +1,89 @@
+//! Which part of a reply that is still arriving looks like the answer.
+
+use std::sync::Arc;
+
+use crate::json::{Preview, Step};
+use crate::model::Chunk;
+use crate::schema::{Compiled, Sent, Unfold};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Source {
+    Text,
+    /// The arguments of the call at this position.
+    Call(usize),
+    /// The model is calling other tools, so its text was no answer.
+    Nothing,
+}
+
+pub(super) struct Draft {
+    /// `None` for plain text, which is its own partial answer.
+    schema: Option<Arc<Compiled>>,
+    max_depth: usize,
+    sent: Sent,
+    answer_tool: Option<Arc<str>>,
+    source: Source,
+    preview: Option<Preview<Unfold>>,
+    has_text: bool,
+    /// A step that comes before those of the preview.
+    first: Option<Step<'static>>,
+}
+
+impl Draft {
+    pub fn new(schema: Option<Arc<Compiled>>, max_depth: usize) -> Self {
+        Self {
+            schema,
+            max_depth,
+            sent: Sent::Natural,
+            answer_tool: None,
+            source: Source::Text,
+            preview: None,
+            has_text: false,
+            first: None,
+        }
+    }
+
+    /// Gets ready for the reply to a request that asked in this way.
+    pub fn expect(&mut self, sent: Sent, answer_tool: Option<Arc<str>>) {
+        (self.sent, self.answer_tool) = (sent, answer_tool);
+        self.restart();
+        self.first = Some(Step::Reset);
+    }
+
+    pub fn restart(&mut self) {
+        (self.source, self.preview, self.has_text, self.first) = (Source::Text, None, false, None);
+    }
+
+    pub fn read(&mut self, chunk: &Chunk) {
+        match (chunk, self.source) {
+            (Chunk::Text(text), Source::Text) => self.push(text),
+            (Chunk::ToolArguments { index, text }, Source::Call(answer)) if *index == answer => {
+                self.push(text)
+            }
+            (Chunk::ToolCall { index, name }, Source::Text | Source::Nothing) => {
+                self.restart();
+                self.source = if self.answer_tool.as_deref() == Some(name) {
+                    Source::Call(*index)
+                } else {
+                    Source::Nothing
+                };
+                self.first = Some(Step::Reset);
+            }
+            _ => {}
+        }
+    }
+
+    fn push(&mut self, text: &str) {
+        let Some(schema) = &self.schema else {
+            let is_first = !std::mem::replace(&mut self.has_text, true);
+            self.first = Some(Step::Text { piece: text.to_owned().into(), is_first, is_last: false });
+            return;
+        };
+        self.preview
+            .get_or_insert_with(|| Unfold::preview(schema.clone(), self.sent, self.max_depth))
+            .push(text);
+    }
+
+    pub fn next_step(&mut self) -> Option<Step<'static>> {
+        self.first.take().or_else(|| self.preview.as_mut()?.target_mut().steps.pop_front())
+    }
+}

@@ -1,0 +1,201 @@
+//! The items of one list in a streamed answer, each as soon as it is whole.
+
+use std::collections::VecDeque;
+use std::fmt;
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+
+use futures_util::Stream;
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::error::{Cause, Spent};
+use super::{Answer, AnswerStream, Event, Reset, StructuredError};
+use crate::json::{RepairKind, Segment};
+use crate::model::ErrorKind;
+use crate::schema::{Asked, Checked, Problems, Schema, Sent};
+
+/// What happens to the list that an [`ItemStream`] follows.
+#[derive(Clone, Debug)]
+#[allow(clippy::large_enum_variant)] // An unboxed answer can be taken apart in a pattern.
+pub enum ItemEvent<I, T> {
+    /// The next item. It fits the schema of `I`, but the answer as a whole may yet be withdrawn.
+    Item(I),
+    /// The items so far are withdrawn. Discard them, and call [`ItemStream::restart`] to go on.
+    Reset(Reset),
+    /// The whole answer. The items since the last reset are its list, as it was before any validator changed it.
+    Done(Answer<T>),
+}
+
+/// The items of one list in a streamed answer, from [`AnswerStream::items`].
+///
+/// A reset cannot be missed: after one, the stream fails with `CONFIG` unless you call [`restart`](Self::restart).
+///
+/// ```
+/// use formwork::{Agent, ItemEvent, MockModel};
+/// use futures_util::StreamExt;
+///
+/// # #[tokio::main] async fn main() -> Result<(), formwork::StructuredError> {
+/// let model = MockModel::new().answer([7, -1]).answer([7, 1]);
+/// let mut items = Agent::new(model).run::<Vec<u32>>("Count the crates.").stream().items::<u32>("");
+/// let mut counts = Vec::new();
+/// while let Some(event) = items.next().await {
+///     match event? {
+///         ItemEvent::Item(count) => counts.push(count),
+///         ItemEvent::Reset(_) => {
+///             counts.clear();
+///             items.restart();
+///         }
+///         ItemEvent::Done(answer) => assert_eq!(answer.output, counts),
+///     }
+/// }
+/// # Ok(()) }
+/// ```
+#[must_use = "a stream does nothing until it is polled"]
+pub struct ItemStream<I, T> {
+    answer: AnswerStream<T>,
+    item: Schema<I>,
+    steps: Vec<String>,
+    /// How many items have been given since the last reset.
+    given: usize,
+    queue: VecDeque<Result<ItemEvent<I, T>, StructuredError>>,
+    awaits_restart: bool,
+}
+
+impl<I: DeserializeOwned + JsonSchema + 'static, T> ItemStream<I, T> {
+    pub(super) fn new(answer: AnswerStream<T>, pointer: &str) -> Self {
+        let steps = pointer.strip_prefix('/').unwrap_or(pointer).split_terminator('/');
+        let steps: Vec<_> = steps.map(|step| step.replace("~1", "/").replace("~0", "~")).collect();
+        let has_list = answer.schema.as_ref().is_some_and(|schema| schema.has_list_at(&steps));
+        let mut items = Self {
+            answer,
+            item: Schema::of(),
+            steps,
+            given: 0,
+            queue: VecDeque::new(),
+            awaits_restart: false,
+        };
+        if !has_list {
+            items.fail(format!(r#"the answer has no list at {pointer:?}; give a JSON Pointer such as "/lines", or "" for the root"#));
+        }
+        items
+    }
+}
+
+impl<I: DeserializeOwned, T> ItemStream<I, T> {
+    /// Says that the withdrawn items have been discarded, after an [`ItemEvent::Reset`].
+    pub fn restart(&mut self) {
+        self.awaits_restart = false;
+    }
+
+    fn fail(&mut self, mistake: String) {
+        self.answer.stop();
+        self.queue =
+            [Err(StructuredError::new(Cause::new(ErrorKind::Config, mistake), Spent::default()))].into();
+    }
+
+    fn list_in<'v>(&self, root: Option<&'v Value>) -> &'v [Value] {
+        let child = |parent: &'v Value, step: &String| {
+            parent.get(step).or_else(|| parent.get(step.parse::<usize>().ok()?))
+        };
+        root.and_then(|root| self.steps.iter().try_fold(root, child)?.as_array()).map_or(&[], Vec::as_slice)
+    }
+
+    fn check(&self, item: &Value) -> Result<Checked<I>, Problems> {
+        let asked = Asked { parsing: self.answer.parsing, sent: Sent::Natural, name: None, keeps_json: true };
+        self.item.compiled.check(&item.to_string(), asked)
+    }
+
+    /// Gives the value that just became whole, if it is the list's next item. One that fails holds back the rest.
+    fn offer_the_newest(&mut self) {
+        let Some((path, item)) = self.answer.tree.newest(self.steps.len() + 1) else { return };
+        let is_on_the_way = |(segment, step): (&Segment, &String)| match segment {
+            Segment::Key(key) => key == step,
+            Segment::Index(index) => step.parse() == Ok(*index),
+        };
+        if path.0.last() == Some(&Segment::Index(self.given))
+            && path.0.iter().zip(&self.steps).all(is_on_the_way)
+            && let Ok(checked) = self.check(item)
+            // A partial value no longer has a number's digits as they were written.
+            && !checked.repairs.iter().any(|repair| matches!(repair.kind, RepairKind::NumberToString | RepairKind::WholeNumber))
+        {
+            self.given += 1;
+            self.queue.push_back(Ok(ItemEvent::Item(checked.value)));
+        }
+    }
+
+    fn reset(&mut self, why: Reset) {
+        if std::mem::take(&mut self.given) > 0 {
+            self.queue.push_back(Ok(ItemEvent::Reset(why)));
+        }
+    }
+
+    /// Makes the items that were given agree with the accepted answer, which repairs may have changed.
+    fn finish(&mut self, answer: Answer<T>) {
+        let checked = self.answer.checked.take();
+        let (accepted, shown) = (self.list_in(Some(&checked)), self.list_in(self.answer.partial()));
+        let json = |item| self.check(item).ok().and_then(|checked| checked.json);
+        let agrees = |index| {
+            accepted
+                .get(index)
+                .zip(shown.get(index))
+                .is_some_and(|(accepted, shown)| accepted == shown || json(accepted) == json(shown))
+        };
+        if !(0..self.given).all(agrees) {
+            self.reset(Reset::Draft);
+        }
+        for (index, item) in accepted.iter().enumerate().skip(self.given) {
+            match self.check(item) {
+                Ok(item) => self.queue.push_back(Ok(ItemEvent::Item(item.value))),
+                Err(problems) => {
+                    let cause = Cause::new(
+                        ErrorKind::Config,
+                        format!("item {index} of a valid answer does not fit the item type: {problems}"),
+                    );
+                    let Answer { messages, usage, failed_attempts, text, .. } = answer;
+                    return self.queue.push_back(Err(StructuredError::new(
+                        cause,
+                        Spent { messages, usage, failed_attempts, text },
+                    )));
+                }
+            }
+        }
+        self.queue.push_back(Ok(ItemEvent::Done(answer)));
+    }
+}
+
+// No item is ever pinned.
+impl<I, T> Unpin for ItemStream<I, T> {}
+
+impl<I: DeserializeOwned, T> Stream for ItemStream<I, T> {
+    type Item = Result<ItemEvent<I, T>, StructuredError>;
+
+    fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Self::Item>> {
+        if std::mem::take(&mut self.awaits_restart) {
+            self.fail(
+                "the items so far were withdrawn; on `ItemEvent::Reset`, discard them and call `restart()`"
+                    .into(),
+            );
+        }
+        while self.queue.is_empty() {
+            let Some(progress) = ready!(self.answer.poll_progress(context, false)) else { break };
+            match progress.event {
+                None if progress.finished == Some(self.steps.len() + 1) => self.offer_the_newest(),
+                Some(Ok(Event::Reset(why))) => self.reset(why),
+                Some(Ok(Event::Done(answer))) => self.finish(answer),
+                Some(Err(error)) => self.queue.push_back(Err(error)),
+                _ => {}
+            }
+        }
+        let event = self.queue.pop_front();
+        self.awaits_restart = matches!(event, Some(Ok(ItemEvent::Reset(_))));
+        Poll::Ready(event)
+    }
+}
+
+impl<I, T> fmt::Debug for ItemStream<I, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ItemStream").field("given", &self.given).finish_non_exhaustive()
+    }
+}

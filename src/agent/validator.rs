@@ -1,0 +1,58 @@
+//! The user's own rules for an answer.
+
+use async_trait::async_trait;
+
+use super::context::SendFn;
+use super::{Context, Rejection};
+
+/// A rule that an answer must pass after its schema. It may also change the answer.
+///
+/// For most rules a closure will do: see [`Run::validate`](crate::Run::validate).
+///
+/// ```
+/// use formwork::{Agent, Context, MockModel, Rejection, Retry, Validator};
+///
+/// struct AtMost(usize);
+///
+/// #[formwork::async_trait]
+/// impl Validator<Vec<String>> for AtMost {
+///     async fn validate(&self, _: &Context, tags: Vec<String>) -> Result<Vec<String>, Rejection> {
+///         if tags.len() <= self.0 { Ok(tags) } else { Err(Retry::new(format!("Give {} at most.", self.0)).into()) }
+///     }
+/// }
+///
+/// # #[tokio::main] async fn main() -> Result<(), formwork::StructuredError> {
+/// let agent = Agent::new(MockModel::new().answer(["a", "b"]).answer(["a"]));
+/// let answer = agent.run::<Vec<String>>("Tag this.").validator(AtMost(1)).await?;
+/// assert_eq!(answer.attempts, 2);
+/// # Ok(()) }
+/// ```
+#[async_trait]
+pub trait Validator<T, D = ()>: Send + Sync + 'static {
+    /// Returns the value to go on with, or says why not.
+    async fn validate(&self, context: &Context<D>, value: T) -> Result<T, Rejection>;
+}
+
+pub(super) struct Plain<F>(pub F);
+
+#[async_trait]
+impl<T: Send + 'static, D: Sync, F> Validator<T, D> for Plain<F>
+where
+    F: Fn(&Context<D>, T) -> Result<T, Rejection> + Send + Sync + 'static,
+{
+    async fn validate(&self, context: &Context<D>, value: T) -> Result<T, Rejection> {
+        self.0(context, value)
+    }
+}
+
+pub(super) struct Async<F>(pub F);
+
+#[async_trait]
+impl<T: Send + 'static, D: Sync + 'static, F> Validator<T, D> for Async<F>
+where
+    F: for<'a> SendFn<'a, D, T, Result<T, Rejection>> + Clone + Send + Sync + 'static,
+{
+    async fn validate(&self, context: &Context<D>, value: T) -> Result<T, Rejection> {
+        self.0.clone().start(context, value).await
+    }
+}

@@ -1,0 +1,57 @@
+//! A limit on how many calls of a model are under way at once.
+
+use async_trait::async_trait;
+use futures_util::{FutureExt, StreamExt};
+use tokio::sync::Semaphore;
+
+use super::{Capabilities, ChatModel, ModelError, Reply, ReplyStream, Request};
+
+/// Makes calls wait their turn, in order. A stream keeps its place until it ends or is dropped.
+///
+/// ```
+/// use formwork::model::ConcurrencyLimit;
+/// use formwork::{Agent, MockModel};
+///
+/// let agent = Agent::new(ConcurrencyLimit::new(MockModel::new(), 8));
+/// ```
+#[derive(Debug)]
+pub struct ConcurrencyLimit<M> {
+    model: M,
+    places: Semaphore,
+}
+
+impl<M: ChatModel> ConcurrencyLimit<M> {
+    /// Allows `most` calls at once, and always at least one. To share the limit between agents, put it in an `Arc`.
+    pub fn new(model: M, most: usize) -> Self {
+        Self { model, places: Semaphore::new(most.clamp(1, Semaphore::MAX_PERMITS)) }
+    }
+}
+
+#[async_trait]
+impl<M: ChatModel> ChatModel for ConcurrencyLimit<M> {
+    async fn chat(&self, request: &Request) -> Result<Reply, ModelError> {
+        let _place = self.places.acquire().await;
+        self.model.chat(request).await
+    }
+
+    fn stream<'a>(&'a self, request: &'a Request) -> ReplyStream<'a> {
+        let holding = |place| {
+            self.model.stream(request).inspect(move |_| {
+                let _held = &place;
+            })
+        };
+        self.places.acquire().map(holding).flatten_stream().boxed()
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        self.model.capabilities()
+    }
+
+    fn vendor(&self) -> &str {
+        self.model.vendor()
+    }
+
+    fn name(&self) -> &str {
+        self.model.name()
+    }
+}
