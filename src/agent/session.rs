@@ -184,7 +184,10 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Session<T, 
         }
         match finish {
             Finish::Refusal(why) => {
-                return Err(Cause::new(ErrorKind::Refused, format!("the model refused: {}", clip(&why, 300))));
+                return Err(Cause::new(
+                    ErrorKind::Refused,
+                    format!("the model refused: {}", clip(&why, 300)),
+                ));
             }
             Finish::Length => {
                 let cap = settings
