@@ -149,7 +149,7 @@ impl Candidate {
     /// Whether it stands where a citation, a footnote's number or a checkbox would.
     pub fn could_be_prose(&self, document: &Document<'_>) -> bool {
         let Some(length @ 0..=2) = self.citation_length(document) else { return false };
-        let after = document.source()[self.place.end..].trim_start_matches([' ', '\r']);
+        let after = document.source()[self.place.end..].trim_start_matches(|c| c != '\n' && is_space(c));
         let heads_a_sentence = length < 2 && !after.is_empty() && !after.starts_with(['\n', '`', '<', '.']);
         heads_a_sentence || !is_set_apart(&document.source()[..self.place.start])
     }

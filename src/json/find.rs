@@ -49,6 +49,22 @@ struct Bracket {
     container: Container,
     /// Where the outermost open bracket is that looked like JSON.
     json_from: Option<usize>,
+    has_colon: bool,
+}
+
+impl Bracket {
+    /// A bracket that seemed to be prose is JSON after all if members follow it.
+    fn weigh(&mut self, mark: Mark, before: &str) {
+        let previous = before.trim_end_matches(is_space).chars().next_back().map(Mark::of);
+        let is_member = match mark {
+            Mark::Colon => {
+                let is_second = std::mem::replace(&mut self.has_colon, true);
+                self.container == Container::Object && (is_second || matches!(previous, Some(Mark::Quote(_))))
+            }
+            _ => previous == Some(Mark::Comma),
+        };
+        self.json_from = self.json_from.or(is_member.then_some(self.at));
+    }
 }
 
 pub(super) struct Finder {
@@ -105,7 +121,7 @@ impl Finder {
                     if stands_at(opener, at, input)? {
                         (self.state, self.at) = (State::Reasoning { closer }, at + opener.len());
                         return self.reasoning(closer, input);
-                    } else if stands_at(closer, at, input)? {
+                    } else if stands_at(closer, at, input)? && !self.could_be_in_a_string(input.text) {
                         self.at += closer.len();
                         self.brackets.clear();
                         return Some(Find::Reasoned { until: self.at, was_opened: false });
@@ -113,7 +129,11 @@ impl Finder {
                 }
             }
             self.at += c.len_utf8();
-            match Mark::of(c) {
+            let mark = Mark::of(c);
+            if let (Some(bracket), Mark::Colon | Mark::Open(_)) = (self.brackets.last_mut(), mark) {
+                bracket.weigh(mark, &input.text[..at]);
+            }
+            match mark {
                 Mark::Open(container) => {
                     self.state = State::Value { start: at };
                     self.reader.restart(at);
@@ -126,6 +146,11 @@ impl Finder {
                 _ => {}
             }
         }
+    }
+
+    /// Within broken JSON, a tag is a tag only where it broke it, or on a line of its own.
+    fn could_be_in_a_string(&self, text: &str) -> bool {
+        self.inside_broken_json().is_some() && self.at != self.reader.at && !text[..self.at].ends_with('\n')
     }
 
     fn reasoning(&mut self, closer: &'static str, input: Input<'_>) -> Option<Find> {
@@ -163,6 +188,7 @@ impl Finder {
             at: start,
             container: frame.container,
             json_from,
+            has_colon: false,
         }));
         self.state = State::Prose;
         Find::Broken { fault, looks_like_json }

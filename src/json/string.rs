@@ -97,12 +97,14 @@ impl Reader {
             string.decoded_to = self.at;
             Text { content: &self.decoded, at: None }
         };
+        let outcome = outcome.and_then(|width| {
+            self.escapes.0 |= string.seen.0;
+            let is_ambiguous =
+                string.seen.are_ambiguous_in_a_string() || self.escapes.are_ambiguous_in_a_value();
+            if is_ambiguous { Err(FaultKind::Escape.at(string.start).into()) } else { Ok(width) }
+        });
         match outcome {
             Ok(width) => {
-                self.escapes.0 |= string.seen.0;
-                if string.seen.are_ambiguous_in_a_string() || self.escapes.are_ambiguous_in_a_value() {
-                    return Err(FaultKind::Escape.at(string.start).into());
-                }
                 self.expect = emit(text, string.quote, self.reads_a_key(), sink);
                 self.at += width;
                 Ok(())
@@ -136,9 +138,6 @@ impl Reader {
                 self.escape(string, input, sink)?;
                 continue;
             } else if c < ' ' {
-                if self.reads_a_key() {
-                    return Err(FaultKind::NoKey.at(string.start).into());
-                }
                 sink.repaired(RepairKind::ControlCharacter);
             } else if Mark::of(c) == Mark::Quote(string.quote) {
                 let Some(container) = self.container().filter(|_| !self.reads_a_key()) else {

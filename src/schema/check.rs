@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::fit::{self, Fit, Terms};
 use super::lower::{ENTRIES, JSON_TEXT, MORE_ITEMS, VALUE, item_key};
 use super::problem::{found, wanted_by};
-use super::shape::fold;
+use super::shape::{Field, Kind, fold};
 use super::validator::Validator;
 use super::{Compiled, DEFAULT_NAME, Dialect, Parsing, Problem, Problems, select};
 use crate::json::{Candidate, Document, Node, Path, Refusal, Repair, RepairKind, Segment};
@@ -174,10 +174,22 @@ impl Judge<'_> {
 
     fn is_the_schema(&self, document: &Document<'_>, node: Node) -> bool {
         let (Node::Object(members), Some(schema)) = (node, self.source.as_object()) else { return false };
-        members.len() == schema.len() * 2
-            && !schema.is_empty()
-            && document.members(members).all(|(key, _)| schema.contains_key(key))
-            && document.to_value(node) == *self.source
+        let is_the_notation = members.len() > 2
+            && document.members(members).all(|(_, value)| document.string(value) == "string");
+        let is_the_source = || {
+            members.len() == schema.len() * 2
+                && !schema.is_empty()
+                && document.members(members).all(|(key, _)| schema.contains_key(key))
+                && document.to_value(node) == *self.source
+        };
+        (is_the_notation && self.has_only_text_fields()) || is_the_source()
+    }
+
+    /// Where values can be anything, or are keyed freely, "string" may well be what was meant.
+    fn has_only_text_fields(&self) -> bool {
+        let shapes = self.terms.shapes;
+        let is_text = |field: &Field| shapes.can_be(field.shape, |kind| matches!(kind, Kind::String));
+        shapes.can_be(shapes.root, |kind| matches!(kind, Kind::Object(object) if !object.is_map() && object.fields.iter().all(is_text)))
     }
 
     fn is_our_name(&self, called: &str) -> bool {

@@ -92,7 +92,9 @@ impl Reply<'_, '_, '_> {
                 return Err(Problems::whole(SEVERAL));
             }
         }
-        passed.repairs.splice(..0, surroundings.map(Repair::at_root));
+        let is_repeated = passed.repairs.iter().any(|repair| repair.kind == RepairKind::RepeatedAnswer);
+        let beside_others = (candidates.len() > 1 && !is_repeated).then_some(RepairKind::SurroundingText);
+        passed.repairs.splice(..0, surroundings.or(beside_others).map(Repair::at_root));
         Ok(passed)
     }
 

@@ -63,7 +63,12 @@ impl<'s> Fitter<'s, '_, '_> {
         }
         match (kind, node) {
             (Kind::Object(_) | Kind::List(_), Node::String(_))
-                if self.document.string(node).trim_start().starts_with(['{', '[', '`']) =>
+                if self
+                    .document
+                    .string(node)
+                    .trim_start()
+                    .trim_start_matches('"')
+                    .starts_with(['{', '[', '`']) =>
             {
                 readings.extend(
                     self.decode(node).map(|inner| self.converted(RepairKind::JsonInString, inner, id)),

@@ -83,7 +83,6 @@ enum Note<'s> {
 #[derive(Clone, Copy, Default)]
 pub(super) struct Tally {
     pub problems: usize,
-    pub accidents: usize,
     /// Repairs that changed the value.
     pub changes: usize,
     /// Keys that the shape has no place for, and values that are not in the form that was sent.
@@ -107,6 +106,8 @@ impl Trial<'_> {
 #[derive(Default)]
 pub(super) struct Ledger<'s> {
     pub tally: Tally,
+    /// Whether any attempt, kept or not, met an accident: it may be why the schema passes the value.
+    pub saw_accident: bool,
     notes: Vec<Note<'s>>,
     /// Each hop with the place that it was made from.
     trail: Vec<(Place, Hop<'s>)>,
@@ -155,8 +156,7 @@ impl<'s> Ledger<'s> {
     pub fn flaw(&mut self, flaw: Flaw<'s>) {
         use Flaw::*;
         self.tally.problems += 1;
-        self.tally.accidents +=
-            usize::from(matches!(flaw, Misspelt(_) | Conflict | NoKnownKey(_) | Echo | Inexact(..)));
+        self.saw_accident |= matches!(flaw, Misspelt(_) | Conflict | NoKnownKey(_) | Echo | Inexact(..));
         self.notes.push(Note::Flaw(self.here, flaw));
         self.pinned = self.trail.len();
     }
@@ -185,7 +185,6 @@ impl<'s> Ledger<'s> {
 
     pub fn keep(&mut self, trial: Trial<'s>) -> Node {
         self.tally.problems += trial.tally.problems;
-        self.tally.accidents += trial.tally.accidents;
         self.tally.changes += trial.tally.changes;
         self.tally.strays += trial.tally.strays;
         self.notes.extend(trial.notes.map(Note::Kept));

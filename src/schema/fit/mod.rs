@@ -62,7 +62,7 @@ pub(super) fn fit(document: &mut Document<'_>, node: Node, terms: Terms<'_>, is_
     let node = fitter.root(node);
     match fitter.ledger.tally {
         tally if tally.problems > 0 => {
-            Fit::Flawed { problems: fitter.problems(), is_accident: tally.accidents > 0 }
+            Fit::Flawed { problems: fitter.problems(), is_accident: fitter.ledger.saw_accident }
         }
         _ => Fit::Fits { node, repairs: fitter.ledger.repairs(fitter.document) },
     }
@@ -191,7 +191,8 @@ impl<'s> Fitter<'s, '_, '_> {
     fn whole_number(&mut self, span: Span, id: Id) -> Node {
         let (text, node) = (self.document.text(span), Node::Number(span));
         let exact = number::whole(text);
-        let survives_as_a_float = exact.is_none_or(|exact| number::float(text) as i128 == exact);
+        let survives_as_a_float =
+            exact.map_or(!number::is_written_whole(text), |exact| number::float(text) as i128 == exact);
         match exact.and_then(number::narrow) {
             Some(_) if number::is_written_whole(text) && text != "-0" => {}
             Some(_) if self.is_valid && !self.terms.shapes.is_typed && survives_as_a_float => {}

@@ -96,6 +96,7 @@ impl<'s> Fitter<'s, '_, '_> {
         let Open { object, id, .. } = open;
         if self.is_a_schema(whole, object) {
             self.seen[open.fields..].fill(true);
+            self.ledger.tally.strays += slots.len();
             return self.ledger.flaw(Flaw::Echo);
         }
         let (mut unknown, mut may_collide) = (Vec::new(), false);

@@ -105,13 +105,12 @@ impl<'s> Fitter<'s, '_, '_> {
                         Hop::name(&field.name),
                         Flaw::Tag(value.unwrap_or(Node::Null), id, &field.name),
                     );
-                    self.ledger.tally.accidents += trial.tally.accidents;
                     return node;
                 }
                 _ if alike == 1 || fields(leaf).is_empty() || shared_keys(leaf) > 0 => {
                     return self.ledger.keep(trial);
                 }
-                _ => self.ledger.tally.accidents += trial.tally.accidents,
+                _ => {}
             }
         }
         self.ledger.flaw(Flaw::Mismatch(node, id));

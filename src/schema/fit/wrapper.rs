@@ -45,7 +45,7 @@ impl<'s> Fitter<'s, '_, '_> {
             return self.ledger.keep(as_it_is);
         }
         let unwrapped = self.unwrapped(key, inner, id);
-        let is_closer = own_field.is_none() && unwrapped.tally.strays == 0 && unwrapped.tally.accidents == 0;
+        let is_closer = own_field.is_none() && unwrapped.tally.strays == 0;
         self.ledger.keep(if unwrapped.fits() || is_closer { unwrapped } else { as_it_is })
     }
 

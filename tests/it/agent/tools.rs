@@ -1,0 +1,126 @@
+use std::error::Error;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::time::Duration;
+
+use formwork::model::Reply;
+use formwork::{Context, MockModel, Rejection, Retry, Tool};
+
+use super::*;
+
+fn calls(name: &str, arguments: impl IntoIterator<Item = u64>) -> Reply {
+    arguments.into_iter().fold(Reply::default(), |reply, argument| reply.with_tool_call(name, argument))
+}
+
+#[tokio::test(start_paused = true)]
+async fn calls_run_together_up_to_the_limit_and_keep_their_order() {
+    let counts = Arc::new([AtomicUsize::new(0), AtomicUsize::new(0)]);
+    let shared = counts.clone();
+    let wait = Tool::new("wait", "Waits.", async move |seconds: u64| {
+        let [running, most] = &*shared;
+        most.fetch_max(running.fetch_add(1, SeqCst) + 1, SeqCst);
+        tokio::time::sleep(Duration::from_secs(seconds)).await;
+        running.fetch_sub(1, SeqCst);
+        Ok(seconds)
+    });
+    let mock = MockModel::new().reply(calls("wait", [9, 1, 5, 2, 3])).answer(ada());
+    let answer = agent(&mock).tool(wait).max_concurrent_tools(3).run::<Person>("Go.").await.unwrap();
+    assert_eq!(texts(&answer.messages)[2..7], ["9", "1", "5", "2", "3"]);
+    assert_eq!((counts[1].load(SeqCst), answer.attempts), (3, 1));
+    assert_valid_history(&answer.messages);
+}
+
+#[tokio::test]
+async fn what_the_model_can_mend_goes_back_to_it() {
+    let picky = Tool::new("picky", "Refuses.", async |(): ()| Err::<(), _>(Retry::new("Not now.").into()));
+    let greet = Tool::new("greet", "Greets.", async |person: Person| {
+        Ok(format!("Hi \"{}\" {}", person.name, person.age))
+    });
+    let reply = Reply::default()
+        .with_tool_call("greet", "{Name: 'Bo', age: '3'}")
+        .with_tool_call("greet", bad())
+        .with_tool_call("picky", "")
+        .with_tool_call("gone", "{}");
+    let answer = agent(&MockModel::new().reply(reply).answer(ada()))
+        .tool(greet)
+        .tool(picky)
+        .run::<Person>("Go.")
+        .await
+        .unwrap();
+    let expected = [
+        r#"Hi "Bo" 3"#,
+        r#"Error: invalid "greet": age: found -4, expected at least 0. Fix the arguments and call again."#,
+        "Not now.",
+        r#"Error: there is no tool named "gone". The tools are "greet", "picky", "structured_response"."#,
+    ];
+    assert_eq!((&texts(&answer.messages)[2..6], answer.attempts), (&expected[..], 1));
+}
+
+#[tokio::test]
+async fn any_other_error_ends_the_run_and_is_its_source() {
+    async fn read(number: u64) -> Result<u64, Rejection> {
+        if number == 2 { Err(std::io::Error::other("disk gone"))? } else { Ok(number) }
+    }
+    let agent =
+        agent(&MockModel::new().reply(calls("read", [1, 2, 3]))).tool(Tool::new("read", "Reads.", read));
+    let error = agent.max_concurrent_tools(1).run::<Person>("Go.").await.unwrap_err();
+    assert_eq!((error.code(), &*error.to_string()), ("TOOL_FAILED", r#"the tool "read" failed: disk gone"#));
+    assert!(error.source().unwrap().is::<std::io::Error>());
+    assert_eq!(error.messages()[2].text(), "1");
+    assert_valid_history(error.messages());
+}
+
+#[tokio::test]
+async fn calls_beside_an_answer_run_only_if_it_fails() {
+    let beside = |answer| Reply::default().with_tool_call("double", 4).with_tool_call(ANSWER, answer);
+    let mock = MockModel::new().reply(beside(bad())).reply(beside(good()));
+    let answer = agent(&mock).tool(double()).run::<Person>("Go.").await.unwrap();
+    let texts = texts(&answer.messages);
+    assert_eq!((texts[2], texts[5].starts_with("Not run"), texts[6]), ("8", true, "Answer accepted."));
+    assert_valid_history(&answer.messages);
+}
+
+#[tokio::test]
+async fn tools_see_the_state_of_their_own_run() {
+    let mock = MockModel::new().respond(|request| {
+        Ok(match request.messages.len() {
+            1 => Reply::default().with_tool_call("whose", "{}").with_tool_call("step", "{}"),
+            _ => Reply::text(texts(&request.messages)[2..].join(" ")),
+        })
+    });
+    let agent = agent(&mock)
+        .tool(Tool::new("step", "The step.", async |cx: &Context, (): ()| Ok(cx.step)))
+        .needs::<String>()
+        .tool(Tool::from_schema(
+            "whose",
+            "The user.",
+            json!({"type": "object"}),
+            async |cx: &Context<String>, _: Value| Ok(cx.deps.clone()),
+        ));
+    let runs =
+        ["ann", "bo"].map(|user| tokio::spawn(agent.with(user.into()).run::<String>("Go.").into_future()));
+    for (run, expected) in runs.into_iter().zip(["ann 1", "bo 1"]) {
+        assert_eq!(run.await.unwrap().unwrap().output, expected);
+    }
+}
+
+#[tokio::test]
+async fn mistakes_are_named_before_any_call() {
+    let mock = MockModel::new();
+    let named = |name: &str| Tool::new(name, "", async |(): ()| Ok(()));
+    let broken =
+        Tool::from_schema("find", "", json!({"properties": {"a": {"type": 1}}}), async |_: Value| Ok(()));
+    let cases = [
+        (agent(&mock).tool(double()).tool(double()), r#"two tools are named "double""#),
+        (agent(&mock).tool(named("look up")), r#"the tool name "look up" must be"#),
+        (agent(&mock).tool(named(ANSWER)), "a tool and the output are both named"),
+        (agent(&mock).tool(broken), r#"the tool "find" has an invalid schema at #/properties/a/type"#),
+        (agent(&mock).max_attempts(0), "`max_attempts` must be at least 1"),
+        (agent(&mock).temperature(f64::NAN), "`temperature` must be"),
+    ];
+    for (agent, expected) in cases {
+        let error = agent.run::<Person>("Go.").await.unwrap_err();
+        assert!(error.code() == "CONFIG" && error.to_string().starts_with(expected), "{error}");
+    }
+    assert!(mock.requests().is_empty());
+}

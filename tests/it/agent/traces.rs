@@ -1,0 +1,52 @@
+use std::sync::Arc;
+
+use formwork::MockModel;
+use tracing::Level;
+use tracing_subscriber::fmt::format::FmtSpan;
+
+use super::*;
+
+#[tokio::test]
+async fn spans_have_the_standard_names_and_content_only_on_request() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let writer = Arc::new(file.reopen().unwrap());
+    let subscriber = tracing_subscriber::fmt()
+        .with_max_level(Level::DEBUG)
+        .with_span_events(FmtSpan::CLOSE)
+        .with_writer(writer);
+    // With a single subscriber, tracing caches what other tests' threads, which have none, say of a span.
+    let _second = tracing::Dispatch::new(tracing_subscriber::registry());
+    let _guard = tracing::subscriber::set_default(subscriber.finish());
+    let traced = async |has_content| {
+        let mock = MockModel::new()
+            .tool_call("double", 7654321)
+            .answer(json!({"name": "Ada", "age": "hush"}))
+            .answer(json!({"name": "Ada", "age": "3"}));
+        agent(&mock)
+            .name("people")
+            .instructions("Whisper.")
+            .tool(double())
+            .trace_content(has_content)
+            .run::<Person>("A secret.")
+            .await
+            .unwrap();
+        std::fs::read_to_string(file.path()).unwrap()
+    };
+
+    let (quiet, loud) = (traced(false).await, traced(true).await);
+
+    let names = [
+        "invoke_agent people",
+        "chat mock",
+        "execute_tool double",
+        "gen_ai.usage.output_tokens=",
+        "correction attempt=1 paths=[age]",
+        "repair kind=StringToNumber path=age",
+    ];
+    for name in names {
+        assert!(quiet.contains(name), "{name} is not in {quiet}");
+    }
+    for content in ["Whisper", "secret", "7654321", "15308642", "hush", "Ada"] {
+        assert!(!quiet.contains(content) && loud.contains(content), "{content}");
+    }
+}

@@ -1,0 +1,189 @@
+use serde_json::{Value, json};
+
+use super::{keeps, list, mends, object, refuses};
+
+fn pet() -> Value {
+    object(json!({"kind": "string", "legs": "integer"}))
+}
+
+#[test]
+fn the_answer_is_found_among_other_text() {
+    let around = [
+        ("```json\n", "\n```"),
+        ("```", "```"),
+        ("~~~json\n", "\n~~~"),
+        ("````json\r\n", ""),
+        ("Here it is: `", "`."),
+        ("Sure, it's this: ", " Isn't that \"neat\"?"),
+        ("The record for \"Tom\": ", ""),
+        (
+            "Per [3] and [4, 5], see {name} and [the guide](https://example.com).\n",
+            "\n[3] A book.\n- [ ] feed it",
+        ),
+        ("Blocks open with { and lists with [ in JSON.\n", ""),
+        ("Use \"{\" to begin. ", ""),
+        ("On the interval [0, 1) we get ", ""),
+        ("", "\nThe final } matters."),
+        ("```js\nfunction f(a) { return {b: a[0]}; }\n```\n```json\n", "\n```"),
+        ("```css\np {\n  color: red;\n}\n```\n", ""),
+        ("The form is {\"kind\": <kind>, \"legs\": <count>}, so: ", ""),
+        ("The form is {\"kind\": string, \"legs\": number}, so: ", ""),
+        ("Settings were {\"debug\": true}. ", " Also {\"elapsed\": 3}"),
+        ("First try: {\"kind\": \"cat\"}. With legs: ", ""),
+        ("<result>", "</result>"),
+        ("<THINKING>{\"kind\": \"ant\", \"legs\": 6}</THINKING>", ""),
+        ("[THINK]{\"kind\": \"ant\", \"legs\": 6}[/THINK]", ""),
+        ("Perhaps {\"kind\": \"ant\", \"legs\": 6}</think>", ""),
+        ("<think>{\"kind\": \"a</think>", "<think>or {\"kind\": \"ant\", \"legs\": 6}</think>"),
+        (
+            "<|channel|>analysis<|message|>{\"kind\": \"ant\", \"legs\": 6}<|end|><|channel|>final<|message|>",
+            "",
+        ),
+        ("", "}\n]"),
+        ("", "\nAgain: {'legs': 4, 'kind': 'cat'}"),
+        ("<tool_call>{\"name\": \"pet\", \"arguments\": ", "}</tool_call>"),
+        ("[TOOL_CALLS][{\"name\": \"pet\", \"parameters\": ", "}]"),
+        ("{\"id\": \"1\", \"type\": \"function\", \"function\": {\"name\": \"pet\", \"arguments\": ", "}}"),
+        ("<function=pet>", "</function>"),
+    ];
+    let replies = around.map(|(before, after)| format!(r#"{before}{{"kind": "cat", "legs": 4}}{after}"#));
+    mends(&pet(), &replies.each_ref().map(String::as_str), json!({"kind": "cat", "legs": 4}));
+}
+
+#[test]
+fn encoded_answers_are_decoded() {
+    let replies = [
+        r#""{\"kind\": \"cat\", \"legs\": 4}""#,
+        "```json\n\"{\\\"kind\\\": \\\"cat\\\", \\\"legs\\\": 4}\"\n```",
+        r#"{\"kind\": \"cat\", \"legs\": 4}"#,
+        r#"{"name": "pet", "arguments": "{\"kind\": \"cat\", \"legs\": 4}"}"#,
+        r#""\"{\\\"kind\\\": \\\"cat\\\", \\\"legs\\\": 4}\"""#,
+    ];
+    mends(&pet(), &replies, json!({"kind": "cat", "legs": 4}));
+}
+
+#[test]
+fn a_reply_with_no_single_answer_is_refused() {
+    let replies = [
+        "",
+        "I would rather not.",
+        r#"<think>{"kind": "cat", "legs": 4}"#,
+        r#"<think>{"kind": "cat", "legs": 4}</think> I cannot tell."#,
+        r#"{"kind": "cat", "legs": 4}</think>"#,
+        r#"{"kind": "cat", "legs": 4} or {"kind": "hen", "legs": "2"}"#,
+        r#"[{"kind": "cat", "legs": 4}, {"kind": "hen", "legs": 2}]"#,
+        r#"{"kind": "cat", "legs": 4} or rather {"kind": "hen", "le"#,
+        r#"{"kind": "cat", "legs": 4} or rather {"kind": hen, "legs": 2}"#,
+        r#"Example: {"kind": "cat", "legs": 4}. Yours: {"kind": "eel", "legs": "none"}"#,
+        r#"{"kind": "cat", "legs": 4}, "tail": true}"#,
+        r#"{"kind": "cat", "legs": 4}, tail: true}"#,
+    ];
+    refuses(&pet(), &replies);
+}
+
+#[test]
+fn a_call_of_another_tool_is_no_answer() {
+    let mut titled = pet();
+    titled["title"] = "add_pet".into();
+    refuses(&titled, &[r#"{"name": "remove_pet", "arguments": {"kind": "cat", "legs": 4}}"#]);
+    keeps(
+        &object(json!({"name": "string", "arguments": "object"})),
+        &[r#"{"name": "run", "arguments": {"name": "x", "arguments": {}}}"#],
+    );
+}
+
+#[test]
+fn a_value_inside_a_broken_one_is_never_the_answer() {
+    let tree = object(json!({"label": "string", "child?": {"$ref": "#"}}));
+    let replies = [
+        r#"{"child": {"label": "leaf"}"#,
+        r#"{"child": {"label": "leaf"}}"#,
+        r#"{"label": NaN, "child": {"label": "leaf"}}"#,
+        r#"{"label": root, "child": {"label": "leaf"}"#,
+        r#"{..., "child": {"label": "leaf"}}"#,
+        r#"{"note": oops, "s": "}", "child": {"label": "leaf"}}"#,
+        r#""label": "root", "child": {"label": "leaf"}}"#,
+        "{my label: 'root', child: {label: 'leaf'}",
+        r#"[{"label": "leaf"}"#,
+        r#"[{"label": "leaf"}, ...]"#,
+    ];
+    refuses(&tree, &replies);
+    refuses(
+        &list("integer"),
+        &["[[1, 2, 3], [4", "[1, NaN, [2, 3, 4]]", "[1, 2], 3]", "[\n1,\noops,\n[2, 3, 4]"],
+    );
+}
+
+#[test]
+fn citations_are_not_lists() {
+    mends(&list("integer"), &["The primes are [2, 3].", "Result: [2, 3] as asked"], json!([2, 3]));
+    mends(&list("string"), &["Source: [1]\n[\"a\"]", "See [1]. [\"a\"]"], json!(["a"]));
+    mends(&list("string"), &["Nothing matched: []", "```\n[]\n```"], json!([]));
+    refuses(
+        &list("integer"),
+        &["As [1] says, there are none.", "Per [1], they are: [5, 6, 7]", "- [ ] count them", "[1] A book."],
+    );
+    refuses(&list("string"), &["I cannot say. Source: [1]"]);
+    refuses(&object(json!({"note?": "string"})), &["I cannot fill in {} for you."]);
+}
+
+#[test]
+fn lines_make_a_list_only_when_none_is_missing() {
+    let (cat, hen) = (r#"{"kind": "cat", "legs": 4}"#, r#"{"kind": "hen", "legs": 2}"#);
+    let both = json!([{"kind": "cat", "legs": 4}, {"kind": "hen", "legs": 2}]);
+    mends(
+        &list(pet()),
+        &[&format!("{cat}\r\n{hen}"), &format!("```jsonl\n{cat}{hen}\n```"), &format!("Both: {cat}, {hen}.")],
+        both,
+    );
+    let replies = [
+        format!("{cat}\n{hen}\n..."),
+        format!("{cat}\n{{\"kind\": \"eel\"}}"),
+        format!("{cat}\n{{\"kind\": eel}}\n{hen}"),
+        format!("{{\"kind\": \"eel\"}} and {cat}"),
+        format!("Either {cat} or {hen}"),
+        format!("{cat}\n{cat}"),
+    ];
+    refuses(&list(pet()), &replies.each_ref().map(String::as_str));
+}
+
+#[test]
+fn a_lone_label_or_number_is_read() {
+    let mood = json!({"enum": ["calm", "cross", "none"]});
+    mends(
+        &mood,
+        &[
+            "calm",
+            "Calm.",
+            "**calm**",
+            "'calm'",
+            "`calm`",
+            "<mood>calm</mood>",
+            "<think>cross?</think>\ncalm",
+            r#"["calm"]"#,
+        ],
+        json!("calm"),
+    );
+    mends(&mood, &["None", "none"], json!("none"));
+    refuses(
+        &mood,
+        &[
+            "not calm",
+            "calm, cross",
+            "calm?",
+            "calmer",
+            "<a>calm</a><a>cross</a>",
+            "```\ncalm\n```\n```\ncross\n```",
+        ],
+    );
+    mends(
+        &json!({"type": "integer"}),
+        &["12.", "```\n12\n```", "It is:\n```json\n12\n```", "\"12\"", r#"{"count": 12}"#],
+        json!(12),
+    );
+    refuses(&json!({"type": "integer"}), &["12 or 13", "about 12", "12 kg", "12,5", "1 2"]);
+    mends(&json!({"type": "boolean"}), &["True", "yes", "TRUE."], json!(true));
+    mends(&json!({"type": "string", "format": "date"}), &["2027-03-01"], json!("2027-03-01"));
+    refuses(&json!({"type": "string"}), &["Sorry, I cannot."]);
+    keeps(&json!({"type": "string"}), &[r#""a </think> [1] {\"b\": 2} ```""#]);
+}

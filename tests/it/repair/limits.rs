@@ -1,0 +1,73 @@
+//! Large and deep input. A test here that took more than linear time would never end.
+
+use formwork::{Parsing, parse_partial};
+use serde_json::json;
+
+use super::{list, object, schema};
+
+#[test]
+fn the_limits_are_stated_and_settable() {
+    let (any, nested) = (schema(json!({})), |depth| "[".repeat(depth) + &"]".repeat(depth));
+    assert!(any.parse(&nested(128)).is_ok());
+    assert!(
+        any.parse(&nested(129))
+            .unwrap_err()
+            .to_string()
+            .ends_with("the JSON is nested deeper than the limit of 128")
+    );
+    assert!(any.parse_with(&nested(256), Parsing::default().max_depth(usize::MAX)).is_ok());
+    let problems = any.parse_with("[1, 2, 3]", Parsing::default().max_bytes(8)).unwrap_err();
+    assert_eq!(problems.to_string(), "the reply has 9 bytes, over the limit of 8");
+}
+
+#[test]
+fn long_runs_of_one_thing_are_refused() {
+    let schemas = [object(json!({"a": "integer"})), list(object(json!({"a": "integer"})))].map(schema);
+    for piece in [
+        "{",
+        "[",
+        "\"",
+        "{\"",
+        "{“",
+        "{/*",
+        "```",
+        "```json\n{",
+        "{\"b\":1} ",
+        "[x",
+        "<think>",
+        "</",
+        "}",
+        "{} ]",
+        "\": {}",
+        "{} \"",
+    ] {
+        let reply = piece.repeat(200_000 / piece.len());
+        assert!(schemas.iter().all(|schema| schema.parse(&reply).is_err()), "{piece}");
+        parse_partial(&reply);
+    }
+}
+
+#[test]
+fn nested_unions_are_fitted_and_blamed_at_full_depth() {
+    for keyword in ["anyOf", "oneOf"] {
+        let branch = |other: &str| object(json!({"next": {"$ref": "#"}, other: "boolean"}));
+        let schema = schema(
+            json!({keyword: [branch("left"), branch("right"), list(json!({"$ref": "#"})), {"type": "integer"}]}),
+        );
+        let reply = |leaf: &str| r#"{"next": "#.repeat(255) + leaf + &r#", "right": true}"#.repeat(255);
+        let deep = Parsing::default().max_depth(256);
+        let problems = schema.parse_with(&reply("null"), deep).unwrap_err();
+        assert_eq!((problems.len(), problems[0].path.segments().len()), (1, 255));
+        assert!(schema.parse_with(&reply("1").replace("true", "'true'"), deep).is_ok());
+    }
+}
+
+#[test]
+fn a_rule_that_only_the_validator_knows_is_reported_under_nested_unions() {
+    let branch = |other: &str| object(json!({"next": {"$ref": "#"}, other: "boolean"}));
+    let schema = schema(
+        json!({"anyOf": [branch("left?"), branch("right?"), {"type": "integer", "not": {"const": 13}}]}),
+    );
+    let problems = schema.parse(&(r#"{"next": "#.repeat(100) + "13" + &"}".repeat(100))).unwrap_err();
+    assert!(problems.to_string().contains("13"), "{problems}");
+}

@@ -1,0 +1,147 @@
+use serde_json::{Value, json};
+
+use super::{keeps, list, mends, object, refuses};
+
+fn any() -> Value {
+    json!({})
+}
+
+#[test]
+fn slips_of_syntax_are_mended() {
+    let replies = [
+        r#"{"a": [1, true, null,], "b": "x",}"#,
+        r#"{, "a": [1, true, null],, "b": "x"}"#,
+        "{\"a\": [1\ntrue\nnull] \"b\": \"x\"}",
+        "{b: 'x'\n a: [1, True, None]}",
+        "{\"b\": \"x\" \"a\": [+1, TRUE, NULL]}",
+        "{`a`: [1, true, null], ‘b’: “x”}",
+        "{/* first */ \"a\": [1, // it's one\n true, null], # \"why\"\n \"b\": \"x\" /* last */}",
+        "\u{feff}{\u{200b}\"a\"\u{a0}:\u{3000}[1, true, null], \"b\": \"x\"\u{2060}}",
+        "｛\"a\"：［1，true，null］，＂b＂：\"x\"｝",
+        r#"{{"a": [1, true, null], "b": "x"}}"#,
+        r#"{"a": [1, true, null], "b": "x", "a": [1.0, true, null]}"#,
+    ];
+    mends(&any(), &replies, json!({"a": [1, true, null], "b": "x"}));
+    mends(&any(), &[r#"{{"a": {{"b": 1}}, "c": {"d": 2}}}"#], json!({"a": {"b": 1}, "c": {"d": 2}}));
+    mends(&any(), &[r#"[{"a": 1} {"a": 2}[3]]"#], json!([{"a": 1}, {"a": 2}, [3]]));
+    mends(&any(), &["[.5, 5., -.25, 1_000, +1e2]"], json!([0.5, 5.0, -0.25, 1000, 100.0]));
+    mends(
+        &any(),
+        &["{1: 'a', größe: 2, $ref: 3, a-b: 4}"],
+        json!({"1": "a", "größe": 2, "$ref": 3, "a-b": 4}),
+    );
+}
+
+#[test]
+fn syntax_with_two_readings_is_refused() {
+    let replies = [
+        "[1,, 2]",
+        "[, 1]",
+        "[1 000]",
+        r#"["a" "b"]"#,
+        "[007]",
+        "[1,000]",
+        r#"{"a": 1,234}"#,
+        "[1e999]",
+        "[1/2]",
+        "[1.2.3]",
+        "[-]",
+        "[NaN]",
+        "[undefined]",
+        "[none]",
+        r#"{"a": yes}"#,
+        r#"{"a": 5 kg}"#,
+        r#"{"a"}"#,
+        r#"{"a": }"#,
+        r#"{"a": [1}"#,
+        r#"{"a": 1]"#,
+        r#"{{"a": 1}"#,
+        "[1, 2, …]",
+        "[1, 2, // ... 40 more\n]",
+        "[1 /* the rest of the rows */]",
+        "[1 /* open",
+        r#"{"a": 1, "b": {"c": 1, "c": 2}}"#,
+        r#"{"a": 9007199254740993, "a": 9007199254740992}"#,
+    ];
+    refuses(&any(), &replies);
+}
+
+#[test]
+fn strings_keep_their_contents() {
+    let cases = [
+        ("\"one\r\n\ttwo\"", "one\r\n\ttwo"),
+        (r#"'say "hi", {ok} // no'"#, r#"say "hi", {ok} // no"#),
+        (r"'it\'s'", "it's"),
+        ("'it's the dogs' turn'", "it's the dogs' turn"),
+        (r#""a "big" day""#, r#"a "big" day"#),
+        (r#""say "hi"""#, r#"say "hi""#),
+        (r#"""Stop" she said""#, r#""Stop" she said"#),
+        (r#""a 27" screen""#, r#"a 27" screen"#),
+        (r#""pick "a", "b" or "c" now""#, r#"pick "a", "b" or "c" now"#),
+        (r#""f("x") and g["y"] differ""#, r#"f("x") and g["y"] differ"#),
+        ("\"他说\"好\"，就走了\"", "他说\"好\"，就走了"),
+        ("“she said “go”, then left”", "she said “go”, then left"),
+        (r#""C:\Users\docs\users""#, r"C:\Users\docs\users"),
+        (r#""^\d+\.\d+$""#, r"^\d+\.\d+$"),
+        (r#""snake\_case""#, "snake_case"),
+        ("'a\u{a0}b，\u{200b}True'", "a\u{a0}b，\u{200b}True"),
+    ];
+    for (written, text) in cases {
+        mends(
+            &any(),
+            &[&format!(r#"{{"a": {written}, "b": "z"}}"#), &format!("{{\"b\": \"z\", \"a\": {written}\n}}")],
+            json!({"a": text, "b": "z"}),
+        );
+    }
+}
+
+#[test]
+fn strings_with_two_readings_are_refused() {
+    let strings = [
+        r#""lost, "c": "x""#,
+        r#""say "hi""#,
+        r#""a" + "b""#,
+        r#""a "+"b""#,
+        r#""a" or "b""#,
+        r#""12" or "14""#,
+        r#""say ""hi"" now""#,
+        r#""""text""""#,
+        r#""{"k": 1}""#,
+        r#""x "} y""#,
+        r#""C:\new\dir""#,
+        r#""\frac{1}{2} \cdot x""#,
+        r#""\\d \w""#,
+        r#""costs \$5""#,
+        r#""\x41""#,
+        r#""\u00e""#,
+        r#""\ud83d alone""#,
+    ];
+    let replies = strings.map(|string| format!(r#"{{"a": {string}, "b": "z"}}"#));
+    refuses(&any(), &replies.each_ref().map(String::as_str));
+    refuses(&any(), &[r#"{"a": "\sqrt2", "b": "\frac12"}"#]);
+    refuses(
+        &list("string"),
+        &[r#"["say "a", "b" now"]"#, r#"["use "]" to close"]"#, "['a, 'b']", "[\"甲\"、\"乙\"]"],
+    );
+}
+
+#[test]
+fn integers_stay_exact() {
+    let id = object(json!({"id": "integer"}));
+    keeps(&id, &[r#"{"id": 18446744073709551615}"#, r#"{"id": -9223372036854775808}"#, r#"{"id": 3.0}"#]);
+    mends(
+        &id,
+        &[r#"{"id": "9007199254740993"}"#, r#"{"id": 9007199254740993.0}"#],
+        json!({"id": 9007199254740993u64}),
+    );
+    refuses(
+        &id,
+        &[
+            r#"{"id": 18446744073709551617}"#,
+            r#"{"id": 1.0000000000000000001}"#,
+            r#"{"id": 123456789012345678901234567890123456789012345}"#,
+        ],
+    );
+    refuses(&json!({"type": "integer", "format": "uint32"}), &["4294967296"]);
+    refuses(&json!({"type": "integer", "format": "int64"}), &["-9223372036854775809", "9223372036854775808"]);
+}
