@@ -58,7 +58,7 @@ pub(super) struct Settings {
     pub parsing: Parsing,
     pub trace_content: bool,
     /// The first mistake among the tools.
-    tool_mistake: Option<String>,
+    pub tool_mistake: Option<String>,
 }
 
 impl Agent {
@@ -212,23 +212,6 @@ impl<D: Send + Sync + 'static> Agent<D> {
     fn set(mut self, change: impl FnOnce(&mut Settings)) -> Self {
         change(Arc::make_mut(&mut self.settings));
         self
-    }
-}
-
-impl Settings {
-    pub fn mistake(&self) -> Option<String> {
-        let is_usable = |number: Option<f64>| number.is_none_or(|number| number.is_finite() && number >= 0.0);
-        let rules = [
-            (self.max_attempts > 0, "`max_attempts` must be at least 1"),
-            (self.max_steps > 0, "`max_steps` must be at least 1"),
-            (self.max_concurrent_tools > 0, "`max_concurrent_tools` must be at least 1"),
-            (self.max_tokens != Some(0), "`max_tokens` must be at least 1"),
-            (is_usable(self.temperature), "`temperature` must be a finite number, and not negative"),
-            (is_usable(self.max_cost), "`max_cost` must be a finite number, and not negative"),
-        ];
-        self.tool_mistake
-            .clone()
-            .or_else(|| rules.iter().find(|(holds, _)| !holds).map(|(_, rule)| (*rule).into()))
     }
 }
 

@@ -2,11 +2,13 @@
 
 mod answer;
 mod builder;
+mod calls;
 mod context;
 mod conversation;
 mod draft;
 mod error;
 mod items;
+mod limits;
 mod receive;
 mod rejection;
 mod run;

@@ -2,8 +2,6 @@
 
 use std::sync::{Arc, LazyLock};
 
-use futures_util::StreamExt;
-use futures_util::stream;
 use serde::de::DeserializeOwned;
 use tokio::sync::mpsc;
 use tracing::Instrument;
@@ -12,11 +10,13 @@ use super::conversation::Conversation;
 use super::error::{Cause, Spent};
 use super::receive::{Listener, Signal};
 use super::strategy::{Plan, Strategy};
-use super::tool::name_mistake;
-use super::{Agent, Answer, Context, FailedAttempt, Reset, Run, StructuredError, Validator, trace, wording};
+use super::{
+    Agent, Answer, Context, FailedAttempt, Reset, Run, StructuredError, Validator, calls, limits, trace,
+    wording,
+};
 use crate::json::{Repair, clip};
 use crate::model::{ErrorKind, Finish, Message, Reply, Request, ToolCall};
-use crate::schema::{Asked, Checked, DEFAULT_NAME, Problems, Sent};
+use crate::schema::{Checked, DEFAULT_NAME, Problems};
 
 /// A run that is under way.
 pub(super) struct Session<T, D> {
@@ -94,8 +94,8 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Session<T, 
     }
 
     async fn go_round(&mut self) -> Result<(T, Vec<Repair>), Cause> {
-        self.check_the_setup()?;
-        self.check_the_budget()?;
+        limits::check_the_setup(&self.agent, &self.plan)?;
+        self.agent.settings.check_the_budget(self.context.usage)?;
         self.plan.prepare(&mut self.conversation.request, &self.agent.settings, &self.agent.tools);
         loop {
             let reply = self.ask().await?;
@@ -111,15 +111,15 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Session<T, 
                 Outcome::Failed(problems) => Some(self.note_failure(problems)),
                 Outcome::Calls => None,
             };
-            self.check_the_limits(problems.as_ref())?;
-            self.check_the_budget()?;
+            self.agent.settings.check_the_counts(&self.context, self.plan.strategy, problems.as_ref())?;
+            self.agent.settings.check_the_budget(self.context.usage)?;
 
             // An answer that came as a call has had its correction as that call's result.
             let needs_a_message = !is_voided && self.conversation.turn.tool_calls.is_empty();
             if let Some(problems) = &problems {
                 self.listener.tell(|| Signal::Reset(Reset::Correction(problems.clone()))).await;
             }
-            self.run_tools().await?;
+            calls::run(&self.agent, &self.context, &mut self.conversation, &self.listener).await?;
             self.conversation.close_turn();
             if let Some(problems) = problems {
                 let correction = needs_a_message.then(|| Message::user(self.correction(&problems)));
@@ -170,18 +170,7 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Session<T, 
         if !matches!(finish, Finish::Voided(_)) {
             self.conversation.open_turn(turn);
         }
-        if settings.max_total_tokens.is_some() && usage.total_tokens() == 0 {
-            return Err(Cause::new(
-                ErrorKind::Config,
-                "`max_total_tokens` cannot be enforced: the model reported no tokens for a reply",
-            ));
-        } else if settings.max_cost.is_some() && usage.cost.is_none() {
-            let cure = "give the model its prices, or turn on the `genai-prices` feature";
-            return Err(Cause::new(
-                ErrorKind::Config,
-                format!("`max_cost` cannot be enforced: the cost of a reply is unknown; {cure}"),
-            ));
-        }
+        settings.check_enforceable(usage)?;
         match finish {
             Finish::Refusal(why) => {
                 return Err(Cause::new(
@@ -251,102 +240,5 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Session<T, 
             Strategy::Tool => wording::call_the_tool(&self.plan.name, problems),
             Strategy::Plain => wording::correct_text(problems),
         }
-    }
-
-    /// Runs the waiting calls together. Each result is kept as it comes, so a failure loses none.
-    async fn run_tools(&mut self) -> Result<(), Cause> {
-        let Self { agent, context, conversation, listener, .. } = self;
-        let calls: Vec<_> = conversation.waiting_calls().map(|(index, call)| (index, call.clone())).collect();
-        for (_, call) in &calls {
-            listener.tell(|| Signal::ToolCall(call.clone())).await;
-        }
-        let (offered, context, agent) = (conversation.request.tools.clone(), &*context, &*agent);
-        let offered = &offered;
-        let run = |(index, call): (usize, ToolCall)| async move {
-            let Some((tool, spec)) =
-                agent.tools.iter().zip(offered).find(|(tool, _)| *tool.name == call.name)
-            else {
-                return Ok((
-                    index,
-                    Err(wording::unknown_tool(&call.name, offered.iter().map(|tool| &*tool.name))),
-                ));
-            };
-            let sent = Sent::Lowered(spec.parameters.dialect());
-            let asked =
-                Asked { parsing: agent.settings.parsing, sent, name: Some(&tool.name), keeps_json: false };
-            let span = trace::tool_call(&agent.settings, &call, &tool.description);
-            let result =
-                span.in_scope(|| (tool.call)(context, &call.arguments, asked)).instrument(span.clone()).await;
-            trace::tool_ended(&span, &agent.settings, result.as_ref());
-            let failed =
-                |error| Cause::failed(ErrorKind::ToolFailed, &format!("the tool {:?}", call.name), error);
-            match result {
-                Ok(content) => Ok((index, Ok(content))),
-                Err(rejection) => rejection.into_hint().map(|hint| (index, Err(hint))).map_err(failed),
-            }
-        };
-        let mut running = stream::iter(calls).map(run).buffer_unordered(agent.settings.max_concurrent_tools);
-        while let Some(finished) = running.next().await {
-            let (index, outcome) = finished?;
-            let result = conversation.settle(index, outcome);
-            listener.tell(|| Signal::ToolResult(result.clone())).await;
-        }
-        Ok(())
-    }
-
-    fn check_the_setup(&self) -> Result<(), Cause> {
-        let (plan, tools) = (&self.plan, &self.agent.tools);
-        let is_taken = plan.schema.is_some() && tools.iter().any(|tool| tool.name == plan.name);
-        let mistake = (self.agent.settings.mistake())
-            .or_else(|| name_mistake("output", &plan.name))
-            .or_else(|| {
-                is_taken.then(|| format!("a tool and the output are both named {:?}; rename one", plan.name))
-            })
-            .or_else(|| plan.schema.as_ref()?.error().map(|error| format!("the output has an {error}")));
-        match mistake {
-            Some(mistake) => Err(Cause::new(ErrorKind::Config, mistake)),
-            None if !tools.is_empty() && !plan.allows_tools() => {
-                Err(Cause::new(ErrorKind::Unsupported, "the agent has tools, but its model cannot call any"))
-            }
-            None => Ok(()),
-        }
-    }
-
-    /// Whether attempts and steps are left, after a step that failed with these problems or only called tools.
-    fn check_the_limits(&self, problems: Option<&Problems>) -> Result<(), Cause> {
-        let (settings, Context { step, attempt, .. }) = (&self.agent.settings, &self.context);
-        let count =
-            |number: u32, what: &str| format!("{number} {what}{}", if number == 1 { "" } else { "s" });
-        let kind = if self.plan.strategy == Strategy::Tool { ErrorKind::NoMatch } else { ErrorKind::Invalid };
-        let (kind, message) = match problems {
-            Some(problems) if *attempt >= settings.max_attempts => {
-                (kind, format!("no valid answer in {}: {problems}", count(*attempt, "attempt")))
-            }
-            _ if *step < settings.max_steps => return Ok(()),
-            Some(problems) => (kind, format!("no valid answer in {}: {problems}", count(*step, "step"))),
-            None => (
-                ErrorKind::NoMatch,
-                format!(
-                    "the model was still calling tools after {}; raise `max_steps`",
-                    count(*step, "step")
-                ),
-            ),
-        };
-        Err(Cause::new(kind, message))
-    }
-
-    fn check_the_budget(&self) -> Result<(), Cause> {
-        let (settings, tokens, cost) =
-            (&self.agent.settings, self.context.usage.total_tokens(), self.context.usage.cost.unwrap_or(0.0));
-        let message = match (settings.max_total_tokens, settings.max_cost) {
-            (Some(most), _) if tokens >= most => {
-                format!("the run has used {tokens} tokens, and `max_total_tokens` is {most}")
-            }
-            (_, Some(most)) if cost >= most => {
-                format!("the run has cost ${cost:.4}, and `max_cost` is ${most}")
-            }
-            _ => return Ok(()),
-        };
-        Err(Cause::new(ErrorKind::BudgetExceeded, message))
     }
 }

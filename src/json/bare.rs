@@ -3,17 +3,11 @@
 use super::RepairKind;
 use super::mark::is_space;
 
-pub(crate) struct Bare<'a> {
-    pub text: &'a str,
-    /// What it was taken out of.
-    pub wrapping: Option<RepairKind>,
-}
-
-/// The reply without its fence, tags and emphasis.
-pub(crate) fn bare(reply: &str) -> Bare<'_> {
+/// The reply without its fence, tags and emphasis, and what to call taking them off.
+pub(crate) fn bare(reply: &str) -> (&str, Option<RepairKind>) {
     let (mut text, mut wrapping) = (reply.trim_matches(is_space), None);
     if text.starts_with('"') && text.ends_with('"') {
-        return Bare { text, wrapping };
+        return (text, wrapping);
     }
     if let Some(inside) = fenced(text) {
         (text, wrapping) = (inside, Some(RepairKind::Fence));
@@ -23,7 +17,7 @@ pub(crate) fn bare(reply: &str) -> Bare<'_> {
             (text, wrapping) = (inside, wrapping.or(Some(RepairKind::SurroundingText)));
         }
     }
-    Bare { text: text.trim_matches(is_space), wrapping }
+    (text.trim_matches(is_space), wrapping)
 }
 
 /// The content of the text's only fence.

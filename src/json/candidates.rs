@@ -29,12 +29,12 @@ pub(crate) struct Broken {
     pub path: Path,
 }
 
+/// What a reply holds besides its candidates.
 #[derive(Debug, Default)]
 pub(crate) struct Found {
-    pub candidates: Vec<Candidate>,
     pub broken: Vec<Broken>,
-    /// Why the first bracket that may have been prose could not be read, in case it was the answer.
-    pub false_start: Option<Fault>,
+    /// The first bracket that may have been prose, in case it was the answer.
+    pub false_start: Option<Broken>,
     /// Where the text begins that follows all reasoning.
     pub body_start: usize,
     /// Whether the text ends inside a block of reasoning.
@@ -54,10 +54,10 @@ impl Broken {
 }
 
 impl Found {
-    pub fn scan(document: &mut Document<'_>, max_depth: usize) -> Self {
+    pub fn scan(document: &mut Document<'_>, max_depth: usize) -> (Vec<Candidate>, Self) {
         let text = document.source();
         let (mut finder, mut builder) = (Finder::new(max_depth), Builder::new(document, text));
-        let mut found = Self::default();
+        let (mut candidates, mut found) = (Vec::new(), Self::default());
         let (mut start, mut container) = (0, Container::Object);
         // The prose since the latest value, not counting closing brackets straight after it.
         let mut prose_start = None;
@@ -72,7 +72,7 @@ impl Found {
                     {
                         found.broken.push(unbalanced(at));
                     }
-                    found.candidates.push(Candidate::new(builder.finish(), start..at));
+                    candidates.push(Candidate::new(builder.finish(), start..at));
                     prose_start = Some(at);
                 }
                 Find::Broken { fault, looks_like_json } => {
@@ -81,14 +81,14 @@ impl Found {
                         let path = if found.broken.is_empty() { builder.path() } else { Path::default() };
                         found.broken.push(Broken { path, ..broken });
                     } else if is_set_apart(&text[..start]) {
-                        found.false_start.get_or_insert(fault);
+                        found.false_start.get_or_insert(broken);
                     }
                     if fault.kind == FaultKind::TooDeep {
                         break;
                     }
                     builder.finish();
                 }
-                Find::Closer { opened_at: Some(opened_at), .. } => found.forget_from(opened_at),
+                Find::Closer { opened_at: Some(opened_at), .. } => forget_from(&mut candidates, opened_at),
                 Find::Closer { at, opened_at: None } => {
                     if let Some(from) = prose_start {
                         // The value was closed too early, and went on up to here.
@@ -102,21 +102,22 @@ impl Found {
                 }
                 Find::Reasoned { until, was_opened: true } => found.body_start = until,
                 Find::Reasoned { until, was_opened: false } => {
+                    candidates.clear();
                     (found, prose_start) = (Self { body_start: until, ..Self::default() }, None);
                 }
             }
         }
         if let Some(opened_at) = finder.inside_broken_json() {
-            found.forget_from(opened_at);
+            forget_from(&mut candidates, opened_at);
         }
         found.ends_in_reasoning = finder.is_reasoning();
-        found
+        (candidates, found)
     }
+}
 
-    /// Forgets the values that turn out to lie inside a broken one.
-    fn forget_from(&mut self, at: usize) {
-        while self.candidates.pop_if(|candidate| candidate.place.start > at).is_some() {}
-    }
+/// Forgets the values that turn out to lie inside a broken one.
+fn forget_from(candidates: &mut Vec<Candidate>, at: usize) {
+    while candidates.pop_if(|candidate| candidate.place.start > at).is_some() {}
 }
 
 impl Candidate {

@@ -174,6 +174,11 @@ impl<'a> Document<'a> {
         }
     }
 
+    pub fn is_deeper_than(&self, node: Node, depth: usize) -> bool {
+        let (Node::List(children) | Node::Object(children)) = node else { return false };
+        depth == 0 || self.nodes(children).iter().any(|&child| self.is_deeper_than(child, depth - 1))
+    }
+
     /// The exact integer that a node means.
     pub fn whole(&self, node: Node) -> Option<i128> {
         match node {

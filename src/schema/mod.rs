@@ -7,7 +7,6 @@ mod lower;
 mod notation;
 mod parsing;
 mod problem;
-mod select;
 mod shape;
 mod unfold;
 mod validator;

@@ -3,10 +3,14 @@
 use std::fmt;
 use std::ops::Deref;
 
+use jsonschema::ValidationError;
 use jsonschema::error::ValidationErrorKind;
 use serde_json::Value;
 
-use crate::json::{Document, Node, Path, clip};
+use crate::json::{Document, Node, Path, Segment, clip};
+
+pub(super) const CONFLICT: &str = "this key is given twice, with different values";
+pub(super) const ECHO: &str = "found the schema itself, expected the actual values";
 
 /// One thing that is wrong with an answer. It prints as its path and its message.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -116,8 +120,34 @@ pub(super) fn listing<T: fmt::Display>(items: impl IntoIterator<Item = T>) -> St
     }
 }
 
-/// What the rule wants that the validator says is broken.
-pub(super) fn wanted_by(rule: &ValidationErrorKind) -> String {
+/// Where in `root` a rule is broken, and what was found and is wanted there.
+pub(super) fn broken_rule(
+    document: &Document<'_>,
+    root: Node,
+    error: &ValidationError<'_>,
+) -> (Path, String) {
+    let (error, mut node) = (closest_branch(error), root);
+    let path = error.instance_path().segments().map_while(|step| {
+        let step = step.to_string();
+        let segment =
+            if let Node::List(_) = node { Segment::Index(step.parse().ok()?) } else { Segment::Key(step) };
+        node = document.child(node, &segment)?;
+        Some(segment)
+    });
+    (path.collect(), format!("found {}, expected {}", found(document, node), wanted_by(error.kind())))
+}
+
+/// The error itself or, for a union, the first of the branch that came closest.
+fn closest_branch<'e, 'i>(error: &'e ValidationError<'i>) -> &'e ValidationError<'i> {
+    use ValidationErrorKind::{AnyOf, OneOfNotValid};
+    let (AnyOf { context } | OneOfNotValid { context }) = error.kind() else { return error };
+    let is_another_branch =
+        |error: &ValidationError<'_>| matches!(error.kind().keyword(), "type" | "const" | "enum");
+    let closest = context.iter().min_by_key(|errors| (errors.iter().any(is_another_branch), errors.len()));
+    closest.and_then(|errors| errors.first()).map_or(error, closest_branch)
+}
+
+fn wanted_by(rule: &ValidationErrorKind) -> String {
     use ValidationErrorKind::*;
     match rule {
         Minimum { limit } => format!("at least {limit}"),

@@ -4,20 +4,23 @@ use serde_json::Value;
 
 use super::ledger::Flaw;
 use super::{Fitter, Terms};
-use crate::json::Node;
+use crate::json::{Node, Path};
 use crate::schema::lower::{Carrier, KEY, VALUE, item_key};
-use crate::schema::problem::{found, listing, wanted_by};
+use crate::schema::problem::{CONFLICT, ECHO, broken_rule, found, listing};
 use crate::schema::shape::{Id, Kind};
 use crate::schema::{Problem, Problems, notation};
 
 impl Fitter<'_, '_, '_> {
     pub(super) fn problems(&self) -> Problems {
-        let problems =
-            self.ledger.flaws(self.document).map(|(path, flaw)| Problem::new(path, &self.explain(flaw)));
+        let problems = self.ledger.flaws(self.document).map(|(mut path, flaw)| {
+            let message = self.explain(flaw, &mut path);
+            Problem::new(path, &message)
+        });
         Problems::capped(problems, self.ledger.tally.problems)
     }
 
-    fn explain(&self, flaw: Flaw<'_>) -> String {
+    /// A rule may be broken further in than where it stands, which lengthens the `path`.
+    fn explain(&self, flaw: Flaw<'_>, path: &mut Path) -> String {
         let shapes = self.terms.shapes;
         let expected =
             |node, wanted: &str| format!("found {}, expected {wanted}", found(self.document, node));
@@ -30,13 +33,14 @@ impl Fitter<'_, '_, '_> {
         match flaw {
             Flaw::Mismatch(node, id) => expected(node, &describe(self.terms, id)),
             Flaw::Rule(node, id) => {
-                let broken = shapes[id]
+                let error = shapes[id]
                     .rules
                     .validator()
-                    .into_iter()
-                    .flat_map(|rules| rules.iter_errors(self.document.at(&node)));
-                let wanted: Vec<_> = broken.map(|error| wanted_by(error.kind())).collect();
-                expected(node, &wanted.join(" and "))
+                    .and_then(|rules| rules.validate(self.document.at(&node)).err());
+                let (within, message) =
+                    error.map(|error| broken_rule(self.document, node, &error)).unwrap_or_default();
+                path.0.extend(within.0);
+                message
             }
             Flaw::Missing(id) => format!("missing, expected {}", describe(self.terms, id)),
             Flaw::UnknownKey(id) => format!("this key is not allowed; the allowed keys are {}", keys(id)),
@@ -61,9 +65,9 @@ impl Fitter<'_, '_, '_> {
             }
             Flaw::NotJsonText(node) => expected(node, "valid JSON text"),
             Flaw::Misspelt(name) => format!("there is no such key; did you mean {}?", Value::from(name)),
-            Flaw::Conflict => "this key is given twice, with different values".into(),
+            Flaw::Conflict => CONFLICT.into(),
             Flaw::NoKnownKey(id) => format!("found none of the expected keys, which are {}", keys(id)),
-            Flaw::Echo => "found the schema itself, expected the actual values".into(),
+            Flaw::Echo => ECHO.into(),
             Flaw::Inexact(node, id) => {
                 expected(node, &format!("{} that fits in 64 bits", describe(self.terms, id)))
             }

@@ -220,6 +220,12 @@ impl Shapes {
         self.leaves(id).any(|leaf| is_wanted(&self[leaf].kind))
     }
 
+    /// Whether any union has several branches with something inside them.
+    pub fn has_branching_containers(&self) -> bool {
+        let is_a_container = |&leaf: &Id| matches!(self[leaf].kind, Kind::Object(_) | Kind::List(_));
+        (0..self.all.len()).any(|id| self.leaves(Id(id)).filter(is_a_container).nth(1).is_some())
+    }
+
     pub fn allows_null(&self, id: Id) -> bool {
         self.can_be(id, |kind| match kind {
             Kind::Enum(choices) => choices.values.contains(&Value::Null),
