@@ -1,7 +1,11 @@
-//! Typed, validated answers from language models.
+#![doc = include_str!("../docs/getting-started.md")]
+//!
+//! The [`manual`] has the rest.
 
 mod agent;
 mod json;
+#[cfg(any(doc, doctest))]
+pub mod manual;
 pub mod model;
 #[cfg(feature = "providers")]
 pub mod providers;

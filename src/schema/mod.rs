@@ -51,7 +51,7 @@ pub(crate) const DEFAULT_NAME: &str = "structured_response";
 /// assert_eq!(parsed.repairs.last().unwrap().to_string(), "guests: read a string as a number");
 ///
 /// let problems = schema.parse(r#"{"guests": 2.5}"#).err().unwrap();
-/// assert_eq!(problems.to_string(), "guests: found 2.5, expected an integer");
+/// assert_eq!(problems.to_string(), "guests: found 2.5, expected an integer (>= 0)");
 /// # Ok::<(), formwork::Problems>(())
 /// ```
 pub struct Schema<T = Value> {

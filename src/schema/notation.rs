@@ -176,11 +176,9 @@ impl Writer<'_> {
     fn object(&mut self, object: &Object, depth: usize) -> Written {
         let mut members = Vec::new();
         for field in object.fields.iter().filter(|field| field.shape != Id::NEVER) {
-            let is_plain =
-                !field.name.is_empty() && field.name.chars().all(|c| c.is_alphanumeric() || c == '_');
-            let name =
-                if is_plain { field.name.clone() } else { Value::from(field.name.as_str()).to_string() };
-            let label = format!("{name}{}: ", if field.is_required { "" } else { "?" });
+            // With bare keys, small models more often rename them or copy the type.
+            let label =
+                format!("{}{}: ", Value::from(field.name.as_str()), if field.is_required { "" } else { "?" });
             members.push((label, self.child(field.shape, &field.name, depth)));
         }
         for entry in &object.entries {

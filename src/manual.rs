@@ -1,0 +1,32 @@
+//! The manual, a topic to a page. Vendors have theirs in the `providers` module.
+
+#[doc = include_str!("../docs/strategies.md")]
+pub mod strategies {}
+
+#[doc = include_str!("../docs/tools.md")]
+pub mod tools {}
+
+#[doc = include_str!("../docs/repair.md")]
+pub mod repair {}
+
+#[doc = include_str!("../docs/schemas.md")]
+pub mod schemas {}
+
+#[doc = include_str!("../docs/streaming.md")]
+pub mod streaming {}
+
+#[doc = include_str!("../docs/testing.md")]
+pub mod testing {}
+
+#[doc = include_str!("../docs/errors.md")]
+pub mod errors {}
+
+#[doc = include_str!("../docs/stored-formats.md")]
+pub mod stored_formats {}
+
+#[doc = include_str!("../docs/architecture.md")]
+pub mod architecture {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+mod readme {}
