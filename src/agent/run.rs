@@ -84,7 +84,7 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Run<T, D> {
         self.validator(Plain(rule))
     }
 
-    /// Adds a rule that awaits. The closure is cloned for each answer.
+    /// Adds a rule that awaits, written as `async |cx, value| { .. }`. It is cloned for each answer.
     pub fn validate_async<F>(self, rule: F) -> Self
     where
         F: AsyncFn(&Context<D>, T) -> Result<T, Rejection> + Clone + Send + Sync + 'static,
