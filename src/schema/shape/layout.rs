@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Id, Kind, Shapes};
+use super::{Id, Kind, Shape, Shapes};
 
 pub(in crate::schema) struct Layout {
     /// Every shape that the root reaches, with how often it is used.
@@ -42,12 +42,9 @@ impl Layout {
         }
         let (mut weights, mut shared) = (HashMap::new(), HashSet::new());
         for id in finished {
-            let shape = &shapes[id];
-            let choices = if let Kind::Enum(choices) = &shape.kind { choices.values.len() / 2 } else { 0 };
-            let words = shape.description.as_ref().map_or(0, String::len) / 32;
             let children: usize =
                 shapes.children(id).iter().map(|child| weights.get(child).unwrap_or(&1)).sum();
-            let weight = 1 + choices + words + shape.rules.iter().count() / 2 + children;
+            let weight = own_weight(shapes, id) + children;
             let is_shared = uses[&id] > 1 && weight > repeatable;
             shared.extend(is_shared.then_some(id));
             weights.insert(id, if is_shared { 1 } else { weight });
@@ -106,4 +103,29 @@ impl Layout {
     pub fn next_unwritten(&mut self) -> Option<(Id, String)> {
         self.unwritten.pop().map(|id| (id, self.names[&id].clone()))
     }
+}
+
+/// About how many parts a shape is worth when written out, without its children.
+fn own_weight(shapes: &Shapes, id: Id) -> usize {
+    let shape = &shapes[id];
+    let choices = if let Kind::Enum(choices) = &shape.kind { &choices.values[..] } else { &[] };
+    let fields = if let Kind::Object(object) = &shape.kind { &object.fields[..] } else { &[] };
+    let words = shape.description.as_ref().map_or(0, String::len) / 32;
+    // An alias is written wherever its user is. Its text, like the rest, counts only if it is long.
+    let aliases = shapes.uses(id).into_iter().filter(|&used| shapes.target(used) != used);
+    let long_text: usize = aliases
+        .flat_map(|alias| {
+            annotation_lengths(&shapes[alias]).chain(shapes[alias].description.as_ref().map(String::len))
+        })
+        .chain(annotation_lengths(shape))
+        .chain(choices.iter().map(|value| value.to_string().len()))
+        .chain(fields.iter().map(|field| field.name.len()))
+        .map(|length| length / 64)
+        .sum();
+    1 + choices.len() / 2 + words + shape.rules.iter().count() / 2 + long_text
+}
+
+fn annotation_lengths(shape: &Shape) -> impl Iterator<Item = usize> {
+    let values = shape.rules.iter().map(|(_, value)| value).chain(&shape.default);
+    values.map(|value| value.to_string().len()).chain(shape.title.as_ref().map(String::len))
 }

@@ -227,9 +227,13 @@ impl Shapes {
         })
     }
 
-    /// The shapes that this one is made of.
+    /// The shapes that this one is made of, with aliases followed.
     pub fn children(&self, id: Id) -> Vec<Id> {
-        let children = match &self[id].kind {
+        self.uses(id).into_iter().map(|child| self.target(child)).collect()
+    }
+
+    fn uses(&self, id: Id) -> Vec<Id> {
+        match &self[id].kind {
             Kind::List(list) => list.prefix.iter().copied().chain([list.rest]).collect(),
             Kind::Object(object) => {
                 let entries = object.entries.iter().flat_map(|entry| [entry.key, entry.value]);
@@ -237,8 +241,7 @@ impl Shapes {
             }
             Kind::Union(union) => union.branches.clone(),
             _ => Vec::new(),
-        };
-        children.into_iter().map(|child| self.target(child)).collect()
+        }
     }
 
     /// What the schema says this shape means. A title counts if it says more than the `key` does.
