@@ -1,14 +1,17 @@
 //! Lifts a value while it still arrives, so that partial values have the user's shape.
 
+mod lowered;
+
 use std::collections::VecDeque;
 use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::lower::{Carrier, ENTRIES, Form, JSON_TEXT, KEY, MORE_ITEMS, VALUE, item_position};
-use super::shape::{Id, Kind, Shapes};
+use self::lowered::Lowered;
+use super::lower::{Carrier, ENTRIES, JSON_TEXT, KEY, MORE_ITEMS, VALUE, is_item_key, item_position};
+use super::shape::{Id, Kind};
 use super::{Compiled, Sent};
-use crate::json::{Container, Grow, Preview, Roots, Step};
+use crate::json::{Container, Grow, Preview, Roots, Step, parse_partial};
 
 /// Takes the steps of the value as it is written, and queues those of the value that it means.
 pub(crate) struct Unfold {
@@ -18,7 +21,9 @@ pub(crate) struct Unfold {
     frames: Vec<Frame>,
     /// Where the string that is being written goes.
     string: Slot,
+    /// The key of a pair, so far.
     collected: String,
+    max_depth: usize,
     /// How many containers and strings are open in a value that is being held back.
     holding: usize,
 }
@@ -33,12 +38,15 @@ struct Frame {
 }
 
 enum Role {
-    /// An object whose first key will tell its role.
+    /// An object whose first member will tell its role.
     Undecided,
     Object,
     List,
     Wrapper,
-    JsonText,
+    /// The text is held until the object ends, since another key would make it data.
+    JsonText(String),
+    /// Stands around the value that JSON text held.
+    Decoded,
     /// Those under an `ENTRIES` key are not `alone`: they join their object's other members.
     Pairs {
         alone: bool,
@@ -49,6 +57,8 @@ enum Role {
         held: Vec<Step<'static>>,
     },
     Items,
+    /// A tuple of which no more can be shown.
+    BrokenItems,
     MoreItems,
     Hidden,
 }
@@ -75,7 +85,7 @@ impl Unfold {
         };
         let (steps, frames, collected) = Default::default();
         Preview::new(
-            Self { compiled, sent, steps, frames, string: Slot::Hidden, collected, holding: 0 },
+            Self { compiled, sent, steps, frames, string: Slot::Hidden, collected, max_depth, holding: 0 },
             roots,
             max_depth,
         )
@@ -86,7 +96,7 @@ impl Unfold {
             return self.hold(step);
         }
         match step {
-            Step::Key(key) => self.key(key.into_owned(), lowered),
+            Step::Key(key) => self.key(key.into_owned()),
             Step::Close => self.close(lowered),
             Step::Text { is_first: false, .. } => self.text(step),
             _ => match (self.slot(&step, lowered), step) {
@@ -122,16 +132,16 @@ impl Unfold {
     fn text(&mut self, step: Step<'static>) {
         match (&self.string, &step) {
             (Slot::Shown(_), _) => self.steps.push_back(step),
-            (Slot::PairKey | Slot::JsonText, Step::Text { piece, is_last, .. }) => {
+            (Slot::PairKey, Step::Text { piece, is_last, .. }) => {
                 self.collected += piece;
                 if *is_last {
-                    let text = std::mem::take(&mut self.collected);
-                    match self.string {
-                        Slot::PairKey => self.name_the_pair(text),
-                        _ => self
-                            .steps
-                            .push_back(Step::Whole(crate::json::parse_partial(&text).unwrap_or_default())),
-                    }
+                    let name = std::mem::take(&mut self.collected);
+                    self.name_the_pair(name);
+                }
+            }
+            (Slot::JsonText, Step::Text { piece, .. }) => {
+                if let Some(Frame { role: Role::JsonText(text), .. }) = self.frames.last_mut() {
+                    *text += piece;
                 }
             }
             _ => {}
@@ -165,24 +175,33 @@ impl Unfold {
         self.frames.push(Frame { role, shapes, key: String::new(), items: 0 });
     }
 
-    fn key(&mut self, key: String, lowered: Lowered<'_>) {
-        let is_root = self.frames.len() == 1;
+    fn key(&mut self, key: String) {
         let Some(frame) = self.frames.last_mut() else { return };
-        if let Role::Undecided = frame.role {
-            let (role, opened) = match key.as_str() {
-                key if is_root && lowered.form.wrapper == Some(key) => (Role::Wrapper, None),
-                JSON_TEXT if lowered.form.has_json_text => (Role::JsonText, None),
-                key if (key == MORE_ITEMS || item_position(key).is_some())
-                    && lowered.carries(&frame.shapes, Carrier::Items) =>
-                {
-                    (Role::Items, Some(Container::List))
-                }
-                _ => (Role::Object, Some(Container::Object)),
-            };
-            frame.role = role;
-            self.steps.extend(opened.map(Step::Open));
+        if let Role::JsonText(text) = &mut frame.role {
+            let text = Step::Whole(std::mem::take(text).into());
+            self.steps.extend([Step::Open(Container::Object), Step::Key(JSON_TEXT.into()), text]);
+            frame.role = Role::Object;
         }
         frame.key = key;
+    }
+
+    /// Settles the role of an object, now that its `first` value begins.
+    fn decide(&mut self, first: &Step<'_>, lowered: Lowered<'_>) {
+        let is_root = self.frames.len() == 1;
+        let Some(frame @ Frame { role: Role::Undecided, .. }) = self.frames.last_mut() else { return };
+        let is_text = matches!(first, Step::Text { .. });
+        let (role, opened) = match frame.key.as_str() {
+            key if is_root && lowered.form.wrapper == Some(key) => (Role::Wrapper, None),
+            JSON_TEXT if is_text && lowered.form.may_be_text(frame.shapes.iter().copied()) => {
+                (Role::JsonText(String::new()), None)
+            }
+            key if is_item_key(key) && lowered.carries(&frame.shapes, Carrier::Items) => {
+                (Role::Items, Some(Container::List))
+            }
+            _ => (Role::Object, Some(Container::Object)),
+        };
+        frame.role = role;
+        self.steps.extend(opened.map(Step::Open));
     }
 
     fn close(&mut self, lowered: Lowered<'_>) {
@@ -190,30 +209,71 @@ impl Unfold {
             *key = VALUE.into();
             std::mem::take(held).into_iter().for_each(|step| self.take(step, lowered));
         }
-        match self.frames.pop().map(|frame| frame.role) {
-            Some(Role::Undecided) => self.steps.extend([Step::Open(Container::Object), Step::Close]),
-            Some(Role::Object | Role::List | Role::Items | Role::Pairs { alone: true }) => {
+        let Some(frame) = self.frames.pop() else { return };
+        match frame.role {
+            Role::Undecided => self.steps.extend([Step::Open(Container::Object), Step::Close]),
+            Role::Object | Role::List | Role::Items | Role::BrokenItems | Role::Pairs { alone: true } => {
                 self.steps.push_back(Step::Close)
             }
+            Role::JsonText(text) => self.decode(&text, frame.shapes, lowered),
             _ => {}
+        }
+    }
+
+    /// Shows the value that JSON text holds. Within a recursive type, it may be lowered in its turn.
+    fn decode(&mut self, text: &str, shapes: Vec<Id>, lowered: Lowered<'_>) {
+        let Some(value) = serde_json::from_str(text).ok().or_else(|| parse_partial(text)) else { return };
+        if shapes.iter().any(|&leaf| matches!(lowered.shapes[leaf].kind, Kind::Any)) {
+            return self.steps.push_back(Step::Whole(value));
+        }
+        self.frames.push(Frame { role: Role::Decoded, shapes, key: String::new(), items: 0 });
+        self.replay(value, lowered);
+        self.frames.pop();
+    }
+
+    fn replay(&mut self, value: Value, lowered: Lowered<'_>) {
+        match value {
+            Value::Array(_) | Value::Object(_) if self.frames.len() >= self.max_depth => {}
+            Value::Array(items) => {
+                self.take(Step::Open(Container::List), lowered);
+                items.into_iter().for_each(|item| self.replay(item, lowered));
+                self.take(Step::Close, lowered);
+            }
+            Value::Object(members) => {
+                self.take(Step::Open(Container::Object), lowered);
+                for (key, member) in members {
+                    self.take(Step::Key(key.into()), lowered);
+                    self.replay(member, lowered);
+                }
+                self.take(Step::Close, lowered);
+            }
+            Value::String(text) => {
+                self.take(Step::Text { piece: text.into(), is_first: true, is_last: true }, lowered)
+            }
+            scalar => self.take(Step::Whole(scalar), lowered),
         }
     }
 
     /// Decides on the value that `first` begins, and queues its key if it is shown under one.
     fn slot(&mut self, first: &Step<'_>, lowered: Lowered<'_>) -> Slot {
+        self.decide(first, lowered);
         let shapes = lowered.shapes;
         let Some(frame) = self.frames.last_mut() else { return Slot::Shown(lowered.leaves([shapes.root])) };
         let is_null = matches!(first, Step::Whole(Value::Null));
-        let means_absent = |id| is_null && !shapes.allows_null(id);
+        let is_list = matches!(first, Step::Open(Container::List));
         let position = frame.items;
         frame.items += 1;
         let (key, uses) = match (&frame.role, frame.key.as_str()) {
             (Role::Wrapper, _) if position == 0 => (None, vec![shapes.root]),
-            (Role::JsonText, _) if position == 0 => return Slot::JsonText,
+            (Role::JsonText(_), _) => return Slot::JsonText,
+            (Role::Decoded, _) => return Slot::Shown(frame.shapes.clone()),
             (Role::List, _) => (None, lowered.items(&frame.shapes, position)),
             (Role::MoreItems, _) => (None, lowered.items(&frame.shapes, usize::MAX)),
-            (Role::Object, ENTRIES) if lowered.carries(&frame.shapes, Carrier::Entries) => {
+            (Role::Object, ENTRIES) if is_list && lowered.carries(&frame.shapes, Carrier::Entries) => {
                 return Slot::Carrying(Role::Pairs { alone: false }, frame.shapes.clone());
+            }
+            (Role::Object, key) if is_null && lowered.null_is_no_member(&frame.shapes, key) => {
+                return Slot::Hidden;
             }
             (Role::Object, key) => (Some(key), lowered.members(&frame.shapes, key)),
             (Role::Pairs { .. }, _) => {
@@ -224,25 +284,23 @@ impl Unfold {
                 (Some(key.as_str()), lowered.members(&frame.shapes, key))
             }
             (Role::Pair { .. }, VALUE) => return Slot::Held,
-            (Role::Items, key) if item_position(key) == Some(position) => {
+            (Role::Items, key)
+                if item_position(key) == Some(position)
+                    && !(is_null && lowered.null_is_no_item(&frame.shapes, position)) =>
+            {
                 (None, lowered.items(&frame.shapes, position))
             }
             (Role::Items, MORE_ITEMS) if lowered.is_past_the_prefix(&frame.shapes, position) => {
                 return Slot::Carrying(Role::MoreItems, frame.shapes.clone());
             }
-            // An item out of its order cannot be placed, and nor can those after it.
-            (Role::Items, _) => (None, vec![Id::NEVER]),
-            _ => return Slot::Hidden,
-        };
-        let is_absent = uses.iter().any(|&id| id == Id::NEVER || means_absent(id));
-        match frame.role {
-            Role::Object if is_absent && is_null => return Slot::Hidden,
-            Role::Items if is_absent => {
-                frame.items = usize::MAX / 2;
+            // An item that is absent or out of its order cannot be placed, and nor can those after it.
+            (Role::Items, _) => {
+                frame.role = Role::BrokenItems;
                 return Slot::Hidden;
             }
-            _ => self.steps.extend(key.map(|key| Step::Key(key.to_owned().into()))),
-        }
+            _ => return Slot::Hidden,
+        };
+        self.steps.extend(key.map(|key| Step::Key(key.to_owned().into())));
         Slot::Shown(lowered.leaves(uses))
     }
 }
@@ -260,60 +318,5 @@ impl Grow for Unfold {
             }
             (step, _) => self.steps.push_back(step),
         }
-    }
-}
-
-/// Questions about all the shapes that one value can have.
-#[derive(Clone, Copy)]
-struct Lowered<'a> {
-    shapes: &'a Shapes,
-    form: &'a Form,
-}
-
-impl Lowered<'_> {
-    fn leaves(self, uses: impl IntoIterator<Item = Id>) -> Vec<Id> {
-        let mut leaves = Vec::new();
-        for leaf in uses.into_iter().flat_map(|id| self.shapes.leaves(id)) {
-            match self.shapes[leaf].kind {
-                Kind::Any => leaves.extend([Id::ANY_LIST, Id::ANY_MAP]),
-                Kind::List(_) | Kind::Object(_) => leaves.push(leaf),
-                _ => {}
-            }
-        }
-        leaves.sort_unstable();
-        leaves.dedup();
-        leaves
-    }
-
-    fn carries(self, leaves: &[Id], carrier: Carrier) -> bool {
-        leaves.iter().any(|&leaf| self.form.carrier(self.shapes, leaf) == carrier)
-    }
-
-    fn items(self, leaves: &[Id], position: usize) -> Vec<Id> {
-        let item = |&leaf: &Id| match &self.shapes[leaf].kind {
-            Kind::List(list) => Some(list.prefix.get(position).copied().unwrap_or(list.rest))
-                .filter(|&item| item != Id::NEVER),
-            _ => None,
-        };
-        leaves.iter().filter_map(item).collect()
-    }
-
-    fn is_past_the_prefix(self, leaves: &[Id], position: usize) -> bool {
-        leaves
-            .iter()
-            .any(|&leaf| matches!(&self.shapes[leaf].kind, Kind::List(list) if list.prefix.len() == position))
-    }
-
-    fn members(self, leaves: &[Id], key: &str) -> Vec<Id> {
-        let mut members = Vec::new();
-        for &leaf in leaves {
-            if let Kind::Object(object) = &self.shapes[leaf].kind {
-                match object.field(key) {
-                    Some(field) => members.push(field.shape),
-                    None => members.extend(object.entries.iter().map(|entry| entry.value)),
-                }
-            }
-        }
-        members
     }
 }

@@ -2,8 +2,11 @@
 
 use super::Fitter;
 use super::ledger::{Flaw, Hop, Trial};
+use super::union::is_exact;
 use crate::json::{Node, RepairKind, Span};
-use crate::schema::lower::{Carrier, JSON_TEXT, KEY, MORE_ITEMS, VALUE, item_key, item_position};
+use crate::schema::lower::{
+    Carrier, ENTRIES, JSON_TEXT, KEY, MORE_ITEMS, VALUE, is_item_key, item_key, item_position,
+};
 use crate::schema::shape::{Id, Kind, List, Object};
 
 impl<'s> Fitter<'s, '_, '_> {
@@ -64,6 +67,31 @@ impl<'s> Fitter<'s, '_, '_> {
         }
     }
 
+    /// Whether the node is an object with a key that only the lowered form of this shape would have.
+    pub(super) fn has_keys_of_the_carrier(&self, node: Node, id: Id) -> bool {
+        let Node::Object(members) = node else { return false };
+        match self.carrier(id) {
+            Carrier::Entries => self.document.member(node, ENTRIES).is_some(),
+            Carrier::Items => self.document.members(members).any(|(key, _)| is_item_key(key)),
+            Carrier::Natural | Carrier::Pairs => false,
+        }
+    }
+
+    /// Whether anything in a fitted value still has a key of the lowered form.
+    pub(super) fn is_left_lowered(&self, node: Node) -> bool {
+        match node {
+            _ if !self.terms.form.is_some_and(|form| form.has_carriers) => false,
+            Node::List(items) => self.document.nodes(items).iter().any(|&item| self.is_left_lowered(item)),
+            Node::Object(members) => {
+                self.document.members(members).any(|(key, member)| match (key, member) {
+                    (ENTRIES, Node::List(_)) | (JSON_TEXT, Node::String(_)) => true,
+                    _ => is_item_key(key) || self.is_left_lowered(member),
+                })
+            }
+            _ => false,
+        }
+    }
+
     /// A map that came as a list, or a tuple that came as an object.
     pub(super) fn lift(&mut self, node: Node, id: Id) -> Option<Trial<'s>> {
         let (kind, carrier) = (&self.terms.shapes[id].kind, self.carrier(id));
@@ -95,14 +123,11 @@ impl<'s> Fitter<'s, '_, '_> {
     }
 
     fn lift_pair(&mut self, pair: Node, map: &Object) {
+        let has_two_members = matches!(pair, Node::Object(members) if members.len() == 4);
         let parts = self.document.member(pair, KEY).zip(self.document.member(pair, VALUE));
-        let (key, value) = match (pair, parts) {
-            (Node::Object(members), Some((Node::String(key) | Node::Number(key), value)))
-                if members.len() == 4 =>
-            {
-                (Node::String(key), value)
-            }
-            (Node::Object(members), Some((Node::Integer(key), value))) if members.len() == 4 => {
+        let (key, value) = match parts.filter(|_| has_two_members) {
+            Some((Node::String(key) | Node::Number(key), value)) => (Node::String(key), value),
+            Some((Node::Integer(key), value)) => {
                 (Node::String(self.document.add_text(&key.to_string())), value)
             }
             _ => return self.ledger.flaw(Flaw::NotAPair(pair)),
@@ -134,14 +159,12 @@ impl<'s> Fitter<'s, '_, '_> {
         };
         // Optional items that were left out or null end the tuple, unless more follow them.
         while more.is_empty() && given.len() > tuple.required {
-            match given[given.len() - 1] {
-                Some((_, item))
-                    if item != Node::Null || self.terms.shapes.allows_null(tuple.prefix[given.len() - 1]) =>
-                {
-                    break;
-                }
-                _ => _ = given.pop(),
+            let last = given.len() - 1;
+            let takes_null = self.terms.shapes.allows_null(tuple.prefix[last]);
+            if given[last].is_some_and(|(_, item)| item != Node::Null || takes_null) {
+                break;
             }
+            given.pop();
         }
         let start = self.scratch.len();
         for (position, (given, &shape)) in given.into_iter().zip(&tuple.prefix).enumerate() {
@@ -162,16 +185,12 @@ impl<'s> Fitter<'s, '_, '_> {
         Node::List(self.gather(start, None))
     }
 
-    /// A value that came as JSON text, inside which nothing is lowered.
+    /// A value that came as JSON text, which was asked for in its natural form.
     #[inline]
     pub(super) fn lift_json_text(&mut self, node: Node, id: Id) -> Option<Node> {
-        let form = self.terms.form.filter(|form| form.has_json_text)?;
+        let (shapes, form) = (self.terms.shapes, self.terms.form.filter(|form| form.has_carriers)?);
         let (JSON_TEXT, text @ Node::String(_)) = self.document.only_member(node)? else { return None };
-        if self
-            .terms
-            .shapes
-            .can_be(id, |kind| matches!(kind, Kind::Object(object) if object.field(JSON_TEXT).is_some()))
-        {
+        if !form.may_be_text(shapes.leaves(id)) {
             return None;
         }
         self.lifted();
@@ -181,11 +200,19 @@ impl<'s> Fitter<'s, '_, '_> {
                 return node;
             };
             // A model that keeps to the lowered form of a recursive type inside the text is understood too.
-            this.terms.form = Some(form).filter(|_| !matches!(this.terms.shapes[id].kind, Kind::Any));
-            let fitted = this.fit(inner, id);
-            this.terms.form = Some(form);
-            fitted
+            match this.attempt_as_natural(inner, id) {
+                natural if is_exact(&natural) && natural.tally.strays == 0 => this.ledger.keep(natural),
+                _ => this.fit(inner, id),
+            }
         }))
+    }
+
+    fn attempt_as_natural(&mut self, node: Node, id: Id) -> Trial<'s> {
+        // The trials that are remembered hold for one form only.
+        let lowered = (self.terms.form.take(), std::mem::take(&mut self.trials));
+        let trial = self.attempt_fit(node, id);
+        (self.terms.form, self.trials) = lowered;
+        trial
     }
 
     fn flag_other_keys(&mut self, members: Span, is_expected: impl Fn(&str) -> bool) {

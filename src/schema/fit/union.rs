@@ -27,8 +27,12 @@ impl<'s> Fitter<'s, '_, '_> {
         {
             return self.fit(node, only);
         }
+        // A map could take the keys of another branch's lowered form as data, so that branch goes first.
+        let carried: Vec<_> =
+            shapes.leaves(id).filter(|&leaf| self.has_keys_of_the_carrier(node, leaf)).collect();
+        let others = shapes.leaves(id).filter(|leaf| !carried.contains(leaf));
         let mut trials = Vec::new();
-        for leaf in shapes.leaves(id) {
+        for leaf in carried.iter().copied().chain(others) {
             if self.likeness(node, leaf) == Likeness::Alike {
                 let trial = self.attempt_fit(node, leaf);
                 // Where a value fits both the form that was sent and its natural form, the first wins.
@@ -38,13 +42,13 @@ impl<'s> Fitter<'s, '_, '_> {
                 trials.push((Likeness::Alike, leaf, trial));
             }
         }
-        if let Some(exact) = trials
-            .iter()
-            .map(|(.., trial)| trial)
-            .filter(|trial| is_exact(trial))
-            .min_by_key(|trial| trial.tally.strays)
-        {
-            return self.ledger.keep(exact.clone());
+        let alike = || trials.iter().map(|(.., trial)| trial);
+        if let Some(exact) = alike().filter(|trial| is_exact(trial)).min_by_key(|trial| trial.tally.strays) {
+            // An open branch must not pass on, as an extra key, what was lowered for another branch.
+            let meant = alike().find(|trial| trial.tally.strays < exact.tally.strays);
+            return self
+                .ledger
+                .keep(meant.filter(|_| self.is_left_lowered(exact.node)).unwrap_or(exact).clone());
         }
         for leaf in shapes.leaves(id) {
             let likeness = self.likeness(node, leaf);
@@ -119,7 +123,7 @@ impl<'s> Fitter<'s, '_, '_> {
     }
 }
 
-fn is_exact(trial: &Trial<'_>) -> bool {
+pub(super) fn is_exact(trial: &Trial<'_>) -> bool {
     trial.fits() && trial.tally.changes == 0
 }
 

@@ -36,6 +36,8 @@ pub(in crate::schema) struct Features {
     pub recursion: bool,
     pub described_refs: bool,
     pub boolean_enums: bool,
+    /// Whether a property can be named `$ref`. llama.cpp takes that key for a reference wherever it is.
+    pub(super) ref_as_a_name: bool,
     pub(super) integer_rules: &'static [&'static str],
     pub(super) number_rules: &'static [&'static str],
     /// The rules on lengths, each with the highest count that it may hold.
@@ -65,6 +67,7 @@ const OPENAI_COMPATIBLE: Features = Features {
     recursion: true,
     described_refs: false,
     boolean_enums: true,
+    ref_as_a_name: true,
     integer_rules: &[],
     number_rules: &[],
     count_rules: &[],
@@ -110,6 +113,7 @@ const GEMINI: Features = Features {
 const LLAMA_CPP: Features = Features {
     optional_fields: true,
     maps: true,
+    ref_as_a_name: false,
     integer_rules: BOUNDS,
     count_rules: &counts(256),
     mixed_string_rules: false,
@@ -118,8 +122,14 @@ const LLAMA_CPP: Features = Features {
     ..OPENAI_COMPATIBLE
 };
 
-const VLLM: Features =
-    Features { tuples: true, any_value: true, number_rules: BOUNDS, formats: COMMON_FORMATS, ..LLAMA_CPP };
+const VLLM: Features = Features {
+    tuples: true,
+    any_value: true,
+    ref_as_a_name: true,
+    number_rules: BOUNDS,
+    formats: COMMON_FORMATS,
+    ..LLAMA_CPP
+};
 
 const PLAIN: Features = Features { everything: true, described_refs: true, ..VLLM };
 

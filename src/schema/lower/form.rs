@@ -25,7 +25,12 @@ pub(in crate::schema) fn item_position(key: &str) -> Option<usize> {
         .filter(|&position| item_key(position) == key)
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// Whether a tuple that travels as an object can have this key.
+pub(in crate::schema) fn is_item_key(key: &str) -> bool {
+    key == MORE_ITEMS || item_position(key).is_some()
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(in crate::schema) enum Carrier {
     Natural,
     /// A map as `[{"key": .., "value": ..}]`.
@@ -41,38 +46,50 @@ pub(in crate::schema) struct Form {
     pub features: &'static Features,
     /// The key of the object around a root that is not one itself.
     pub wrapper: Option<&'static str>,
-    /// Whether some values travel as `{"json_text": ".."}`, for want of any other way.
-    pub has_json_text: bool,
     /// Whether anything below the root differs from its natural form, nulls aside.
     pub has_carriers: bool,
-    /// The maps that a bare list of pairs would not do for: the root, and those in a union with a list.
-    boxed: HashSet<Id>,
+    /// The shapes whose place in a value may hold some other container instead.
+    contested: HashSet<Id>,
+    /// The shapes that may travel as `{"json_text": ".."}`, for want of any other way.
+    textual: HashSet<Id>,
 }
 
 impl Form {
+    /// The plain form stands in where the schema's own keys could be taken for the dialect's.
     pub fn new(shapes: &Shapes, dialect: Dialect) -> Self {
         let (features, layout) = (dialect.features(), Layout::new(shapes, 0));
-        let mut boxed = HashSet::from([Id::ANY_MAP, shapes.target(shapes.root)]);
-        for id in layout.reached().filter(|&id| matches!(shapes[id].kind, Kind::Union(_))) {
-            if shapes.can_be(id, |kind| matches!(kind, Kind::List(_) | Kind::Any)) {
-                boxed.extend(shapes.leaves(id));
-            }
+        let mut form = Self {
+            dialect,
+            features,
+            wrapper: wrapper(shapes),
+            has_carriers: false,
+            contested: contested(shapes, &layout),
+            textual: textual(shapes, &layout, features),
+        };
+        let carrier =
+            |id| form.carrier(shapes, if matches!(shapes[id].kind, Kind::Any) { Id::ANY_MAP } else { id });
+        let carriers: HashSet<_> = layout.reached().map(carrier).collect();
+        if layout.reached().any(|id| form.has_a_clashing_key(shapes, id, &carriers)) {
+            return Self::new(shapes, Dialect::Plain);
         }
-        let has_json_text = layout.reached().any(|id| match &shapes[id].kind {
-            Kind::Enum(choices) => {
-                !features.everything
-                    && choices.values.iter().any(|value| value.is_array() || value.is_object())
-            }
-            kind => !features.recursion && (layout.is_recursive(id) || matches!(kind, Kind::Any)),
-        });
-        let mut form =
-            Self { dialect, features, wrapper: wrapper(shapes), has_json_text, has_carriers: false, boxed };
-        form.has_carriers = has_json_text
-            || layout.reached().any(|id| {
-                let id = if matches!(shapes[id].kind, Kind::Any) { Id::ANY_MAP } else { id };
-                form.carrier(shapes, id) != Carrier::Natural
-            });
+        form.has_carriers = !form.textual.is_empty() || carriers.iter().any(|&used| used != Carrier::Natural);
         form
+    }
+
+    fn has_a_clashing_key(&self, shapes: &Shapes, id: Id, carriers: &HashSet<Carrier>) -> bool {
+        let Kind::Object(object) = &shapes[id].kind else { return false };
+        let is_contested = self.contested.contains(&id);
+        let has_a_rival = |carrier| is_contested && carriers.contains(&carrier);
+        object.fields.iter().any(|field| match field.name.as_str() {
+            ENTRIES => self.carrier(shapes, id) == Carrier::Entries || has_a_rival(Carrier::Entries),
+            JSON_TEXT => self.textual.contains(&id) || (is_contested && !self.textual.is_empty()),
+            key => is_item_key(key) && has_a_rival(Carrier::Items),
+        })
+    }
+
+    /// Whether a value that is one of these leaves may come as JSON text.
+    pub fn may_be_text(&self, mut leaves: impl Iterator<Item = Id>) -> bool {
+        leaves.any(|leaf| self.textual.contains(&leaf))
     }
 
     #[inline]
@@ -83,12 +100,56 @@ impl Form {
             Kind::Object(object) => match object.entries[..] {
                 [] => Carrier::Natural,
                 [entry] if self.features.maps && entry.key == Id::STRING => Carrier::Natural,
-                _ if object.is_map() && !self.boxed.contains(&id) => Carrier::Pairs,
+                _ if object.is_map() && self.may_be_a_bare_list(shapes, id) => Carrier::Pairs,
                 _ => Carrier::Entries,
             },
             _ => Carrier::Natural,
         }
     }
+
+    /// The root must be an object, and pairs must not be where they could be taken for a real list.
+    fn may_be_a_bare_list(&self, shapes: &Shapes, map: Id) -> bool {
+        map != Id::ANY_MAP && map != shapes.target(shapes.root) && !self.contested.contains(&map)
+    }
+}
+
+/// All that lies below a choice between containers. Until the choice is settled, which may be only at
+/// the end of the value, any of them could stand in another's place.
+fn contested(shapes: &Shapes, layout: &Layout) -> HashSet<Id> {
+    let may_be_a_container =
+        |&id: &Id| matches!(shapes.kind(id), Kind::List(_) | Kind::Object(_) | Kind::Union(_) | Kind::Any);
+    let rivals = |id| {
+        let mut choices = match &shapes[id].kind {
+            Kind::Union(union) => union.branches.clone(),
+            Kind::Object(object) => object.entries.iter().map(|entry| entry.value).collect(),
+            _ => Vec::new(),
+        };
+        choices.retain(may_be_a_container);
+        if choices.len() > 1 { choices } else { Vec::new() }
+    };
+    with_descendants(shapes, layout.reached().flat_map(rivals).collect(), |_| true)
+}
+
+fn textual(shapes: &Shapes, layout: &Layout, features: &Features) -> HashSet<Id> {
+    let needs_text = |&id: &Id| match &shapes[id].kind {
+        _ if features.everything => false,
+        Kind::Enum(choices) => choices.values.iter().any(|value| value.is_array() || value.is_object()),
+        Kind::Any => !features.recursion,
+        _ => !features.recursion && layout.is_recursive(id),
+    };
+    with_descendants(shapes, layout.reached().filter(needs_text).collect(), |kind| {
+        matches!(kind, Kind::Union(_))
+    })
+}
+
+fn with_descendants(shapes: &Shapes, mut waiting: Vec<Id>, is_entered: fn(&Kind) -> bool) -> HashSet<Id> {
+    let mut found = HashSet::new();
+    while let Some(id) = waiting.pop().map(|id| shapes.target(id)) {
+        if found.insert(id) && is_entered(&shapes[id].kind) {
+            waiting.extend(shapes.children(id));
+        }
+    }
+    found
 }
 
 fn wrapper(shapes: &Shapes) -> Option<&'static str> {

@@ -15,7 +15,9 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 pub use dialect::Dialect;
-pub(super) use form::{Carrier, ENTRIES, Form, JSON_TEXT, KEY, MORE_ITEMS, VALUE, item_key, item_position};
+pub(super) use form::{
+    Carrier, ENTRIES, Form, JSON_TEXT, KEY, MORE_ITEMS, VALUE, is_item_key, item_key, item_position,
+};
 pub(crate) use limits::Allowance;
 use limits::Load;
 

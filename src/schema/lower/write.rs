@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use super::form::{Carrier, ENTRIES, Form, JSON_TEXT, KEY, MORE_ITEMS, VALUE, item_key};
 use crate::schema::notation;
-use crate::schema::shape::{Entry, Id, Kind, Layout, List, Object, Shapes};
+use crate::schema::shape::{Entry, Id, Kind, Layout, List, Object, Shapes, Union};
 
 /// Some models never see `$defs`, so a shared shape is repeated unless it is large.
 const REPEATABLE: usize = 24;
@@ -99,13 +99,24 @@ impl Writer<'_> {
             Kind::List(list) => self.list(id, list, place),
             Kind::Object(object) => self.object(id, object, place),
             Kind::Union(union) => {
-                let possible =
-                    union.branches.iter().filter(|&&branch| !matches!(self.shapes.kind(branch), Kind::Never));
-                any_of(possible.map(|&branch| self.child(branch, key, place)).collect())
+                let branches = self.branches(id, union);
+                any_of(branches.into_iter().map(|branch| self.child(branch, key, place)).collect())
             }
             &Kind::Alias(target) => self.child(target, key, place),
         };
         self.annotated(schema, id, key)
+    }
+
+    fn branches(&self, id: Id, union: &Union) -> Vec<Id> {
+        let shapes = self.shapes;
+        // A union that is among its own branches would make a left-recursive grammar.
+        if self.form.features.recursion
+            && self.layout.is_recursive(id)
+            && union.branches.iter().any(|&branch| matches!(shapes.kind(branch), Kind::Union(_)))
+        {
+            return shapes.leaves(id).collect();
+        }
+        union.branches.iter().copied().filter(|&branch| !matches!(shapes.kind(branch), Kind::Never)).collect()
     }
 
     /// Adds the shape's description and rules. A rule that the dialect lacks joins the description.
@@ -161,25 +172,26 @@ impl Writer<'_> {
 
     fn choices(&self, values: &[Value]) -> Value {
         let features = self.form.features;
-        let of_type = |name: &str, is_of_it: fn(&Value) -> bool| {
-            let values: Vec<_> = values.iter().filter(|value| is_of_it(value)).collect();
-            (!values.is_empty()).then(|| match name {
-                "null" => json!({"type": name}),
-                "boolean" if !features.boolean_enums => {
-                    json!({"type": name, "description": format!("One of {}.", json!(values))})
-                }
-                "" if features.everything => json!({"enum": values}),
-                "" => json_text(&format!("One of {}, written as JSON text.", json!(values))),
-                _ => json!({"type": name, "enum": values}),
-            })
+        let those = |is_of_it: fn(&Value) -> bool| {
+            Some(values.iter().filter(|value| is_of_it(value)).collect::<Vec<_>>())
+                .filter(|some| !some.is_empty())
         };
+        let listed = |json_type: &str, values| json!({"type": json_type, "enum": values});
         let numbers = if values.iter().any(Value::is_f64) { "number" } else { "integer" };
         let branches = [
-            of_type("string", Value::is_string),
-            of_type(numbers, Value::is_number),
-            of_type("boolean", Value::is_boolean),
-            of_type("", |value| value.is_array() || value.is_object()),
-            of_type("null", Value::is_null),
+            those(Value::is_string).map(|strings| listed("string", strings)),
+            those(Value::is_number).map(|values| listed(numbers, values)),
+            those(Value::is_boolean).map(|flags| match features.boolean_enums {
+                true => listed("boolean", flags),
+                false => json!({"type": "boolean", "description": format!("One of {}.", json!(flags))}),
+            }),
+            those(|value| value.is_array() || value.is_object()).map(|containers| {
+                match features.everything {
+                    true => json!({"enum": containers}),
+                    false => json_text(&format!("One of {}, written as JSON text.", json!(containers))),
+                }
+            }),
+            those(Value::is_null).map(|_| json!({"type": "null"})),
         ];
         any_of(branches.into_iter().flatten().collect())
     }
@@ -222,28 +234,30 @@ impl Writer<'_> {
         );
         if carrier == Carrier::Entries {
             add_field(&mut schema, ENTRIES.into(), self.pairs(&object.entries, place), true);
-            return schema;
+        } else {
+            self.add_natural_entries(&mut schema, object, place);
         }
-        for (position, entry) in object.entries.iter().enumerate() {
+        if self.form.features.ref_as_a_name { schema } else { without_ref_as_a_name(schema) }
+    }
+
+    fn add_natural_entries(&mut self, schema: &mut Value, object: &Object, place: Place) {
+        for entry in &object.entries {
             let value = self.child(entry.value, "", place);
             match self.shapes[entry.key].rules.simple.get("pattern").and_then(Value::as_str) {
                 Some(pattern) => schema["patternProperties"][pattern] = value,
-                None if position + 1 == object.entries.len() => schema["additionalProperties"] = value,
-                None => {}
+                None => schema["additionalProperties"] = value,
             }
             if entry.key != Id::STRING && schema.get("patternProperties").is_none() {
                 schema["propertyNames"] = self.child(entry.key, "", place);
             }
         }
-        if let Some(schema) = schema.as_object_mut() {
-            if object.is_ajar && self.form.features.everything {
-                schema.shift_remove("additionalProperties");
-            }
-            if object.is_map() {
-                schema.retain(|keyword, _| !matches!(keyword.as_str(), "properties" | "required"));
-            }
+        if object.is_ajar && self.form.features.everything {
+            remove(schema, "additionalProperties");
         }
-        schema
+        if object.is_map() {
+            remove(schema, "properties");
+            remove(schema, "required");
+        }
     }
 
     fn fields(&mut self, fields: impl Iterator<Item = (String, Id, bool)>, place: Place) -> Value {
@@ -286,6 +300,27 @@ fn add_field(object: &mut Value, name: String, field: Value, is_required: bool) 
         required.push(name.as_str().into());
     }
     object["properties"][name] = field;
+}
+
+fn remove(object: &mut Value, key: &str) -> Option<Value> {
+    object.as_object_mut()?.shift_remove(key)
+}
+
+/// Lets a property named `$ref` in among the undeclared members, and names it in the description.
+fn without_ref_as_a_name(mut object: Value) -> Value {
+    let Some(field) = object.get_mut("properties").and_then(|fields| remove(fields, "$ref")) else {
+        return object;
+    };
+    let mut verb = "may";
+    if let Some(required) = object["required"].as_array_mut()
+        && let Some(position) = required.iter().position(|name| name == "$ref")
+    {
+        required.remove(position);
+        verb = "must";
+    }
+    let others = Some(object["additionalProperties"].take()).filter(Value::is_object);
+    object["additionalProperties"] = any_of([field].into_iter().chain(others).collect());
+    described(object, Some(&format!(r#"It {verb} also have the key "$ref"."#)))
 }
 
 fn array(items: Value) -> Value {
