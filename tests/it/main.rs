@@ -4,3 +4,4 @@
 mod providers;
 #[cfg(feature = "providers")]
 mod server;
+mod zoo;
