@@ -52,7 +52,7 @@ async fn main() -> anyhow::Result<ExitCode> {
             }
         },
     };
-    let mut results = stream::iter(inputs).map(|input| extract(input)).buffer_unordered(jobs);
+    let mut results = stream::iter(inputs).map(&extract).buffer_unordered(jobs);
     let (mut total, mut failures) = (Usage::default(), 0);
     while let Some((result, usage)) = results.next().await {
         progress.suspend(|| writeln!(std::io::stdout(), "{result}"))?;

@@ -115,7 +115,7 @@ impl Ahead<'_> {
                 }
                 None => true,
             },
-            Mark::Close(container) => container == within && self.is_past_a_value()?,
+            Mark::Close(container) => container == within && self.ends_a_value()?,
             Mark::Colon => return Ok(if self.begins_value()? { Sequel::Member } else { Sequel::Text }),
             Mark::Comment if c == '/' => matches!(self.next()?, Some('/' | '*')) && gap != Gap::None,
             Mark::Comment => gap != Gap::None,
@@ -129,7 +129,7 @@ impl Ahead<'_> {
     fn begins_member(mut self, first: char, within: Container) -> Result<bool, Stop> {
         let mark = Mark::of(first);
         match (within, mark) {
-            (Container::List, _) => return self.is_value(first),
+            (Container::List, _) => return self.opens_value(first),
             (_, Mark::Quote(_)) => while self.next()?.is_some_and(|c| Mark::of(c) != mark) {},
             (_, Mark::Word) => self.skip_word()?,
             _ => return Ok(false),
@@ -138,16 +138,16 @@ impl Ahead<'_> {
     }
 
     fn begins_value(mut self) -> Result<bool, Stop> {
-        self.next_solid()?.map_or(Ok(true), |(first, _)| self.is_value(first))
+        self.next_solid()?.map_or(Ok(true), |(first, _)| self.opens_value(first))
     }
 
     /// Whether `first` opens a string, object or list, or begins a word that stands alone.
-    fn is_value(mut self, first: char) -> Result<bool, Stop> {
+    fn opens_value(mut self, first: char) -> Result<bool, Stop> {
         if Mark::of(first) != Mark::Word {
             return Ok(matches!(Mark::of(first), Mark::Quote(_) | Mark::Open(_)));
         }
         self.skip_word()?;
-        self.is_past_a_value()
+        self.ends_a_value()
     }
 
     fn skip_word(&mut self) -> Result<(), Stop> {
@@ -157,7 +157,7 @@ impl Ahead<'_> {
         Ok(())
     }
 
-    fn is_past_a_value(mut self) -> Result<bool, Stop> {
+    fn ends_a_value(mut self) -> Result<bool, Stop> {
         Ok(self.next_solid()?.is_none_or(|(c, gap)| {
             gap == Gap::Line || matches!(c, '`' | '<') || matches!(Mark::of(c), Mark::Comma | Mark::Close(_))
         }))

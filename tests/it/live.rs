@@ -75,9 +75,8 @@ async fn each_api_calls_a_tool_and_takes_its_result() {
         let usage =
             match agent.tool(weather).max_steps(2).run::<String>("What is the weather in Paris?").await {
                 Ok(answer) => answer.usage,
-                Err(error) => {
-                    Some(error.usage()).filter(|_| error.code() == "STRUCTURED_NO_MATCH").expect(error.code())
-                }
+                Err(error) if error.code() == "STRUCTURED_NO_MATCH" => error.usage(),
+                Err(error) => panic!("{error}"),
             };
         assert!(calls.load(SeqCst) > 0 && usage.requests == 2);
     }

@@ -107,7 +107,7 @@ pub(in crate::schema) fn describe(terms: Terms<'_>, id: Id) -> String {
             _ => "a JSON value".into(),
         };
         let rules: Vec<_> =
-            shapes[leaf].rules.simple.iter().map(|(keyword, value)| notation::rule(keyword, value)).collect();
+            shapes[leaf].rules.iter().map(|(keyword, value)| notation::rule(keyword, value)).collect();
         let kind = if rules.is_empty() { kind } else { format!("{kind} ({})", rules.join(", ")) };
         if kinds.len() < 16 && !kinds.contains(&kind) {
             kinds.push(kind);

@@ -98,7 +98,7 @@ impl<'s> Fitter<'s, '_, '_> {
         }
         let fitted = match (&shapes[id].kind, node) {
             (Kind::Union(_), _) => return self.union(node, id),
-            (Kind::Any, _) => return self.any(node),
+            (Kind::Any, _) => self.any(node),
             (Kind::Object(object), Node::Object(members)) => {
                 return self.object_or_wrapper(members, object, id);
             }

@@ -16,7 +16,7 @@ pub(super) const SIMPLE: [(&str, &[&str]); 4] = [
     ("object", &["minProperties", "maxProperties"]),
 ];
 
-/// The keywords that no shape expresses. They are shown to the model and left to the full validator.
+/// The keywords that no shape expresses. They are shown to the model, and left to a validator.
 pub(super) const INTRICATE: [(&str, &[&str]); 4] = [
     ("", &["not", "if", "then", "else"]),
     ("string", &["contentEncoding", "contentMediaType"]),
@@ -86,13 +86,23 @@ impl Rules {
         simple.chain(self.intricate.iter().map(|(keyword, value)| (*keyword, value)))
     }
 
-    /// A validator for the simple rules alone, which tells which branch of a union a value meets.
+    /// A validator for these rules alone, which tells which branch of a union a value meets.
     #[inline]
     pub fn validator(&self) -> Option<&Validator> {
-        if self.simple.is_empty() {
+        if self.simple.is_empty() && self.intricate.is_empty() {
             return None;
         }
-        let compile = || validator::compile(&self.simple.clone().into(), Draft::Draft202012, true).ok();
-        self.validator.get_or_init(compile).as_ref()
+        let compile = |schema: Map<_, _>| validator::compile(&schema.into(), Draft::Draft202012, true).ok();
+        self.validator
+            .get_or_init(|| self.all_in_one().and_then(compile).or_else(|| compile(self.simple.clone())))
+            .as_ref()
+    }
+
+    /// Every rule in one schema, unless some refer to others or repeat a keyword.
+    fn all_in_one(&self) -> Option<Map<String, Value>> {
+        let all: Map<_, _> =
+            self.iter().map(|(keyword, value)| (keyword.to_owned(), value.clone())).collect();
+        let stands_alone = !self.intricate.iter().any(|(_, value)| value.to_string().contains("\"$"));
+        (stands_alone && all.len() == self.iter().count()).then_some(all)
     }
 }

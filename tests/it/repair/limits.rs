@@ -69,5 +69,14 @@ fn a_rule_that_only_the_validator_knows_is_reported_under_nested_unions() {
         json!({"anyOf": [branch("left?"), branch("right?"), {"type": "integer", "not": {"const": 13}}]}),
     );
     let problems = schema.parse(&(r#"{"next": "#.repeat(100) + "13" + &"}".repeat(100))).unwrap_err();
-    assert!(problems.to_string().contains("13"), "{problems}");
+    assert!(problems.to_string().ends_with(r#"or an integer (not {"const":13})"#), "{problems}");
+    let overlapping =
+        super::schema(json!({"oneOf": [branch("left?"), branch("right?"), {"type": "integer"}]}));
+    assert!(
+        overlapping
+            .parse(&(r#"{"next": "#.repeat(100) + "1" + &"}".repeat(100)))
+            .unwrap_err()
+            .to_string()
+            .contains("`oneOf`")
+    );
 }
