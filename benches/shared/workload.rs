@@ -1,0 +1,126 @@
+//! The prompt and the answers that contenders work on.
+
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+pub const MODEL: &str = "canned";
+pub const API_KEY: &str = "unused";
+pub const PROMPT: &str = "Extract the record from this message.\n\nDear all, here is last month's paperwork. \
+    Please check the \"total\" against the order, and write to Ada Lovelace if anything is amiss.";
+
+const CHUNK_BYTES: usize = 4;
+
+pub trait Output: Serialize + DeserializeOwned + JsonSchema + PartialEq + Send + Sync + 'static {}
+
+impl<T: Serialize + DeserializeOwned + JsonSchema + PartialEq + Send + Sync + 'static> Output for T {}
+
+// Each binary defines this macro, to add the derives that its own contenders need.
+answer_types! {
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+    pub struct Contact {
+        name: String,
+        email: String,
+        age: u32,
+        tags: Vec<String>,
+    }
+
+    /// A supplier's invoice.
+    #[derive(Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+    pub struct Invoice {
+        number: String,
+        vendor: Vendor,
+        /// Grand total, with tax.
+        total: f64,
+        lines: Vec<Line>,
+    }
+
+    #[derive(Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+    struct Vendor {
+        name: String,
+        country: String,
+    }
+
+    #[derive(Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+    struct Line {
+        item: String,
+        quantity: u32,
+        unit: Unit,
+        /// Of one unit.
+        price: f64,
+        taxed: bool,
+        note: Option<String>,
+    }
+
+    #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+    #[serde(rename_all = "lowercase")]
+    enum Unit {
+        Piece,
+        Hour,
+        Metre,
+    }
+}
+
+/// About 100 bytes of JSON.
+pub fn contact() -> Contact {
+    Contact {
+        name: "Ada Lovelace".into(),
+        email: "ada.lovelace@example.com".into(),
+        age: 36,
+        tags: vec!["maths".into(), "engines".into()],
+    }
+}
+
+pub fn invoice(bytes: usize) -> Invoice {
+    const ITEMS: [&str; 5] = [
+        "Copper pipe, 15 mm",
+        "Fitting and pressure test on site",
+        "Ball valve, 3/4\" brass",
+        "Insulation sleeve for the plant room",
+        "Thermostatic mixer with wall bracket",
+    ];
+    let line = |n: usize| Line {
+        item: ITEMS[n % ITEMS.len()].into(),
+        quantity: (n * 37 % 250 + 1) as u32,
+        unit: [Unit::Metre, Unit::Hour, Unit::Piece][n % 3],
+        price: (n * 1_237 % 50_000 + 425) as f64 / 100.0,
+        taxed: n % 7 != 6,
+        note: (n % 4 == 3).then(|| "Back-ordered.\nIt's due on Friday.".into()),
+    };
+    sized(bytes, |lines| Invoice {
+        number: "INV-20417".into(),
+        vendor: Vendor { name: "Müller & Söhne".into(), country: "DE".into() },
+        total: 18_240.75,
+        lines: (0..lines).map(line).collect(),
+    })
+}
+
+/// What `make` gives for the count that brings its JSON nearest to this size.
+pub fn sized<T: Serialize>(bytes: usize, make: impl Fn(usize) -> T) -> T {
+    let length = |count| to_json(&make(count)).len();
+    let (mut below, mut above) = (1, 2);
+    while length(above) < bytes {
+        (below, above) = (above, above * 2);
+    }
+    while above - below > 1 {
+        let middle = below.midpoint(above);
+        *(if length(middle) < bytes { &mut below } else { &mut above }) = middle;
+    }
+    make(if length(below).abs_diff(bytes) < length(above).abs_diff(bytes) { below } else { above })
+}
+
+pub fn to_json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("workloads are plain data")
+}
+
+/// The text in pieces the size of a token, with no character split.
+pub fn chunks(mut text: &str) -> Vec<&str> {
+    let mut chunks = Vec::new();
+    while !text.is_empty() {
+        let end = (CHUNK_BYTES..text.len()).find(|&end| text.is_char_boundary(end)).unwrap_or(text.len());
+        let chunk;
+        (chunk, text) = text.split_at(end);
+        chunks.push(chunk);
+    }
+    chunks
+}
