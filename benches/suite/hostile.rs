@@ -62,7 +62,8 @@ fn row<T: DeserializeOwned>(
         race(texts.iter().map(|text| Contender::new("formwork", is_right, || Ok(schema.parse(text)))));
     let costs = timings.iter().zip(&texts).map(|(timing, text)| table::per_byte(timing, text.len()));
     // A text that meets a limit early says little about linearity, so show what ended it.
-    let outcome = schema.parse(&texts[1]).map_or_else(|problems| problems.to_string(), |_| "accepted".into());
+    let outcome =
+        schema.parse(&texts[1]).map_or_else(|problems| problems[0].message.clone(), |_| "accepted".into());
     table::row([name.to_owned()].into_iter().chain(costs).chain([table::clipped(&outcome)]));
 }
 
