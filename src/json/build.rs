@@ -38,7 +38,7 @@ pub(super) struct Built {
 
 impl<'d, 'a> Builder<'d, 'a> {
     pub fn new(document: &'d mut Document<'a>, text: &str) -> Self {
-        document.reserve(text.len() / 8);
+        document.reserve(text.len() / 8 + 16);
         let reads_source = std::ptr::eq(document.source(), text);
         let pending = Vec::with_capacity(32);
         Self { document, reads_source, frames: Vec::new(), pending, repairs: Vec::new(), conflict: None }
@@ -129,7 +129,7 @@ impl Sink for Builder<'_, '_> {
         });
     }
 
-    #[inline]
+    #[inline(always)]
     fn key(&mut self, key: Text<'_>) {
         if let Some(frame) = self.frames.last_mut() {
             let bytes = key.content.as_bytes();

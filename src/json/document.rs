@@ -93,9 +93,17 @@ impl<'a> Document<'a> {
         self.nodes(object).as_chunks().0.iter().map(|&[key, value]| (self.string(key), value))
     }
 
+    #[inline]
     pub fn member(&self, object: Node, name: &str) -> Option<Node> {
         let Node::Object(object) = object else { return None };
-        self.members(object).find_map(|(key, value)| (key == name).then_some(value))
+        self.find(self.nodes(object).as_chunks().0, name).copied()
+    }
+
+    /// The value under this name. Most keys are told apart by their length alone.
+    #[inline]
+    pub fn find<'n>(&self, members: &'n [[Node; 2]], name: &str) -> Option<&'n Node> {
+        let is_it = |key: &Node| matches!(*key, Node::String(key) if key.len() == name.len() && self.text(key) == name);
+        members.iter().find(|[key, _]| is_it(key)).map(|[_, value]| value)
     }
 
     pub fn child(&self, parent: Node, segment: &Segment) -> Option<Node> {

@@ -35,6 +35,27 @@ pub(crate) fn spelling(word: &str) -> Option<Spelling> {
     Some(if is_loose || whole == 0 || fraction == Some(0) { Spelling::Loose } else { Spelling::Json })
 }
 
+/// The length of the plain, short number that the bytes begin with, and its value if it has no fraction.
+///
+/// That is most numbers, and they take one pass. It gives nothing unless the number has surely ended.
+#[inline(always)]
+pub(super) fn short(bytes: &[u8]) -> Option<(Option<i64>, usize)> {
+    let start = usize::from(bytes.first() == Some(&b'-'));
+    let (mut end, mut size) = (start, 0);
+    while end < 18 && bytes.get(end)?.is_ascii_digit() {
+        (end, size) = (end + 1, size * 10 + i64::from(bytes[end] - b'0'));
+    }
+    if end == start || (bytes[start] == b'0' && end > 1) {
+        return None;
+    }
+    let mut integer = Some(if start == 0 { size } else { -size });
+    if let [b'.', b'0'..=b'9', fraction @ ..] = &bytes[end..] {
+        (end, integer) =
+            (end + 2 + fraction.iter().take(24).take_while(|byte| byte.is_ascii_digit()).count(), None);
+    }
+    matches!(bytes.get(end)?, b',' | b'}' | b']' | b' ' | b'\n' | b'\r').then_some((integer, end))
+}
+
 /// Takes digits, and the underscores between them, off the front. Returns how many digits.
 fn digits(rest: &mut &[u8], is_loose: &mut bool) -> usize {
     let mut count = 0;

@@ -135,6 +135,11 @@ impl Reader {
             } else {
                 self.take_wide(input, sink)?;
             }
+            // Taking the usual comma here saves a round of the loop.
+            if self.expect == Expect::Separator && bytes.get(self.at) == Some(&b',') && !self.open.is_empty()
+            {
+                (self.at, self.expect) = (self.at + 1, self.after_comma());
+            }
         }
         Ok(())
     }
@@ -240,24 +245,30 @@ impl Reader {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn word_value(&mut self, input: Input<'_>, sink: &mut impl Sink) -> Result<(), Stop> {
-        let word = self.word(input)?;
-        let scalar = match word {
-            "true" => Scalar::Bool(true),
-            "false" => Scalar::Bool(false),
-            "null" => Scalar::Null,
-            _ => match short_integer(word) {
-                Some(integer) => Scalar::Integer(integer),
-                None => self.other_word(word, sink)?,
-            },
+        let (scalar, length) = match number::short(&input.text.as_bytes()[self.at..]) {
+            Some((Some(integer), length)) => (Scalar::Integer(integer), length),
+            Some((None, length)) => (
+                Scalar::Number(Text { content: &input.text[self.at..][..length], at: Some(self.at) }),
+                length,
+            ),
+            None => {
+                let word = self.word(input)?;
+                (self.other_word(word, sink)?, word.len())
+            }
         };
         sink.scalar(scalar);
-        (self.at, self.expect) = (self.at + word.len(), Expect::Separator);
+        (self.at, self.expect) = (self.at + length, Expect::Separator);
         Ok(())
     }
 
     fn other_word<'a>(&self, word: &'a str, sink: &mut impl Sink) -> Result<Scalar<'a>, Stop> {
+        match word {
+            "true" | "false" => return Ok(Scalar::Bool(word == "true")),
+            "null" => return Ok(Scalar::Null),
+            _ => {}
+        }
         if let Some(spelling) = number::spelling(word) {
             if spelling == Spelling::Loose {
                 sink.repaired(RepairKind::NumberSpelling);
@@ -348,19 +359,6 @@ impl Reader {
         };
         kind.at(self.at).into()
     }
-}
-
-/// The value of a word of at most 18 plain digits, which is most numbers.
-#[inline]
-fn short_integer(word: &str) -> Option<i64> {
-    let (sign, digits) = word.strip_prefix('-').map_or((1, word), |digits| (-1, digits));
-    if !(1..=18).contains(&digits.len()) || (digits.starts_with('0') && word != "0") {
-        return None;
-    }
-    let size = digits
-        .bytes()
-        .try_fold(0, |sum, byte| byte.is_ascii_digit().then(|| sum * 10 + i64::from(byte - b'0')));
-    Some(sign * size?)
 }
 
 /// Whether `next` can only begin another member. On one line, `41 500` may be a single number.

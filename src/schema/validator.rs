@@ -190,8 +190,7 @@ impl<'a> json::Object<'a, Flat> for Children<'a, [Node; 2]> {
 
     #[inline]
     fn get(&self, name: &Box<str>) -> Option<Cursor<'a>> {
-        let is_it = |key: Node| matches!(key, Node::String(key) if key.len() == name.len() && self.document.text(key) == &**name);
-        self.rest.clone().find(|[key, _]| is_it(*key)).map(|[_, value]| self.document.at(value))
+        self.document.find(self.rest.as_slice(), name).map(|value| self.document.at(value))
     }
 
     fn members(&self) -> Self {

@@ -1,5 +1,7 @@
 //! A value of the wrong kind, and the conversions that neither invent nor lose anything.
 
+use std::borrow::Cow;
+
 use super::Fitter;
 use super::ledger::{Hop, Trial};
 use crate::json::{Candidate, Node, RepairKind, number};
@@ -40,7 +42,9 @@ impl<'s> Fitter<'s, '_, '_> {
                     let member = self.document.add_text(choices.values[position].as_str()?);
                     (Node::String(member), RepairKind::EnumSpelling)
                 } else if let Some(number) = number_in(text) {
-                    (Node::Number(self.document.add_text(&number)), RepairKind::StringToNumber)
+                    let respelt = (number.len() != span.len()).then(|| number.into_owned());
+                    let number = respelt.map_or(span, |number| self.document.add_text(&number));
+                    (Node::Number(number), RepairKind::StringToNumber)
                 } else {
                     literal_in(text)?
                 }
@@ -144,7 +148,10 @@ impl<'s> Fitter<'s, '_, '_> {
 }
 
 /// The number that the text spells. Commas count only where they cannot be a decimal comma.
-fn number_in(text: &str) -> Option<String> {
+fn number_in(text: &str) -> Option<Cow<'_, str>> {
+    if number::spelling(text).is_some() {
+        return Some(text.into());
+    }
     let (whole, fraction) =
         text.split_once('.').map_or((text, None), |(whole, fraction)| (whole, Some(fraction)));
     let mut groups = whole.trim_start_matches(['-', '+']).split(',');
@@ -153,9 +160,8 @@ fn number_in(text: &str) -> Option<String> {
     let is_grouped = (1..=3).contains(&first.len())
         && groups.all(|group| group.len() == 3)
         && (commas > 1 || fraction.is_some());
-    let plain =
-        if commas > 0 && is_grouped { whole.replace(',', "") + &text[whole.len()..] } else { text.into() };
-    number::spelling(&plain).map(|_| plain)
+    let plain = (commas > 0 && is_grouped).then(|| whole.replace(',', "") + &text[whole.len()..])?;
+    number::spelling(&plain).map(|_| plain.into())
 }
 
 fn literal_in(text: &str) -> Option<(Node, RepairKind)> {

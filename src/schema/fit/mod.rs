@@ -190,6 +190,9 @@ impl<'s> Fitter<'s, '_, '_> {
     /// An integer that is long, or written with a point or an exponent.
     fn whole_number(&mut self, span: Span, id: Id) -> Node {
         let (text, node) = (self.document.text(span), Node::Number(span));
+        if text.len() < 19 && number::is_written_whole(text) && text != "-0" {
+            return node;
+        }
         let exact = number::whole(text);
         let survives_as_a_float =
             exact.map_or(!number::is_written_whole(text), |exact| number::float(text) as i128 == exact);

@@ -50,7 +50,9 @@ impl<'s> Fitter<'s, '_, '_> {
                 .ledger
                 .keep(meant.filter(|_| self.is_left_lowered(exact.node)).unwrap_or(exact).clone());
         }
-        for leaf in shapes.leaves(id) {
+        // Once a like branch fits, only one that passes any kind of value could fit better.
+        let is_settled = alike().any(Trial::fits);
+        for leaf in shapes.leaves(id).filter(|&leaf| !is_settled || shapes[leaf].is_inferred) {
             let likeness = self.likeness(node, leaf);
             if likeness != Likeness::Alike {
                 trials.push((likeness, leaf, self.attempt_fit(node, leaf)));

@@ -113,6 +113,7 @@ pub(in crate::schema) fn arguments_of_a_call(
         _ => return None,
     };
     let call = document.member(outer, "function").unwrap_or(outer);
+    let Node::String(name) = document.member(call, "name")? else { return None };
     let (key, arguments) = ["arguments", "parameters", "input", "args"]
         .into_iter()
         .find_map(|key| Some((key, document.member(call, key)?)))?;
@@ -134,7 +135,6 @@ pub(in crate::schema) fn arguments_of_a_call(
     let is_meant = could_be_the_value(shapes.root)
         || shapes
             .can_be(shapes.root, |kind| matches!(kind, Kind::List(list) if could_be_the_value(list.rest)));
-    let Node::String(name) = document.member(call, "name")? else { return None };
     let is_a_call = matches!(arguments, Node::Object(_)) || document.string(arguments).starts_with('{');
     (is_a_call && holds_nothing_else && !is_meant && is_ours(document.text(name))).then_some(arguments)
 }
