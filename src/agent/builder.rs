@@ -100,7 +100,7 @@ impl Agent {
         }
     }
 
-    /// Asks for a `T`. A `String` is the model's plain text, for which no format is asked.
+    /// Asks for a `T`. A `String` is the model's plain text, less any reasoning block that it begins with.
     pub fn run<T: DeserializeOwned + JsonSchema + Send + 'static>(
         &self,
         prompt: impl Into<String>,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::json::{Preview, Step};
+use crate::json::{PastReasoning, Preview, Step};
 use crate::model::Chunk;
 use crate::schema::{Compiled, Sent, Unfold};
 
@@ -23,6 +23,7 @@ pub(super) struct Draft {
     answer_tool: Option<Arc<str>>,
     source: Source,
     preview: Option<Preview<Unfold>>,
+    plain: PastReasoning,
     has_text: bool,
     /// A step that comes before those of the preview.
     first: Option<Step<'static>>,
@@ -37,6 +38,7 @@ impl Draft {
             answer_tool: None,
             source: Source::Text,
             preview: None,
+            plain: PastReasoning::default(),
             has_text: false,
             first: None,
         }
@@ -50,7 +52,8 @@ impl Draft {
     }
 
     pub fn restart(&mut self) {
-        (self.source, self.preview, self.has_text, self.first) = (Source::Text, None, false, None);
+        self.source = Source::Text;
+        (self.preview, self.plain, self.has_text, self.first) = Default::default();
     }
 
     pub fn read(&mut self, chunk: &Chunk) {
@@ -74,8 +77,11 @@ impl Draft {
 
     fn push(&mut self, text: &str) {
         let Some(schema) = &self.schema else {
-            let is_first = !std::mem::replace(&mut self.has_text, true);
-            self.first = Some(Step::Text { piece: text.to_owned().into(), is_first, is_last: false });
+            let piece = self.plain.push(text);
+            if !piece.is_empty() {
+                let is_first = !std::mem::replace(&mut self.has_text, true);
+                self.first = Some(Step::Text { piece: piece.into(), is_first, is_last: false });
+            }
             return;
         };
         self.preview

@@ -2,9 +2,11 @@
 
 use std::error::Error;
 use std::fmt;
+use std::time::Duration;
 
 use super::FailedAttempt;
 use super::rejection::BoxError;
+use crate::json::clip;
 use crate::model::{ErrorKind, Message, ModelError, Usage};
 
 /// Why a run gave no answer, with all that it had paid for.
@@ -54,6 +56,32 @@ impl Cause {
 
     pub fn failed(kind: ErrorKind, what: &str, source: BoxError) -> Self {
         Self::Own { kind, message: format!("{what} failed: {source}"), source: Some(source) }
+    }
+
+    pub fn refused(why: &str) -> Self {
+        Self::new(ErrorKind::Refused, format!("the model refused: {}", clip(why, 300)))
+    }
+
+    pub fn cut_off(cap: Option<u32>) -> Self {
+        let cap = cap.map_or("the model's limit".into(), |cap| format!("the cap of {cap} tokens"));
+        Self::new(
+            ErrorKind::Truncated,
+            format!("the reply was cut off at {cap}; raise `max_tokens`, or ask for less"),
+        )
+    }
+
+    pub fn interrupted(why: &str) -> Self {
+        Self::new(
+            ErrorKind::Truncated,
+            format!("the vendor stopped the reply before its end: {}", clip(why, 300)),
+        )
+    }
+
+    pub fn late(deadline: Duration) -> Self {
+        Self::new(
+            ErrorKind::DeadlineExceeded,
+            format!("the run took longer than its deadline of {deadline:?}"),
+        )
     }
 
     pub fn kind(&self) -> ErrorKind {

@@ -85,9 +85,10 @@ impl Settings {
 
     /// Whether one reply says enough of what it used for the ceilings to hold.
     pub fn check_enforceable(&self, reply: Usage) -> Result<(), Cause> {
-        let message = if self.max_total_tokens.is_some() && reply.total_tokens() == 0 {
-            "`max_total_tokens` cannot be enforced: the model reported no tokens for a reply"
-        } else if self.max_cost.is_some() && reply.cost.is_none() {
+        let lacks_a_cost = self.max_cost.is_some() && reply.cost.is_none();
+        let message = if (self.max_total_tokens.is_some() || lacks_a_cost) && reply.total_tokens() == 0 {
+            "the run's ceiling cannot be enforced: the model reported no tokens for a reply"
+        } else if lacks_a_cost {
             "`max_cost` cannot be enforced: the cost of a reply is unknown; give the model its prices, \
              or turn on the `genai-prices` feature"
         } else {

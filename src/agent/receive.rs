@@ -1,13 +1,15 @@
 //! The only difference between awaiting a run and streaming it: how a reply arrives.
 
-use std::sync::Arc;
+use std::future::poll_fn;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::task::Poll;
 
 use futures_util::StreamExt;
 use serde_json::Value;
-use tokio::sync::mpsc;
 
+use super::builder::Settings;
 use super::{Reset, wording};
-use crate::model::{ChatModel, Chunk, ErrorKind, Finish, ModelError, Reply, Request, ToolCall, ToolResult};
+use crate::model::{Chunk, ErrorKind, Finish, ModelError, Reply, Request, ToolCall, ToolResult};
 use crate::schema::Sent;
 
 /// No indentation is this long.
@@ -25,68 +27,73 @@ pub(super) enum Signal {
     Checked(Value),
 }
 
-/// The stream of a run, if it has one. It holds a single signal, so a slow consumer slows the run.
-pub(super) struct Listener(pub Option<mpsc::Sender<Signal>>);
+/// Where a run leaves signals for its stream, if it has one. Clones share one place.
+#[derive(Clone, Default)]
+pub(super) struct Listener(Option<Arc<Mutex<Option<Signal>>>>);
 
 impl Listener {
+    pub fn of_a_stream() -> Self {
+        Self(Some(Arc::default()))
+    }
+
     pub fn is_there(&self) -> bool {
         self.0.is_some()
     }
 
+    /// Pauses the run until the stream is polled again, so a slow consumer slows the run.
+    ///
+    /// No waker is needed: the stream is what polls the run, and it goes on once it has taken the signal.
     pub async fn tell(&self, signal: impl FnOnce() -> Signal) {
-        if let Some(sender) = &self.0 {
-            // The stream owns the run, so it cannot be gone while the run goes on.
-            _ = sender.send(signal()).await;
+        if self.is_there() {
+            self.exchange(Some(signal()));
+            let mut next_poll = [Poll::Pending].into_iter();
+            poll_fn(|_| next_poll.next().unwrap_or(Poll::Ready(()))).await;
         }
     }
 
+    pub fn take(&self) -> Option<Signal> {
+        self.exchange(None)
+    }
+
+    fn exchange(&self, signal: Option<Signal>) -> Option<Signal> {
+        std::mem::replace(&mut self.0.as_ref()?.lock().unwrap_or_else(PoisonError::into_inner), signal)
+    }
+
+    /// What a streamed reply writes is kept in `written` as it comes, so that an error loses none of it.
     pub async fn receive(
         &self,
-        model: &dyn ChatModel,
+        settings: &Settings,
         request: &Request,
-        max_bytes: usize,
+        written: &mut String,
     ) -> Result<Reply, ModelError> {
         if !self.is_there() {
-            return model.chat(request).await;
+            return settings.model.chat(request).await;
         }
-        let (mut chunks, mut so_far) = (model.stream(request), SoFar::default());
-        while let Some(chunk) = chunks.next().await {
-            match chunk? {
-                Chunk::Done(reply) => return Ok(*reply),
-                chunk => match so_far.runaway_after(&chunk, max_bytes) {
-                    Some(why) => {
-                        return Ok(
-                            Reply::text(so_far.text.trim_end()).with_finish(Finish::Malformed(why.into()))
-                        );
+        let (mut chunks, mut is_fresh, mut blank_run) = (settings.model.stream(request), true, 0);
+        while let Some(chunk) = chunks.next().await.transpose()? {
+            match &chunk {
+                Chunk::Done(_) | Chunk::Reasoning(_) | Chunk::ToolCall { .. } => {}
+                Chunk::Restart => (is_fresh, blank_run) = (true, 0),
+                Chunk::Text(text) | Chunk::ToolArguments { text, .. } => {
+                    if std::mem::take(&mut is_fresh) {
+                        written.clear();
                     }
-                    None => self.tell(|| Signal::Chunk(chunk)).await,
-                },
+                    *written += text;
+                    blank_run = if text.trim().is_empty() { blank_run + text.len() } else { 0 };
+                    let is_too_long =
+                        (written.len() > settings.parsing.max_bytes).then_some(wording::TOO_LONG);
+                    if let Some(why) = is_too_long
+                        .or((blank_run > ENDLESS_WHITESPACE).then_some(wording::ENDLESS_WHITESPACE))
+                    {
+                        return Ok(Reply::text(written.trim_end()).with_finish(Finish::Malformed(why.into())));
+                    }
+                }
+            }
+            match chunk {
+                Chunk::Done(reply) => return Ok(*reply),
+                chunk => self.tell(|| Signal::Chunk(chunk)).await,
             }
         }
         Err(ModelError::new(ErrorKind::Connection, "the model's stream ended before its reply did"))
-    }
-}
-
-/// What a reply has written, in case it must be cut off.
-#[derive(Default)]
-struct SoFar {
-    text: String,
-    trailing_whitespace: usize,
-}
-
-impl SoFar {
-    fn runaway_after(&mut self, chunk: &Chunk, max_bytes: usize) -> Option<&'static str> {
-        match chunk {
-            Chunk::Text(text) | Chunk::ToolArguments { text, .. } => {
-                self.text += text;
-                self.trailing_whitespace =
-                    if text.trim().is_empty() { self.trailing_whitespace + text.len() } else { 0 };
-            }
-            Chunk::Restart => *self = Self::default(),
-            _ => {}
-        }
-        let is_endless =
-            (self.trailing_whitespace > ENDLESS_WHITESPACE).then_some(wording::ENDLESS_WHITESPACE);
-        is_endless.or((self.text.len() > max_bytes).then_some(wording::TOO_LONG))
     }
 }

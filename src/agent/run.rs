@@ -7,6 +7,7 @@ use futures_util::future::BoxFuture;
 use serde::de::DeserializeOwned;
 
 use super::context::SendFn;
+use super::receive::Listener;
 use super::session::Session;
 use super::validator::{Async, Plain};
 use super::{Agent, Answer, AnswerStream, Context, Rejection, StructuredError, Validator};
@@ -110,7 +111,7 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> IntoFuture 
     type IntoFuture = BoxFuture<'static, Self::Output>;
 
     fn into_future(self) -> Self::IntoFuture {
-        Box::pin(async { Session::new(self, None).complete().await })
+        Box::pin(async { Session::new(self, Listener::default()).complete().await })
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use serde::de::DeserializeOwned;
-use tokio::sync::mpsc;
+use tokio::time::timeout;
 use tracing::Instrument;
 
 use super::conversation::Conversation;
@@ -37,7 +37,7 @@ enum Outcome<T> {
 }
 
 impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Session<T, D> {
-    pub fn new(run: Run<T, D>, stream: Option<mpsc::Sender<Signal>>) -> Self {
+    pub fn new(run: Run<T, D>, listener: Listener) -> Self {
         static NAME: LazyLock<Arc<str>> = LazyLock::new(|| DEFAULT_NAME.into());
         let Run { agent, deps, schema, name, history: mut messages, prompt, attachments, validators } = run;
         if messages.is_empty() || !prompt.is_empty() || !attachments.is_empty() {
@@ -54,14 +54,7 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Session<T, 
             ..Request::default()
         });
         let plan = Plan::new(settings, schema, name.unwrap_or_else(|| NAME.clone()), !agent.tools.is_empty());
-        Self {
-            agent,
-            context: Context::new(deps),
-            validators,
-            plan,
-            conversation,
-            listener: Listener(stream),
-        }
+        Self { agent, context: Context::new(deps), validators, plan, conversation, listener }
     }
 
     pub async fn complete(mut self) -> Result<Answer<T>, StructuredError> {
@@ -70,12 +63,9 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Session<T, 
             let work = std::pin::pin!(self.go_round().instrument(span.clone()));
             match deadline {
                 None => work.await,
-                Some(deadline) => tokio::time::timeout(deadline, work).await.unwrap_or_else(|_| {
-                    Err(Cause::new(
-                        ErrorKind::DeadlineExceeded,
-                        format!("the run took longer than its deadline of {deadline:?}"),
-                    ))
-                }),
+                Some(deadline) => {
+                    timeout(deadline, work).await.unwrap_or_else(|_| Err(Cause::late(deadline)))
+                }
             }
         };
         trace::ended(&span, self.context.usage, result.as_ref().err().map(Cause::kind));
@@ -134,18 +124,12 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Session<T, 
     async fn ask(&mut self) -> Result<Reply, Cause> {
         let settings = &self.agent.settings;
         loop {
-            let (plan, request) = (&mut self.plan, &mut self.conversation.request);
-            self.listener
-                .tell(|| {
-                    Signal::Asking(plan.sent, (plan.strategy == Strategy::Tool).then(|| plan.name.clone()))
-                })
-                .await;
-            let span = trace::model_call(settings, request, plan.schema.is_some(), self.listener.is_there());
-            let result = self
-                .listener
-                .receive(&*settings.model, request, settings.parsing.max_bytes)
-                .instrument(span.clone())
-                .await;
+            let (plan, listener, Conversation { request, text, .. }) =
+                (&mut self.plan, &self.listener, &mut self.conversation);
+            let answer_tool = || (plan.strategy == Strategy::Tool).then(|| plan.name.clone());
+            listener.tell(|| Signal::Asking(plan.sent, answer_tool())).await;
+            let span = trace::model_call(settings, request, plan.schema.is_some(), listener.is_there());
+            let result = listener.receive(settings, request, text).instrument(span.clone()).await;
             trace::replied(&span, settings, result.as_ref());
             match result {
                 Ok(reply) => {
@@ -172,27 +156,15 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Session<T, 
         }
         settings.check_enforceable(usage)?;
         match finish {
-            Finish::Refusal(why) => {
-                return Err(Cause::new(
-                    ErrorKind::Refused,
-                    format!("the model refused: {}", clip(&why, 300)),
-                ));
-            }
-            Finish::Length => {
-                let cap = settings
-                    .max_tokens
-                    .map_or("the model's limit".into(), |cap| format!("the cap of {cap} tokens"));
-                return Err(Cause::new(
-                    ErrorKind::Truncated,
-                    format!("the reply was cut off at {cap}; raise `max_tokens`, or ask for less"),
-                ));
-            }
+            Finish::Stop | Finish::Other(_) => {}
+            Finish::Refusal(why) => return Err(Cause::refused(&why)),
+            Finish::Length => return Err(Cause::cut_off(settings.max_tokens)),
+            Finish::Interrupted(why) => return Err(Cause::interrupted(&why)),
             Finish::Malformed(why) | Finish::Voided(why) => {
                 let problems = Problems::whole(clip(&why, 600));
                 self.reject_calls(&problems, |_, _| true);
                 return Ok(Outcome::Failed(problems));
             }
-            Finish::Stop | Finish::Other(_) => {}
         }
         match self.plan.verdict(&self.conversation.turn, settings.parsing, self.listener.is_there()) {
             None => Ok(Outcome::Calls),

@@ -11,10 +11,9 @@ use futures_util::{FutureExt, Stream};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use tokio::sync::mpsc;
 
 use super::draft::Draft;
-use super::receive::Signal;
+use super::receive::{Listener, Signal};
 use super::session::Session;
 use super::{Answer, ItemStream, Run, StructuredError};
 use crate::json::{Change, Step, Tree};
@@ -79,9 +78,7 @@ pub enum Reset {
 #[must_use = "a stream does nothing until it is polled"]
 pub struct AnswerStream<T> {
     run: Option<BoxFuture<'static, Result<Answer<T>, StructuredError>>>,
-    /// The run's result, which waits until its last signals have been passed on.
-    ending: Option<Box<Result<Answer<T>, StructuredError>>>,
-    signals: mpsc::Receiver<Signal>,
+    signals: Listener,
     draft: Draft,
     pub(super) schema: Option<Arc<Compiled>>,
     pub(super) parsing: Parsing,
@@ -100,11 +97,11 @@ pub(super) struct Progress<T> {
 
 impl<T: DeserializeOwned + Send + 'static> AnswerStream<T> {
     pub(super) fn new<D: Send + Sync + 'static>(run: Run<T, D>) -> Self {
-        let (sender, signals) = mpsc::channel(1);
+        let signals = Listener::of_a_stream();
+        let listener = signals.clone();
         let (schema, parsing) = (run.schema.clone(), run.agent.settings.parsing);
         Self {
-            run: Some(async { Session::new(run, Some(sender)).complete().await }.boxed()),
-            ending: None,
+            run: Some(async { Session::new(run, listener).complete().await }.boxed()),
             signals,
             draft: Draft::new(schema.clone(), parsing.max_depth),
             schema,
@@ -142,9 +139,7 @@ impl<T> AnswerStream<T> {
     }
 
     pub(super) fn stop(&mut self) {
-        (self.run, self.ending) = (None, None);
-        self.signals.close();
-        while self.signals.try_recv().is_ok() {}
+        self.run = None;
         self.draft.restart();
     }
 
@@ -158,18 +153,15 @@ impl<T> AnswerStream<T> {
         loop {
             if let Some(step) = self.draft.next_step() {
                 return Poll::Ready(Some(self.grow(step, wants_changes)));
-            } else if let Ok(signal) = self.signals.try_recv() {
-                if let Some(event) = self.take(signal) {
-                    return only(Ok(event));
-                }
-            } else if let Some(run) = &mut self.run {
-                match run.poll_unpin(context) {
-                    Poll::Ready(result) => (self.run, self.ending) = (None, Some(Box::new(result))),
-                    Poll::Pending if self.signals.is_empty() => return Poll::Pending,
-                    Poll::Pending => {}
-                }
-            } else {
-                return self.ending.take().map_or(Poll::Ready(None), |ending| only(ending.map(Event::Done)));
+            }
+            let Some(run) = &mut self.run else { return Poll::Ready(None) };
+            if let Poll::Ready(result) = run.poll_unpin(context) {
+                self.run = None;
+                return only(result.map(Event::Done));
+            }
+            let Some(signal) = self.signals.take() else { return Poll::Pending };
+            if let Some(event) = self.take(signal) {
+                return only(Ok(event));
             }
         }
     }
@@ -242,7 +234,7 @@ impl<T> Stream for AnswerStream<T> {
 
 impl<T> FusedStream for AnswerStream<T> {
     fn is_terminated(&self) -> bool {
-        self.run.is_none() && self.ending.is_none()
+        self.run.is_none()
     }
 }
 

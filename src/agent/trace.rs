@@ -67,7 +67,7 @@ pub fn replied(span: &Span, settings: &Settings, result: Result<&Reply, &ModelEr
         Finish::Length => "length",
         Finish::Refusal(_) => "content_filter",
         Finish::Malformed(_) | Finish::Voided(_) => "error",
-        Finish::Other(reason) => reason,
+        Finish::Interrupted(reason) | Finish::Other(reason) => reason,
     };
     ended(span, reply.usage, None);
     span.record("gen_ai.response.id", reply.id.as_deref())
@@ -145,7 +145,6 @@ fn provider(settings: &Settings) -> &str {
         "azure" => "azure.ai.openai",
         "mistral" => "mistral_ai",
         "xai" => "x_ai",
-        "openai-chat" | "openai-responses" => "openai",
         other => other,
     }
 }

@@ -6,6 +6,7 @@ use serde::de::DeserializeOwned;
 
 use super::strategy::{Plan, Strategy};
 use super::wording;
+use crate::json::{PastReasoning, Repair, RepairKind};
 use crate::model::Turn;
 use crate::schema::{Asked, Checked, Parsing, Problems};
 
@@ -55,10 +56,12 @@ impl Plan {
 }
 
 /// The text as the answer of a run whose `T` is `String`.
-fn plain_text<T: 'static>(text: &str) -> Result<Checked<T>, Problems> {
-    let mut text = (!text.trim().is_empty()).then(|| text.to_owned());
+fn plain_text<T: 'static>(reply: &str) -> Result<Checked<T>, Problems> {
+    let text = PastReasoning::of_whole(reply);
+    let repairs = Vec::from_iter((text.len() < reply.len()).then(|| Repair::at_root(RepairKind::Reasoning)));
+    let mut text = Some(text).filter(|text| !text.trim().is_empty());
     let value = (&mut text as &mut dyn Any).downcast_mut::<Option<T>>().and_then(Option::take);
     value
-        .map(|value| Checked { value, repairs: Vec::new(), json: None })
+        .map(|value| Checked { value, repairs, json: None })
         .ok_or_else(|| Problems::whole(wording::EMPTY_REPLY))
 }

@@ -3,22 +3,7 @@
 use super::fault::{Fault, FaultKind};
 use super::mark::{Container, Mark, is_space};
 use super::reader::{Input, Reader, Sink, Stop};
-
-/// The marks that open and close a block of reasoning, whatever their letter case.
-const REASONING: [(&str, &str); 12] = [
-    ("<think>", "</think>"),
-    ("<thinking>", "</thinking>"),
-    ("<thought>", "</thought>"),
-    ("<reasoning>", "</reasoning>"),
-    ("<reflection>", "</reflection>"),
-    ("<scratchpad>", "</scratchpad>"),
-    ("<analysis>", "</analysis>"),
-    ("<seed:think>", "</seed:think>"),
-    ("<|begin_of_thought|>", "<|end_of_thought|>"),
-    ("<|channel|>analysis", "<|channel|>final"),
-    ("[think]", "[/think]"),
-    ("◁think▷", "◁/think▷"),
-];
+use super::reasoning::{self, Block, Edge};
 
 /// Going back over a false start costs a second reading, so only this many get one.
 const REWINDS: u8 = 16;
@@ -40,7 +25,7 @@ pub(super) enum Find {
 enum State {
     Prose,
     Value { start: usize },
-    Reasoning { closer: &'static str },
+    Reasoning(Block),
 }
 
 /// A bracket that a broken value left open.
@@ -92,7 +77,7 @@ impl Finder {
     }
 
     pub fn is_reasoning(&self) -> bool {
-        matches!(self.state, State::Reasoning { .. })
+        matches!(self.state, State::Reasoning(_))
     }
 
     /// The next find, or `None` when the text so far has no more.
@@ -108,7 +93,7 @@ impl Finder {
                 Err(Stop::Fault(fault)) => Some(self.give_up(start, fault, input.text)),
             },
             State::Prose => self.prose(input),
-            State::Reasoning { closer } => self.reasoning(closer, input),
+            State::Reasoning(_) => self.reasoning(input),
         }
     }
 
@@ -116,17 +101,17 @@ impl Finder {
         loop {
             let c = input.text[self.at..].chars().next()?;
             let at = self.at;
-            if matches!(c, '<' | '[' | '◁') {
-                for (opener, closer) in REASONING {
-                    if stands_at(opener, at, input)? {
-                        (self.state, self.at) = (State::Reasoning { closer }, at + opener.len());
-                        return self.reasoning(closer, input);
-                    } else if stands_at(closer, at, input)? && !self.could_be_in_a_string(input.text) {
-                        self.at += closer.len();
-                        self.brackets.clear();
-                        return Some(Find::Reasoned { until: self.at, was_opened: false });
-                    }
+            match reasoning::mark_at(at, input)? {
+                Some(Edge::Opens(block)) => {
+                    self.state = State::Reasoning(block);
+                    return self.reasoning(input);
                 }
+                Some(Edge::Closes { until }) if !self.could_be_in_a_string(input.text) => {
+                    self.at = until;
+                    self.brackets.clear();
+                    return Some(Find::Reasoned { until, was_opened: false });
+                }
+                _ => {}
             }
             self.at += c.len_utf8();
             let mark = Mark::of(c);
@@ -153,18 +138,11 @@ impl Finder {
         self.inside_broken_json().is_some() && self.at != self.reader.at && !text[..self.at].ends_with('\n')
     }
 
-    fn reasoning(&mut self, closer: &'static str, input: Input<'_>) -> Option<Find> {
-        let bytes = input.text.as_bytes();
-        while let Some(skipped) = memchr::memchr(closer.as_bytes()[0], &bytes[self.at..]) {
-            self.at += skipped;
-            if stands_at(closer, self.at, input)? {
-                (self.state, self.at) = (State::Prose, self.at + closer.len());
-                return Some(Find::Reasoned { until: self.at, was_opened: true });
-            }
-            self.at += 1;
-        }
-        self.at = bytes.len();
-        None
+    fn reasoning(&mut self, input: Input<'_>) -> Option<Find> {
+        let State::Reasoning(block) = &mut self.state else { return None };
+        self.at = block.end(input)?;
+        self.state = State::Prose;
+        Some(Find::Reasoned { until: self.at, was_opened: true })
     }
 
     fn give_up(&mut self, start: usize, fault: Fault, text: &str) -> Find {
@@ -192,16 +170,6 @@ impl Finder {
         }));
         self.state = State::Prose;
         Find::Broken { fault, looks_like_json }
-    }
-}
-
-/// Whether `tag` stands at this place, or `None` if only more text can tell.
-fn stands_at(tag: &str, at: usize, input: Input<'_>) -> Option<bool> {
-    let rest = &input.text.as_bytes()[at..];
-    match rest.get(..tag.len()) {
-        Some(found) => Some(found.eq_ignore_ascii_case(tag.as_bytes())),
-        None if input.is_whole || !rest.eq_ignore_ascii_case(&tag.as_bytes()[..rest.len()]) => Some(false),
-        None => None,
     }
 }
 

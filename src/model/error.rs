@@ -15,7 +15,7 @@ pub enum ErrorKind {
     NoMatch,
     /// `REFUSED`: the model refused, or a filter stopped it.
     Refused,
-    /// `TRUNCATED`: the reply was cut off by the token cap.
+    /// `TRUNCATED`: the reply was cut off, by the token cap or by the vendor.
     Truncated,
     /// `BUDGET_EXCEEDED`: the run reached its cost or token ceiling.
     BudgetExceeded,

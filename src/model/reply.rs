@@ -33,13 +33,15 @@ pub enum Finish {
     Stop,
     /// It was cut off, by the token cap or by the context window.
     Length,
+    /// The vendor stopped it before its end, for this other reason.
+    Interrupted(String),
     /// It refused, or a filter stopped it. This holds the vendor's explanation.
     Refusal(String),
     /// The vendor could not read what the model wrote. The turn holds what is known of it.
     Malformed(String),
     /// The vendor voided the reply. None of it may be used, and the same request may be sent again.
     Voided(String),
-    /// A reason that this crate does not know.
+    /// A reason that this crate does not know. Compatible servers have many names for a normal end.
     Other(String),
 }
 

@@ -74,7 +74,7 @@ pub enum ToolChoice {
     /// The model decides.
     #[default]
     Auto,
-    /// It must call one. Several vendors ignore this, so no run relies on it.
+    /// It must call one. Some vendors ignore this, and one that rejects it is asked again without.
     Required,
 }
 
@@ -88,7 +88,8 @@ impl ToolChoice {
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Format {
-    /// A schema, which each adapter spells in its own way.
+    /// A schema, which each adapter spells in its own way. Anthropic takes only a strict one, so say
+    /// any other in the prompt too, as a run does.
     Schema {
         /// The schema's name on the wire.
         name: Arc<str>,

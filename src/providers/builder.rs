@@ -155,6 +155,7 @@ impl ProviderBuilder {
             target,
             endpoint,
             max_retries: self.max_retries,
+            rejects_forcing: false.into(),
             prices: self.prices,
         })))
     }

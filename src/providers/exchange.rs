@@ -3,6 +3,7 @@
 //! A whole call and a streamed one differ only in whether the draft keeps its chunks.
 
 use std::mem;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -12,7 +13,7 @@ use super::failure::{Failure, Report};
 use super::http::{self, Event, Events, Hints, Incoming, Retries};
 use super::provider::Settings;
 use super::wire::{Call, Draft, Flow, NotAReply, Reader};
-use crate::model::{Chunk, ModelError, Request};
+use crate::model::{Chunk, Finish, ModelError, Request};
 
 pub(super) struct Exchange<'a> {
     settings: &'a Settings,
@@ -42,14 +43,20 @@ impl Attempt {
 
 impl<'a> Exchange<'a> {
     pub fn whole(settings: &'a Settings, request: &'a Request) -> Result<Self, ModelError> {
-        Self::new(settings, Call { target: &settings.target, request, stream: false })
+        Self::new(settings, request, false)
     }
 
     pub fn streamed(settings: &'a Settings, request: &'a Request) -> Result<Self, ModelError> {
-        Self::new(settings, Call { target: &settings.target, request, stream: true })
+        Self::new(settings, request, true)
     }
 
-    fn new(settings: &'a Settings, call: Call<'a>) -> Result<Self, ModelError> {
+    fn new(settings: &'a Settings, request: &'a Request, stream: bool) -> Result<Self, ModelError> {
+        let call = Call {
+            target: &settings.target,
+            request,
+            stream,
+            may_force: !settings.rejects_forcing.load(Relaxed),
+        };
         let (body, retries) = (call.body()?.into(), Retries::new(settings.max_retries));
         Ok(Self { settings, call, body, retries, pause: None, attempt: Attempt::new(&call) })
     }
@@ -65,7 +72,13 @@ impl<'a> Exchange<'a> {
                 Ok(Flow::More) => {}
                 Ok(Flow::End) => self.conclude(),
                 Err(failure) => {
-                    self.pause = Some(self.retries.pause_after(failure)?);
+                    if failure.rejects_forcing {
+                        self.settings.rejects_forcing.store(true, Relaxed);
+                        self.call.may_force = false;
+                        self.body = self.call.body()?.into();
+                    } else {
+                        self.pause = Some(self.retries.pause_after(failure)?);
+                    }
                     if mem::replace(&mut self.attempt, Attempt::new(&self.call)).has_yielded {
                         return Ok(Chunk::Restart);
                     }
@@ -134,6 +147,9 @@ impl<'a> Exchange<'a> {
         *events = None;
         reader.end(draft);
         let mut reply = draft.take_reply(&self.call);
+        if let Finish::Refusal(why) | Finish::Interrupted(why) = &mut reply.finish {
+            *why = self.settings.endpoint.secrets.scrub(why);
+        }
         reply.usage.cost = cost::of(&reply, self.settings);
         draft.close(reply);
     }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use async_trait::async_trait;
 use futures_util::{StreamExt, stream};
@@ -32,6 +33,8 @@ pub(super) struct Settings {
     pub endpoint: Endpoint,
     pub max_retries: usize,
     pub prices: Option<Prices>,
+    /// Whether the vendor has rejected a forced tool choice for this model.
+    pub rejects_forcing: AtomicBool,
 }
 
 impl Provider {

@@ -29,11 +29,11 @@ const ROWS: &[Row] = {
         ("groq", Chat, "https://api.groq.com/openai/v1",
             &[Required, MaxCompletionTokens, UsageUnasked]),
         ("llama.cpp", Chat, "http://localhost:8080/v1",
-            &[Keyless, Required, Speaks(Dialect::LlamaCpp), Strict(StrictTools::Never)]),
+            &[Keyless, Required, Speaks(Dialect::LlamaCpp), Strict(StrictTools::Never), Alternates]),
         ("lmstudio", Chat, "http://localhost:1234/v1",
-            &[Keyless, Required, Speaks(Dialect::LlamaCpp), Strict(StrictTools::Never), InlineOnly]),
+            &[Keyless, Required, Speaks(Dialect::LlamaCpp), Strict(StrictTools::Never), InlineOnly, Alternates]),
         ("mistral", Chat, "https://api.mistral.ai/v1",
-            &[Required, Ids(CallIds::NineAlphanumerics), UsageUnasked, TurnAfterResults]),
+            &[Required, Ids(CallIds::NineAlphanumerics), UsageUnasked, Alternates]),
         ("ollama", Chat, "http://localhost:11434/v1",
             &[Keyless, Speaks(Dialect::LlamaCpp), Strict(StrictTools::Never), InlineOnly]),
         ("openai", Responses, OPENAI,
@@ -47,7 +47,7 @@ const ROWS: &[Row] = {
         ("together", Chat, "https://api.together.xyz/v1",
             &[Strict(StrictTools::Never)]),
         ("vllm", Chat, "http://localhost:8000/v1",
-            &[Keyless, Speaks(Dialect::Vllm), Strict(StrictTools::Never)]),
+            &[Keyless, Speaks(Dialect::Vllm), Strict(StrictTools::Never), Alternates]),
         ("xai", Chat, "https://api.x.ai/v1",
             &[Required, MaxCompletionTokens]),
     ]
@@ -73,7 +73,7 @@ enum Trait {
     MaxCompletionTokens,
     UsageUnasked,
     ReasoningBack,
-    TurnAfterResults,
+    Alternates,
     CacheMarkers,
 }
 
@@ -145,7 +145,7 @@ impl Preset {
                 MaxCompletionTokens => self.quirks.max_completion_tokens = true,
                 UsageUnasked => self.quirks.streams_usage_unasked = true,
                 ReasoningBack => self.quirks.wants_reasoning_back = true,
-                TurnAfterResults => self.quirks.wants_turn_after_results = true,
+                Alternates => self.quirks.roles_must_alternate = true,
                 CacheMarkers => self.quirks.cache_markers = true,
             }
         }

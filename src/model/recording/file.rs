@@ -47,6 +47,18 @@ pub(super) enum Outcome {
     SchemaRejected(String),
 }
 
+impl Exchange {
+    /// Whether this was a rejection that would befall the other request too.
+    pub fn rejects(&self, other: &Value) -> bool {
+        let mut ways = ["response_format", "tools"].into_iter().map(|way| (&self.request[way], &other[way]));
+        match self.outcome {
+            Outcome::Reply(_) => false,
+            Outcome::FormatRejected(_) => ways.all(|(ours, theirs)| ours.is_null() == theirs.is_null()),
+            Outcome::SchemaRejected(_) => ways.all(|(ours, theirs)| ours == theirs),
+        }
+    }
+}
+
 impl Outcome {
     /// What may go otherwise next time is not kept.
     pub fn worth_keeping(result: Result<&Reply, &ModelError>) -> Option<Self> {

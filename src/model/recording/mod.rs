@@ -51,9 +51,10 @@ enum Source {
         model: Box<dyn ChatModel>,
         log: Log,
     },
-    /// The recorded requests, to say how a new one differs.
+    /// The requests are kept to say how a new one differs.
     Replay {
         requests: Vec<Value>,
+        rejections: Vec<Exchange>,
     },
 }
 
@@ -84,17 +85,21 @@ impl Recording {
     ///
     /// A request that is not there fails with `RECORDING`, and shows how it differs from the nearest.
     pub fn replay(path: impl AsRef<Path>) -> Result<Self, ModelError> {
-        let (mut slots, mut requests, mut described) = (HashMap::new(), Vec::new(), None);
+        let (mut slots, mut requests, mut rejections, mut described) =
+            (HashMap::new(), Vec::new(), Vec::new(), None);
         file::read(path.as_ref(), |line| match line {
             Line::Model(model) => described = Some(model),
             Line::Exchange(exchange) => {
                 remember(&mut slots, &exchange);
-                requests.push(exchange.request);
+                match exchange.outcome {
+                    Outcome::Reply(_) => requests.push(exchange.request),
+                    _ => rejections.push(exchange),
+                }
             }
         })?;
         let described = described
             .ok_or_else(|| file::error(path.as_ref(), "it is empty; record to it with `Recording::new`"))?;
-        Ok(Self { described, slots: Mutex::new(slots), source: Source::Replay { requests } })
+        Ok(Self { described, slots: Mutex::new(slots), source: Source::Replay { requests, rejections } })
     }
 
     /// The recorded outcome, or else the right to ask the model.
@@ -113,8 +118,12 @@ impl Recording {
             (None, Source::Live { model: live, log }) => {
                 Ok(Lookup::New(&**live, Unrecorded { slot, model, request, log }))
             }
-            (None, Source::Replay { requests }) => {
-                Err(ModelError::new(ErrorKind::Recording, nearest::explain(&request, requests)))
+            // A model is rejected only once, on whichever request came first, and a test may begin with another.
+            (None, Source::Replay { requests, rejections }) => {
+                match rejections.iter().find(|one| one.rejects(&request)) {
+                    Some(rejection) => rejection.outcome.replayed().map(Lookup::Known),
+                    None => Err(ModelError::new(ErrorKind::Recording, nearest::explain(&request, requests))),
+                }
             }
         }
     }

@@ -44,8 +44,12 @@ impl Report {
 
     /// llama.cpp answers 500, and quotes the output in its message.
     fn unparsed_output(&self) -> Option<BadOutput<'_>> {
-        let rest = self.message.strip_prefix("Failed to parse input")?;
-        let text = rest.split_once(": ").map_or("", |(_position, text)| text);
+        let rest = self.message.strip_prefix("Failed to parse ")?;
+        let text = match rest.split_once(": ") {
+            _ if rest.starts_with("tool call") => "",
+            place_and_text if rest.starts_with("input") => place_and_text.map_or("", |(_, text)| text),
+            _ => return None,
+        };
         let finish = Finish::Malformed("the server could not parse the model's output".into());
         Some(BadOutput { text, may_be_call: false, finish })
     }
@@ -55,7 +59,9 @@ impl BadOutput<'_> {
     /// Adds what a stream has not brought already.
     pub fn add_to(self, draft: &mut Draft) {
         match serde_json::from_str::<FailedCall>(self.text) {
-            Ok(call) if self.may_be_call => draft.call("", &call.name, call.arguments.text()),
+            Ok(call) if self.may_be_call && draft.turn().tool_calls.is_empty() => {
+                draft.call("", &call.name, call.arguments.text())
+            }
             _ if draft.turn().is_empty() => draft.text(self.text.into()),
             _ => {}
         }

@@ -17,8 +17,12 @@ const OUT_OF_QUOTA: &[&str] = &[
     "spend_limit_reached",
     "usage_limit_exceeded",
     "usage_limit_reached",
-    "perday",
 ];
+
+/// Under status 429, these mean a limit that no retry will outlast.
+const DAILY: &[&str] = &["perday", "per day"];
+
+const FILTERED: &[&str] = &["content_filter", "content_policy_violation", "input was flagged"];
 
 const TOO_LONG: &[&str] = &[
     "context_length_exceeded",
@@ -43,8 +47,8 @@ const BAD_SCHEMA: &[&str] = &[
     "unsupported json schema",
     "format.schema",
     "input_schema",
-    "response_schema.",
-    "response_json_schema.",
+    "response_schema",
+    "response_json_schema",
     "].parameters",
     "function.parameters",
     "schema is too complex",
@@ -128,7 +132,11 @@ pub(super) fn kind(report: &Report, call: &Call, told_to_wait: bool) -> ErrorKin
 
     match status {
         300..400 => ErrorKind::Config,
+        // Such a message quotes the schema, whose own names could pass for any of the phrases below.
+        400 | 422 if rejection(report, call) == Some(ErrorKind::SchemaRejected) => ErrorKind::SchemaRejected,
         _ if all.has(OUT_OF_QUOTA) => ErrorKind::QuotaExceeded,
+        429 if all.has(DAILY) => ErrorKind::QuotaExceeded,
+        400 | 403 if all.has(FILTERED) => ErrorKind::Refused,
         402 if !told_to_wait => ErrorKind::QuotaExceeded,
         402 | 429 => ErrorKind::RateLimited,
         401 | 403 => ErrorKind::Auth,
@@ -143,6 +151,16 @@ pub(super) fn kind(report: &Report, call: &Call, told_to_wait: bool) -> ErrorKin
         409 | 500.. => ErrorKind::Unavailable,
         _ => ErrorKind::BadRequest,
     }
+}
+
+/// Whether it is being made to call a tool that the vendor refuses.
+pub(super) fn is_about_tool_choice(report: &Report) -> bool {
+    Wording::of(&[&report.message, report.field("param")]).has(&[
+        "tool_choice",
+        "tool choice",
+        "mode any",
+        "any mode",
+    ])
 }
 
 /// Whether the vendor refuses a schema, or a way of asking, that this request really used.

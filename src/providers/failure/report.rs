@@ -46,8 +46,18 @@ impl Report {
         let (error, message) = match wrapped {
             // Some gateways put the status text in `error`, and what happened beside it.
             Some(error @ Value::String(_)) => (Value::Null, joined([words(&error), words(&body)])),
-            Some(error) => {
-                let message = joined([words(&error), words(&error["metadata"]["raw"])]);
+            Some(mut error) => {
+                // A gateway's upstream error may hold the model's output, which is no part of a message.
+                let raw = &error["metadata"]["raw"];
+                let upstream = raw.as_str().and_then(Self::within);
+                let said =
+                    upstream.as_ref().map_or_else(|| words(raw), |upstream| Some(upstream.message.clone()));
+                let message = joined([words(&error), said]);
+                if let Some(upstream) =
+                    upstream.filter(|upstream| upstream.error.get("failed_generation").is_some())
+                {
+                    error = upstream.error;
+                }
                 (error, message.or_else(|| Some(String::new())))
             }
             None => {
@@ -73,7 +83,10 @@ impl Report {
         if let Some(wait) = wait {
             error = error.with_retry_after(wait);
         }
-        Failure { error, is_passing }
+        let rejects_forcing = kind == ErrorKind::FormatRejected
+            && call.requires_tool()
+            && diagnosis::is_about_tool_choice(self);
+        Failure { error, is_passing, rejects_forcing }
     }
 
     /// The message, fit for a log.

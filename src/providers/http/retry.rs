@@ -26,7 +26,7 @@ impl Retries {
 
     /// How long to wait before the next attempt, or the error if there is to be none.
     pub fn pause_after(&mut self, failure: Failure) -> Result<Duration, ModelError> {
-        let Failure { error, is_passing } = failure;
+        let Failure { error, is_passing, .. } = failure;
         let backoff = self.0.next().filter(|_| is_passing);
         let pause = backoff.map(|backoff| error.retry_after().unwrap_or(backoff));
         let Some(pause) = pause.filter(|pause| *pause <= LONGEST_PAUSE) else { return Err(error) };

@@ -31,6 +31,8 @@ pub struct Call<'a> {
     pub target: &'a Target,
     pub request: &'a Request,
     pub stream: bool,
+    /// False once the vendor has rejected being made to call a tool.
+    pub may_force: bool,
 }
 
 impl<'a> Call<'a> {
@@ -65,8 +67,8 @@ impl<'a> Call<'a> {
         (!self.request.tools.is_empty()).then(|| self.request.tools.iter().map(spell).collect())
     }
 
-    pub(super) fn requires_tool(&self) -> bool {
-        self.request.tool_choice == ToolChoice::Required && !self.request.tools.is_empty()
+    pub fn requires_tool(&self) -> bool {
+        self.may_force && self.request.tool_choice == ToolChoice::Required && !self.request.tools.is_empty()
     }
 
     /// What to send as a tool's `strict`, if anything.

@@ -42,6 +42,13 @@ impl Draft {
         }
     }
 
+    /// Keeps a separate message from running on from the last, as `1` and `2` would into `12`.
+    pub(super) fn end_the_line(&mut self) {
+        if self.reply.turn.text.ends_with(|c: char| !c.is_whitespace()) {
+            self.text("\n".into());
+        }
+    }
+
     pub(super) fn reasoning(&mut self, text: Cow<str>) {
         if !text.is_empty() {
             self.emit(|| Chunk::Reasoning(text.to_string()));

@@ -12,6 +12,7 @@ use super::body::Under;
 use super::echo::{self, Piece, Prefix, Tags};
 use crate::model::{Attachment, Message, ToolCall, ToolResult, Turn};
 use crate::providers::CallIds;
+use crate::schema::Schema;
 
 pub enum Entry<'a> {
     /// The text is `None` where it is blank and the attachments can stand alone.
@@ -78,7 +79,7 @@ fn parts<'a>(
                 let call: &ToolCall = &turn.tool_calls[index];
                 Part::Call {
                     id: ids.of_call(call),
-                    name: &call.name,
+                    name: tool_name(&call.name),
                     arguments: object(&call.arguments)?,
                     tags,
                 }
@@ -93,8 +94,21 @@ fn object(arguments: &str) -> serde_json::Result<Cow<'_, RawValue>> {
     let text = if arguments.trim().is_empty() { "{}" } else { arguments };
     match serde_json::from_str::<&RawValue>(text) {
         Ok(json) if json.get().starts_with('{') => Ok(Cow::Borrowed(json)),
-        _ => to_raw_value(&Under("unparsed_arguments", text)).map(Cow::Owned),
+        // A call that was mended and run must not look as if its broken form had been taken.
+        _ => match Schema::<Value>::of().parse(text) {
+            Ok(mended) if mended.value.is_object() => to_raw_value(&mended.value).map(Cow::Owned),
+            _ => to_raw_value(&Under("unparsed_arguments", text)).map(Cow::Owned),
+        },
     }
+}
+
+/// Models make up names that their own vendor refuses in a history.
+pub fn tool_name(called: &str) -> &str {
+    if (1..=64).contains(&called.len()) && called.bytes().all(is_word) { called } else { "unknown_tool" }
+}
+
+fn is_word(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-')
 }
 
 /// The ids that calls are sent under. Each depends only on what came before it, so prompt caches still hit.
@@ -127,7 +141,6 @@ impl<'a> Ids<'a> {
     }
 
     fn allows(&self, id: &str) -> bool {
-        let is_word = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
         match self.rule {
             CallIds::Any => !id.is_empty(),
             CallIds::Word => (1..=40).contains(&id.len()) && id.bytes().all(is_word),

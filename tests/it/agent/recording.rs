@@ -66,6 +66,18 @@ async fn no_request_is_paid_for_twice_and_a_torn_line_loses_only_itself() {
 }
 
 #[tokio::test]
+async fn a_run_recorded_after_a_fallback_replays_on_its_own() {
+    let (_folder, path) = place();
+    let live = Agent::new(
+        Recording::new(native().error(ErrorKind::FormatRejected, "No.").answer(1).answer(2), &path).unwrap(),
+    );
+    for prompt in ["First.", "Second."] {
+        live.run::<u8>(prompt).await.unwrap();
+    }
+    assert_eq!(Agent::new(Recording::replay(&path).unwrap()).run::<u8>("Second.").await.unwrap().output, 2);
+}
+
+#[tokio::test]
 async fn an_outage_is_not_recorded() {
     let (_folder, path) = place();
     let agent = Agent::new(

@@ -119,8 +119,11 @@ async fn text_before_a_tool_call_was_only_a_draft() {
 
 #[tokio::test]
 async fn plain_text_is_its_own_partial() {
-    let watched = watch(agent(&MockModel::new().text("Good day.")).run::<String>("Hi.").stream()).await;
-    assert_eq!(watched.drafts, [["Good", "Good day", "Good day."]]);
+    for reply in ["Good day.", " <think>Be polite.</think>\n\nGood day."] {
+        let watched = watch(agent(&MockModel::new().text(reply)).run::<String>("Hi.").stream()).await;
+        assert_eq!(watched.drafts, [["Good", "Good day", "Good day."]]);
+        assert_eq!(watched.result.unwrap().output, "Good day.");
+    }
 }
 
 #[tokio::test]
@@ -145,7 +148,8 @@ async fn a_retried_request_resets_and_a_broken_one_fails() {
     assert_eq!((watched.resets, watched.result.unwrap().attempts), (vec![Reset::Retry], 1));
 
     let broken = scripted(|_| stream::iter(whole()).take(1).boxed());
-    assert_eq!(watch(broken.run::<Person>("Who?").stream()).await.result.unwrap_err().code(), "CONNECTION");
+    let error = watch(broken.run::<Person>("Who?").stream()).await.result.unwrap_err();
+    assert_eq!((error.code(), error.text()), ("CONNECTION", &*good().to_string()));
 }
 
 #[tokio::test]
@@ -171,7 +175,7 @@ async fn a_slow_consumer_slows_the_read() {
         stream.next().await;
         tokio::task::yield_now().await;
     }
-    assert!((10..=12).contains(&read.load(SeqCst)));
+    assert_eq!(read.load(SeqCst), 10);
 }
 
 #[tokio::test]

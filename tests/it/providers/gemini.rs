@@ -94,7 +94,7 @@ async fn finishes_are_told_apart() {
         async |reason| read("gemini", json!({"candidates": [{"finishReason": reason}]})).await.finish;
     assert_eq!(finish("MAX_TOKENS").await, Finish::Length);
     assert_eq!(finish("SAFETY").await, Finish::Refusal("a filter blocked the reply (SAFETY).".into()));
-    assert_eq!(finish("LANGUAGE").await, Finish::Other("LANGUAGE".into()));
+    assert_eq!(finish("LANGUAGE").await, Finish::Interrupted("LANGUAGE".into()));
 
     let blocked = read("gemini", json!({"promptFeedback": {"blockReason": "OTHER"}})).await;
     assert_eq!(blocked.finish, Finish::Refusal("a filter blocked the prompt (OTHER).".into()));

@@ -157,7 +157,7 @@ async fn finishes_are_told_apart() {
     assert_eq!(finish("model_context_window_exceeded").await, Finish::Length);
     assert_eq!(finish("refusal").await, Finish::Refusal("No.".into()));
     assert!(matches!(finish("schema_enforcement_failed").await, Finish::Voided(_)));
-    assert_eq!(finish("pause_turn").await, Finish::Other("pause_turn".into()));
+    assert_eq!(finish("pause_turn").await, Finish::Interrupted("pause_turn".into()));
 }
 
 #[tokio::test]

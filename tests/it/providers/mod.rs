@@ -7,6 +7,7 @@ mod gemini;
 mod history;
 mod messages;
 mod responses;
+mod runs;
 mod setup;
 mod streams;
 

@@ -108,7 +108,7 @@ async fn finishes_are_told_apart() {
     };
     assert_eq!(incomplete("max_output_tokens").await, Finish::Length);
     assert!(matches!(incomplete("content_filter").await, Finish::Refusal(_)));
-    assert_eq!(incomplete("steered").await, Finish::Other("steered".into()));
+    assert_eq!(incomplete("steered").await, Finish::Interrupted("steered".into()));
 
     let refusal = json!([{"type": "message", "content": [{"type": "refusal", "refusal": "No."}]}]);
     assert_eq!(read("openai", completed(refusal)).await.finish, Finish::Refusal("No.".into()));

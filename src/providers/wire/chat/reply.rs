@@ -80,6 +80,7 @@ fn finish(reason: &str, draft: &mut Draft) -> Result<(), NotAReply> {
         "stop" | "eos" | "tool_calls" | "function_call" => Finish::Stop,
         "length" | "model_length" | "max_tokens" => Finish::Length,
         "content_filter" => refusal(["the vendor's content filter stopped the reply"]),
+        "abort" | "aborted" | "cancelled" | "timeout" => Finish::Interrupted(reason.to_owned()),
         other => Finish::Other(other.to_owned()),
     });
     Ok(())

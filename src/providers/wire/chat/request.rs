@@ -44,8 +44,8 @@ fn messages<'a>(call: &Call<'a>) -> serde_json::Result<Vec<Message<'a>>> {
     for entry in history::entries(call)? {
         let message = match entry {
             Entry::User { text, attachments } => {
-                if call.quirks().wants_turn_after_results
-                    && matches!(messages.last(), Some(Message::Tool { .. }))
+                if call.quirks().roles_must_alternate
+                    && matches!(messages.last(), Some(Message::Tool { .. } | Message::User { .. }))
                 {
                     messages
                         .push(Message::Assistant(Assistant { content: Some("OK"), ..Assistant::default() }));

@@ -84,13 +84,15 @@ impl GeminiReader {
     }
 }
 
+const FILTERS: [&str; 7] =
+    ["SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "MODEL_ARMOR", "ESCALATION"];
+
 fn finish(reason: &str, message: &str, draft: &mut Draft) {
     let finish = match reason {
         "" | "FINISH_REASON_UNSPECIFIED" => return,
         "STOP" => Finish::Stop,
         "MAX_TOKENS" | "CONTINUATION" => Finish::Length,
-        "SAFETY" | "RECITATION" | "BLOCKLIST" | "PROHIBITED_CONTENT" | "SPII" | "IMAGE_SAFETY"
-        | "MODEL_ARMOR" | "ESCALATION" => blocked("the reply", reason, message),
+        _ if FILTERS.iter().any(|filter| reason.ends_with(filter)) => blocked("the reply", reason, message),
         _ if reason.starts_with("MALFORMED_") || reason == "UNEXPECTED_TOOL_CALL" => {
             // The message quotes what the model wrote, which belongs in the turn and not in an error.
             if let Some((_, output)) = message.split_once(": ").filter(|_| draft.turn().is_empty()) {
@@ -98,7 +100,7 @@ fn finish(reason: &str, message: &str, draft: &mut Draft) {
             }
             Finish::Malformed(format!("the vendor could not read the model's output ({reason})"))
         }
-        other => Finish::Other(other.to_owned()),
+        other => Finish::Interrupted(other.to_owned()),
     };
     draft.finish(finish);
 }

@@ -62,7 +62,8 @@ fn contents<'a>(call: &Call<'a>) -> serde_json::Result<Vec<Content<'a>>> {
             Entry::Result { id, result } => {
                 let response =
                     Under(if result.is_error { "error" } else { "output" }, result.content.as_str());
-                let part = WirePart::FunctionResponse { id, name: &result.name, response };
+                let part =
+                    WirePart::FunctionResponse { id, name: history::tool_name(&result.name), response };
                 // The results of one turn's calls must share one turn.
                 match contents.last_mut().map(|last| &mut last.parts) {
                     Some(parts) if matches!(parts[..], [WirePart::FunctionResponse { .. }, ..]) => {

@@ -1,5 +1,6 @@
 //! A Messages reply. A whole block is read as a streamed one that has no deltas.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
@@ -11,9 +12,13 @@ use crate::providers::wire::draft::refusal;
 use crate::providers::wire::field::{Count, Field, RawArguments, lazy_tree};
 use crate::providers::wire::{Call, Draft, Flow, NotAReply, Reader};
 
+#[derive(Default)]
 pub struct MessagesReader {
     /// Under a native schema, only the last block of text is the answer.
     has_format: bool,
+    /// Whether this block takes the place of the text so far, once it proves to have any of its own.
+    supersedes: bool,
+    is_in_text: bool,
     /// The position among our calls of each `tool_use` block, by its index.
     positions: BTreeMap<u64, usize>,
     open: Option<Open>,
@@ -88,8 +93,7 @@ impl Reader for MessagesReader {
 
 impl MessagesReader {
     pub fn new(call: &Call) -> Self {
-        let has_format = call.format().is_some();
-        Self { has_format, positions: BTreeMap::new(), open: None, usage: WireUsage::default() }
+        Self { has_format: call.format().is_some(), ..Self::default() }
     }
 
     /// Reads all of a message but its content.
@@ -105,13 +109,16 @@ impl MessagesReader {
 
     fn begin(&mut self, block: Block, verbatim: impl FnOnce() -> Value, draft: &mut Draft) {
         self.end(draft);
+        let is_after_another_kind = !std::mem::replace(&mut self.is_in_text, &*block.kind == "text");
         match &*block.kind {
             "text" => {
-                if self.has_format && !draft.turn().text.trim().is_empty() {
-                    draft.set_text_aside(|text| json!({"type": "text", "text": text}));
-                }
+                self.supersedes = self.has_format && !draft.turn().text.trim().is_empty();
                 draft.layout.begin_text();
-                draft.text(block.text.into_text());
+                // Adjoining blocks can be one sentence, split at its citations.
+                if is_after_another_kind && !self.supersedes {
+                    draft.end_the_line();
+                }
+                self.text(block.text.into_text(), draft);
             }
             "tool_use" => draft.call(&block.id, &block.name, block.input.unwrap_or_default().text()),
             "thinking" => {
@@ -123,9 +130,18 @@ impl MessagesReader {
         }
     }
 
+    fn text(&mut self, text: Cow<str>, draft: &mut Draft) {
+        if self.supersedes && text.trim().is_empty() {
+            return;
+        } else if std::mem::take(&mut self.supersedes) {
+            draft.set_text_aside(|text| json!({"type": "text", "text": text}));
+        }
+        draft.text(text);
+    }
+
     fn delta(&mut self, index: u64, delta: Delta, draft: &mut Draft) {
         match (&*delta.kind, self.positions.get(&index), &mut self.open) {
-            ("text_delta", ..) => draft.text(delta.text.into_text()),
+            ("text_delta", ..) => self.text(delta.text.into_text(), draft),
             ("input_json_delta", Some(&position), _) => {
                 draft.arguments(position, delta.partial_json.into_text())
             }
@@ -165,6 +181,7 @@ fn stop(reason: &str, details: Option<StopDetails>, draft: &mut Draft) {
         "max_tokens" | "model_context_window_exceeded" => Finish::Length,
         "refusal" => refusal([&details.explanation, &details.category]),
         "schema_enforcement_failed" => Finish::Voided("the output never matched the schema".into()),
+        "pause_turn" => Finish::Interrupted(reason.to_owned()),
         other => Finish::Other(other.to_owned()),
     });
 }

@@ -59,7 +59,9 @@ impl Reader for ResponsesReader {
             ("response.output_item.added", Some(item), _) => {
                 let item: Item = serde_json::from_str(item.get())?;
                 self.in_commentary = &*item.phase == "commentary";
-                if &*item.kind == "function_call" {
+                if &*item.kind == "message" && !self.in_commentary {
+                    draft.end_the_line();
+                } else if &*item.kind == "function_call" {
                     self.positions.insert(event.output_index, draft.turn().tool_calls.len());
                     draft.call(&item.call_id, &item.name, item.arguments.into_arguments());
                 }
@@ -99,6 +101,7 @@ impl ResponsesReader {
             }
             "message" => {
                 draft.layout.begin_text();
+                draft.end_the_line();
                 for part in item.content.0 {
                     match &*part.kind {
                         "refusal" => draft.finish(refusal([&part.refusal])),
@@ -165,7 +168,7 @@ fn status(response: Response, draft: &mut Draft) -> Result<(), NotAReply> {
         ("completed" | "", _) => Finish::Stop,
         (_, "content_filter") => refusal(["the vendor's content filter stopped the reply"]),
         ("incomplete", "") | (_, "max_output_tokens" | "max_tokens") => Finish::Length,
-        (other, "") | (_, other) => Finish::Other(other.to_owned()),
+        (other, "") | (_, other) => Finish::Interrupted(other.to_owned()),
     });
     Ok(())
 }
