@@ -5,8 +5,9 @@ use std::ops::Range;
 use super::build::{Builder, Built};
 use super::document::{Document, Node};
 use super::fault::{Fault, FaultKind};
-use super::find::{Find, Finder, could_be_cited, is_set_apart};
-use super::mark::{Container, Mark, is_space};
+use super::find::{Find, Finder};
+use super::mark::is_space;
+use super::prose::{could_be_cited, follows_a_key, is_set_apart, is_the_rest_of_a_value, precedes_a_key};
 use super::reader::{Input, Reader, Stop};
 use super::{Path, Repair};
 
@@ -24,7 +25,6 @@ pub(crate) struct Candidate {
 #[derive(Debug)]
 pub(crate) struct Broken {
     pub start: usize,
-    pub container: Container,
     pub fault: Fault,
     pub path: Path,
 }
@@ -58,25 +58,25 @@ impl Found {
         let text = document.source();
         let (mut finder, mut builder) = (Finder::new(max_depth), Builder::new(document, text));
         let (mut candidates, mut found) = (Vec::new(), Self::default());
-        let (mut start, mut container) = (0, Container::Object);
+        let mut start = 0;
         // The prose since the latest value, not counting closing brackets straight after it.
         let mut prose_start = None;
         while let Some(find) = finder.next(Input { text, is_whole: true }, &mut builder) {
             let unbalanced =
-                |at| Broken { start, container, fault: FaultKind::Unbalanced.at(at), path: Path::default() };
+                |at| Broken { start, fault: FaultKind::Unbalanced.at(at), path: Path::default() };
             match find {
-                Find::Start { at, container: opened } => (start, container, prose_start) = (at, opened, None),
+                Find::Start { at, .. } => (start, prose_start) = (at, None),
                 Find::End { at } => {
                     if finder.inside_broken_json().is_none()
                         && (follows_a_key(&text[..start]) || precedes_a_key(&text[at..]))
                     {
-                        found.broken.push(unbalanced(at));
+                        found.broken.push(unbalanced(start));
                     }
                     candidates.push(Candidate::new(builder.finish(), start..at));
                     prose_start = Some(at);
                 }
                 Find::Broken { fault, looks_like_json } => {
-                    let broken = Broken { start, container, fault, path: Path::default() };
+                    let broken = Broken { start, fault, path: Path::default() };
                     if looks_like_json || broken.spoils_the_reply() {
                         let path = if found.broken.is_empty() { builder.path() } else { Path::default() };
                         found.broken.push(Broken { path, ..broken });
@@ -91,10 +91,7 @@ impl Found {
                 Find::Closer { opened_at: Some(opened_at), .. } => forget_from(&mut candidates, opened_at),
                 Find::Closer { at, opened_at: None } => {
                     if let Some(from) = prose_start {
-                        // The value was closed too early, and went on up to here.
-                        let gap =
-                            text[from..at].trim_start_matches(|c| is_space(c) || matches!(c, '}' | ']'));
-                        if gap.starts_with(',') || gap.contains('"') {
+                        if is_the_rest_of_a_value(&text[from..at], text.get(at + 1..).unwrap_or_default()) {
                             found.broken.push(unbalanced(from));
                         }
                         prose_start = Some(at);
@@ -147,26 +144,21 @@ impl Candidate {
         }
     }
 
-    /// Whether it stands where a citation, a footnote's number or a checkbox would.
+    /// Whether it stands where a citation, a footnote's number, a checkbox or a subscript would.
     pub fn could_be_prose(&self, document: &Document<'_>) -> bool {
-        let Some(length @ 0..=2) = self.citation_length(document) else { return false };
-        let after = document.source()[self.place.end..].trim_start_matches(|c| c != '\n' && is_space(c));
-        let heads_a_sentence = length < 2 && !after.is_empty() && !after.starts_with(['\n', '`', '<', '.']);
-        heads_a_sentence || !is_set_apart(&document.source()[..self.place.start])
+        let (before, after) = (&document.source()[..self.place.start], &document.source()[self.place.end..]);
+        let Some(length) = self.citation_length(document) else {
+            let is_one_word =
+                matches!(self.node, Node::List(items) if matches!(document.nodes(items), [Node::String(_)]));
+            return is_one_word
+                && before.ends_with(|c: char| c.is_ascii_alphanumeric())
+                && !is_set_apart(before);
+        };
+        let after = after.trim_start_matches(|c| c != '\n' && is_space(c));
+        let has_words_after = !after.is_empty() && !after.starts_with(['\n', '`', '<', '.']);
+        match is_set_apart(before) {
+            true => has_words_after && length < 2 && self.place.len() > "[]".len(),
+            false => has_words_after || length < 3,
+        }
     }
-}
-
-/// Whether the text ends as an object does before a member's value: its opening brace was lost.
-fn follows_a_key(before: &str) -> bool {
-    let key = before.trim_end().strip_suffix("\":").and_then(|before| before.rsplit_once('"'));
-    key.is_some_and(|(before, _)| {
-        before.trim_end_matches(' ').chars().next_back().is_none_or(|c| matches!(c, ',' | '\n'))
-    })
-}
-
-/// Whether the text goes on with another member: the object was closed too early.
-fn precedes_a_key(after: &str) -> bool {
-    let after = after.trim_start_matches(|c| matches!(Mark::of(c), Mark::Space | Mark::Close(_)));
-    let key = after.strip_prefix(',').unwrap_or(after).trim_start().strip_prefix('"');
-    key.and_then(|key| key.split_once('"')).is_some_and(|(_, after)| after.starts_with(':'))
 }

@@ -175,6 +175,9 @@ impl<'a> Document<'a> {
                 right.sort_unstable_by_key(|member| member.0);
                 left.iter().zip(right).all(|(l, r)| l.0 == r.0 && self.equal(l.1, r.1))
             }
+            // Reading a very long number again for each comparison would take quadratic time.
+            (Node::Number(left), Node::Number(right)) if self.text(left) == self.text(right) => true,
+            (Node::Number(long), _) | (_, Node::Number(long)) if long.len() > 400 => false,
             _ => match (self.number(left), self.number(right)) {
                 (Some(l), Some(r)) => self.whole(left) == self.whole(right) && l.as_f64() == r.as_f64(),
                 _ => false,

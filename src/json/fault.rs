@@ -41,8 +41,10 @@ impl Fault {
             FaultKind::NoColon => "a colon after the key",
             FaultKind::NoSeparator => "a comma or the matching closing bracket",
             FaultKind::Placeholder => "the real values in full, not a placeholder",
-            FaultKind::Number => "a finite number in plain digits",
-            FaultKind::Quote => r#"each quote inside a string to be written as \""#,
+            FaultKind::Number => "a finite number in plain digits, with no leading zero",
+            FaultKind::Quote => {
+                r#"a string to end with " and a comma or bracket, and to have \" for a quote inside it"#
+            }
             FaultKind::Escape => r"each backslash inside a string to be written as \\",
             FaultKind::Unbalanced => "one JSON value with matching brackets",
         };

@@ -172,15 +172,3 @@ impl Finder {
         Find::Broken { fault, looks_like_json }
     }
 }
-
-/// Whether a value after this text is set apart from the sentence, unlike a citation.
-pub(super) fn is_set_apart(before: &str) -> bool {
-    let before = before.trim_end_matches(|c| c != '\n' && is_space(c));
-    before.is_empty()
-        || ["\n", ":", ">", "=", "```", "```json", " is", " are"].iter().any(|end| before.ends_with(end))
-}
-
-/// Whether a list of only such numbers could be a citation.
-pub(super) fn could_be_cited(number: i64) -> bool {
-    (0..1000).contains(&number)
-}

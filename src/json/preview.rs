@@ -4,9 +4,10 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use super::find::{Find, Finder, could_be_cited, is_set_apart};
+use super::find::{Find, Finder};
 use super::mark::Container;
 use super::number;
+use super::prose::{could_be_cited, is_set_apart};
 use super::reader::{Input, Scalar, Sink, Text};
 
 /// One way in which a value grows.

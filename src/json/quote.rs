@@ -38,7 +38,7 @@ impl InnerQuotes {
         let mut ahead =
             Ahead { chars: input.text[at..].chars(), budget: Ahead::BUDGET, is_whole: input.is_whole };
         let width = ahead.next()?.map_or(1, char::len_utf8);
-        match ahead.clone().sequel(within, self.after_last.is_some())? {
+        match ahead.clone().sequel(quote, within, self.after_last.is_some())? {
             Sequel::Structure if !self.quotation_is_open => return Ok(Role::End),
             // `""` is an escape in CSV and half a delimiter in Python.
             Sequel::Text if self.after_last != Some(at) => {}
@@ -68,8 +68,8 @@ impl InnerQuotes {
 enum Sequel {
     Structure,
     Text,
-    /// A colon and a value, as if the quote had ended a key.
-    Member,
+    /// It could be either, as a colon and a value are: the quote may have ended a key.
+    Unclear,
 }
 
 /// A look ahead, which is bounded so that waiting for a chunk never repeats much work.
@@ -105,7 +105,7 @@ impl Ahead<'_> {
     }
 
     /// Once a string is `in_doubt`, a comma or bracket alone no longer shows that it has ended.
-    fn sequel(mut self, within: Container, in_doubt: bool) -> Result<Sequel, Stop> {
+    fn sequel(mut self, quote: Quote, within: Container, in_doubt: bool) -> Result<Sequel, Stop> {
         let Some((c, gap)) = self.next_solid()? else { return Ok(Sequel::Structure) };
         let is_structure = match Mark::of(c) {
             Mark::Comma | Mark::Close(_) if !in_doubt => true,
@@ -116,9 +116,15 @@ impl Ahead<'_> {
                 None => true,
             },
             Mark::Close(container) => container == within && self.ends_a_value()?,
-            Mark::Colon => return Ok(if self.begins_value()? { Sequel::Member } else { Sequel::Text }),
-            Mark::Comment if c == '/' => matches!(self.next()?, Some('/' | '*')) && gap != Gap::None,
-            Mark::Comment => gap != Gap::None,
+            Mark::Colon => return Ok(if self.begins_value()? { Sequel::Unclear } else { Sequel::Text }),
+            Mark::Comment if gap == Gap::None || (c == '/' && !matches!(self.next()?, Some('/' | '*'))) => {
+                false
+            }
+            // The quote that the comment leaves over may be the one that ends the string.
+            Mark::Comment if gap == Gap::Space && self.clone().has_a_lone(quote)? => {
+                return Ok(Sequel::Unclear);
+            }
+            Mark::Comment => true,
             Mark::Quote(_) if within == Container::Object => self.begins_member(c, within)?,
             _ => gap == Gap::Line && self.begins_member(c, within)?,
         };
@@ -148,6 +154,15 @@ impl Ahead<'_> {
         }
         self.skip_word()?;
         self.ends_a_value()
+    }
+
+    /// Whether the rest of the line has an odd number of such quotes.
+    fn has_a_lone(mut self, quote: Quote) -> Result<bool, Stop> {
+        let mut is_odd = false;
+        while let Some(c) = self.next()?.filter(|&c| c != '\n') {
+            is_odd ^= Mark::of(c) == Mark::Quote(quote);
+        }
+        Ok(is_odd)
     }
 
     fn skip_word(&mut self) -> Result<(), Stop> {

@@ -7,6 +7,7 @@ use super::RepairKind;
 use super::fault::{Fault, FaultKind};
 use super::mark::{Container, Mark, Quote, is_space};
 use super::number::{self, Spelling};
+use super::prose::hints_at_more;
 use super::string::{Escapes, OpenString};
 
 /// All the text so far.
@@ -323,10 +324,11 @@ impl Reader {
     fn comment(&mut self, input: Input<'_>, sink: &mut impl Sink) -> Result<(), Stop> {
         let bytes = input.text.as_bytes();
         let (opener, closer): (usize, &[u8]) = match &bytes[self.at..] {
-            [b'#', ..] => (1, b"\n"),
+            [b'#', b'0'..=b'9', ..] => return Err(self.unexpected("#")),
+            [b'#', _, ..] => (1, b"\n"),
             [b'/', b'/', ..] => (2, b"\n"),
             [b'/', b'*', ..] => (2, b"*/"),
-            [b'/'] => return Err(input.ran_out()),
+            [_] => return Err(input.ran_out()),
             _ => return Err(self.unexpected("/")),
         };
         let from = (self.at + opener).max(self.searched);
@@ -334,7 +336,12 @@ impl Reader {
             self.searched = bytes.len() + 1 - closer.len();
             return Err(input.ran_out());
         };
-        if stands_for_omitted_data(&input.text[self.at + opener..from + length]) {
+        let (before, remark) = (&input.text[..self.at], &input.text[self.at + opener..from + length]);
+        // After a member of an object, a remark is about that member.
+        let could_replace_data = self.container() == Some(Container::List)
+            || before.trim_end_matches([' ', '\t']).ends_with('\n')
+            || remark.trim_start().starts_with(['.', '…']);
+        if could_replace_data && hints_at_more(remark) {
             return Err(FaultKind::Placeholder.at(self.at).into());
         }
         sink.repaired(RepairKind::Comment);
@@ -372,20 +379,4 @@ fn lacks_only_a_comma(before: &str, next: Mark, container: Container) -> bool {
         (_, Mark::Word | Mark::Quote(_)) => starts_a_line,
         _ => false,
     }
-}
-
-fn stands_for_omitted_data(comment: &str) -> bool {
-    const SIGNS: [&str; 9] = [
-        "...",
-        "…",
-        "omitted",
-        "truncated",
-        "and so on",
-        " etc",
-        "more items",
-        "remaining items",
-        "rest of the",
-    ];
-    let comment = comment.to_lowercase();
-    SIGNS.iter().any(|sign| comment.contains(sign))
 }

@@ -28,10 +28,12 @@ impl Escapes {
     const WORDLIKE: u8 = 2;
     /// `\d` or `\(`: the backslash is text, as in a pattern, a path or LaTeX.
     const LITERAL: u8 = 4;
-    /// `\$` or `\.`: the backslash is text only if the others are.
+    /// `\$` or `\*`: the backslash is text only if the others are.
     const PUNCTUATION: u8 = 8;
     /// `a\_b`: Markdown's escape.
     const MARKDOWN: u8 = 16;
+    /// `\\`: backslashes are among the text.
+    const BACKSLASH: u8 = 32;
 
     fn has(self, sorts: u8) -> bool {
         self.0 & sorts != 0
@@ -41,7 +43,7 @@ impl Escapes {
         if self.has(Self::LITERAL) {
             self.has(Self::JSON | Self::MARKDOWN)
         } else {
-            self.has(Self::PUNCTUATION)
+            self.has(Self::PUNCTUATION) || (self.has(Self::MARKDOWN) && self.has(Self::BACKSLASH))
         }
     }
 
@@ -184,7 +186,8 @@ impl Reader {
             b'r' => control('\r')?,
             b'b' => control('\u{8}')?,
             b'f' => control('\u{c}')?,
-            same @ (b'\\' | b'/') => (char::from(same), 2, Escapes::JSON),
+            b'/' => ('/', 2, Escapes::JSON),
+            b'\\' => ('\\', 2, Escapes::JSON | Escapes::BACKSLASH),
             b'u' => match hex(2, 4)? {
                 Some(high @ 0xD800..=0xDBFF) if byte(6)? == b'\\' && byte(7)? == b'u' => {
                     let pair = char::decode_utf16([high, hex(8, 4)?.ok_or_else(ambiguous)?]).next();
@@ -196,6 +199,7 @@ impl Reader {
                 None => return Err(ambiguous()),
             },
             b'x' if hex(2, 2)?.is_some() => return Err(ambiguous()),
+            b'U' if hex(2, 4)?.is_some() => return Err(ambiguous()),
             b'\n' | b'\r' => return Err(ambiguous()),
             quote @ (b'\'' | b'`') => {
                 sink.repaired(RepairKind::Escape);
@@ -204,7 +208,11 @@ impl Reader {
             b'_' if bytes[self.at - 1].is_ascii_alphanumeric() && byte(2)?.is_ascii_alphanumeric() => {
                 ('_', 2, Escapes::MARKDOWN)
             }
-            other if other.is_ascii_alphabetic() || other == b'(' => ('\\', 1, Escapes::LITERAL),
+            // Markdown escapes a full stop only after a number.
+            b'.' if !bytes[self.at - 1].is_ascii_digit() => ('\\', 1, Escapes::LITERAL),
+            other if other.is_ascii_alphabetic() || matches!(other, b'(' | b'?' | b'^') => {
+                ('\\', 1, Escapes::LITERAL)
+            }
             _ => ('\\', 1, Escapes::PUNCTUATION),
         };
         if Escapes(sorts).has(Escapes::LITERAL | Escapes::PUNCTUATION | Escapes::MARKDOWN) {

@@ -143,7 +143,8 @@ impl Judge<'_> {
             && shapes.can_be(shapes.root, |kind| matches!(kind, Kind::Object(object) if !object.is_map() && object.fields.iter().all(is_text)))
     }
 
-    fn is_our_name(&self, called: &str) -> bool {
+    pub fn is_our_name(&self, called: &str) -> bool {
+        let called = called.strip_prefix("functions.").unwrap_or(called);
         let title = self.source["title"].as_str();
         let mut names = [self.name.unwrap_or(DEFAULT_NAME)].into_iter().chain(title);
         (self.name.is_none() && title.is_none()) || names.any(|name| fold(name) == fold(called))

@@ -14,11 +14,8 @@ pub(super) fn as_a_list(
     let (shapes, text, place) = (terms.shapes, document.source(), first.place.start..last.place.end);
     let is_wanted = shapes.can_be(shapes.root, |kind| matches!(kind, Kind::List(_)))
         && !shapes.can_be(shapes.root, |kind| matches!(kind, Kind::Object(_) | Kind::Any));
-    let adjoin = |pair: &[Candidate]| {
-        text[pair[0].place.end..pair[1].place.start].chars().all(|c| c == ',' || is_space(c))
-    };
-    let is_a_run =
-        lines.windows(2).all(adjoin) && lines.iter().all(|line| matches!(line.node, Node::Object(_)));
+    let is_a_run = lines.windows(2).all(|pair| adjoin(text, &pair[0], &pair[1]))
+        && lines.iter().all(|line| matches!(line.node, Node::Object(_)));
     // Equal lines could as well be one answer repeated.
     if !(is_wanted && is_a_run) || lines.iter().all(|line| document.equal(line.node, first.node)) {
         return None;
@@ -31,4 +28,8 @@ pub(super) fn as_a_list(
         repairs.extend(line.repairs.drain(..).map(|repair| Repair { path: within(repair.path), ..repair }));
     }
     Some(Candidate { node: Node::List(document.add_nodes(&items)), place, repairs, conflict })
+}
+
+pub(super) fn adjoin(text: &str, first: &Candidate, second: &Candidate) -> bool {
+    text[first.place.end..second.place.start].chars().all(|c| c == ',' || is_space(c))
 }

@@ -23,9 +23,14 @@ impl<'s> Fitter<'s, '_, '_> {
             return self.fit(converted, id);
         }
         let mut readings = if self.terms.parsing.coerce { self.restructure(node, id) } else { Vec::new() };
-        readings.retain(Trial::fits);
-        match lifted {
-            Some(lifted) if readings.is_empty() && self.terms.was_sent => self.ledger.keep(lifted),
+        let failed: Vec<_> = readings.extract_if(.., |reading| !reading.fits()).collect();
+        // What is wrong inside a list, a wrapper or JSON text says more than that it is in one.
+        let holds_a_value = matches!(node, Node::Object(_) | Node::List(_))
+            || self.decoded.get(&node).is_some_and(Option::is_some);
+        let closest =
+            lifted.filter(|_| self.terms.was_sent).or(failed.into_iter().next().filter(|_| holds_a_value));
+        match closest {
+            Some(closest) if readings.is_empty() => self.ledger.keep(closest),
             _ => self.only_reading(readings, node, id),
         }
     }
@@ -41,7 +46,9 @@ impl<'s> Fitter<'s, '_, '_> {
                 {
                     let member = self.document.add_text(choices.values[position].as_str()?);
                     (Node::String(member), RepairKind::EnumSpelling)
-                } else if let Some(number) = number_in(text) {
+                } else if let Some(number) =
+                    number_in(text).filter(|_| matches!(kind, Kind::Number) || !could_be_thousands(text))
+                {
                     let respelt = (number.len() != span.len()).then(|| number.into_owned());
                     let number = respelt.map_or(span, |number| self.document.add_text(&number));
                     (Node::Number(number), RepairKind::StringToNumber)
@@ -78,7 +85,7 @@ impl<'s> Fitter<'s, '_, '_> {
                     self.decode(node).map(|inner| self.converted(RepairKind::JsonInString, inner, id)),
                 );
             }
-            (Kind::List(list), _) if self.could_be_one_item(node) => {
+            (Kind::List(list), _) if self.could_be_one_item(node, list) => {
                 readings.push(self.item_as_list(node, list, id))
             }
             (Kind::List(_), _) => {}
@@ -118,19 +125,18 @@ impl<'s> Fitter<'s, '_, '_> {
         })
     }
 
-    fn could_be_one_item(&self, node: Node) -> bool {
+    fn could_be_one_item(&self, node: Node, list: &List) -> bool {
         match node {
             // Among the items of a list of lists, it could be a list of its own or share one.
             _ if self.ledger.is_at_an_item() => false,
-            Node::Object(members) => members.len() > 0,
+            Node::Object(members) => {
+                let item = list.prefix.first().copied().unwrap_or(list.rest);
+                members.len() > 0
+                    && self.terms.shapes.can_be(item, |kind| matches!(kind, Kind::Object(_) | Kind::Any))
+            }
             // At the root it is more likely a remark than an item.
             _ if self.ledger.is_at_root() && self.depth == 0 => false,
-            Node::String(text) => {
-                let text = self.document.text(text).trim().to_lowercase();
-                let could_be_several =
-                    text.contains([',', ';', '\n', '|', '，', '、']) || text.contains(" and ");
-                !could_be_several && !matches!(text.as_str(), "" | "-" | "none" | "null" | "n/a" | "unknown")
-            }
+            Node::String(text) => !could_be_no_single_item(self.document.text(text)),
             _ => node != Node::Null,
         }
     }
@@ -162,6 +168,20 @@ fn number_in(text: &str) -> Option<Cow<'_, str>> {
         && (commas > 1 || fraction.is_some());
     let plain = (commas > 0 && is_grouped).then(|| whole.replace(',', "") + &text[whole.len()..])?;
     number::spelling(&plain).map(|_| plain.into())
+}
+
+/// `12.000` is twelve, or twelve thousand.
+fn could_be_thousands(text: &str) -> bool {
+    text.split_once('.').is_some_and(|(whole, fraction)| fraction.len() == 3 && !whole.contains(','))
+}
+
+/// Whether text in place of a list could be a list of several things, or of none.
+fn could_be_no_single_item(text: &str) -> bool {
+    let text = text.trim().trim_end_matches('.').to_lowercase();
+    let first_word = text.split(' ').next().unwrap_or_default();
+    text.contains([',', ';', '\n', '|', '，', '、'])
+        || [" and ", " or ", " / "].iter().any(|joint| text.contains(joint))
+        || matches!(first_word, "" | "-" | "no" | "not" | "none" | "nothing" | "null" | "n/a" | "unknown")
 }
 
 fn literal_in(text: &str) -> Option<(Node, RepairKind)> {

@@ -65,6 +65,7 @@ impl Fitter<'_, '_, '_> {
             }
             Flaw::NotJsonText(node) => expected(node, "valid JSON text"),
             Flaw::Misspelt(name) => format!("there is no such key; did you mean {}?", Value::from(name)),
+            Flaw::Wrapped => "there is no such key; move what it holds up a level".into(),
             Flaw::Conflict => CONFLICT.into(),
             Flaw::NoKnownKey(id) => format!("found none of the expected keys, which are {}", keys(id)),
             Flaw::Echo => ECHO.into(),

@@ -2,8 +2,11 @@
 
 use std::rc::Rc;
 
-use crate::json::{Document, Node, Path, Repair, RepairKind, Segment};
+use crate::json::{Document, Node, Path, Repair, RepairKind, Segment, clip};
 use crate::schema::shape::Id;
+
+/// Each note copies its path, so a huge key above many notes would take quadratic memory.
+const LONGEST_KEY: usize = 128;
 
 #[derive(Clone, Copy)]
 pub(super) enum Flaw<'s> {
@@ -20,6 +23,8 @@ pub(super) enum Flaw<'s> {
     NotJsonText(Node),
     // The rest are accidents: the schema may well pass such a value.
     Misspelt(&'s str),
+    /// A key under which some of the fields stand.
+    Wrapped,
     Conflict,
     NoKnownKey(Id),
     Echo,
@@ -156,7 +161,8 @@ impl<'s> Ledger<'s> {
     pub fn flaw(&mut self, flaw: Flaw<'s>) {
         use Flaw::*;
         self.tally.problems += 1;
-        self.saw_accident |= matches!(flaw, Misspelt(_) | Conflict | NoKnownKey(_) | Echo | Inexact(..));
+        self.saw_accident |=
+            matches!(flaw, Misspelt(_) | Wrapped | Conflict | NoKnownKey(_) | Echo | Inexact(..));
         self.notes.push(Note::Flaw(self.here, flaw));
         self.pinned = self.trail.len();
     }
@@ -206,7 +212,7 @@ impl<'s> Ledger<'s> {
 
     fn path(steps: impl Iterator<Item = Step<'s>>, document: &Document<'_>) -> Path {
         let segment = |step| match step {
-            Step::Key(key) => Segment::Key(document.string(key).into()),
+            Step::Key(key) => Segment::Key(clip(document.string(key), LONGEST_KEY).into()),
             Step::Name(name) => Segment::Key(name.into()),
             Step::Index(index) => Segment::Index(index),
         };

@@ -83,8 +83,12 @@ impl<'s> Fitter<'s, '_, '_> {
         } else if was_asked_for && self.terms.was_sent {
             return true;
         }
+        // Null is how Python's `None` is read, which may be this label without its quotes.
+        let could_be_the_label =
+            shapes.can_be(id, |kind| matches!(kind, Kind::Enum(choices) if choices.has_string("None")));
         let is_absent = (was_asked_for || self.terms.parsing.coerce)
-            && !shapes.leaves(id).any(|leaf| shapes[leaf].is_inferred);
+            && !shapes.leaves(id).any(|leaf| shapes[leaf].is_inferred)
+            && !could_be_the_label;
         if is_absent {
             self.ledger.repair_at(hop, RepairKind::NullAsAbsent);
         }
@@ -125,7 +129,7 @@ impl<'s> Fitter<'s, '_, '_> {
                     self.scratch[slot + 1] = self.child(Hop::key(key), value, entry.value);
                     may_collide |= self.scratch[slot] != key;
                 }
-                _ => unknown.push(key),
+                _ => unknown.push((key, value)),
             }
         }
         self.unknown_keys(open, &unknown, whole);
@@ -145,18 +149,18 @@ impl<'s> Fitter<'s, '_, '_> {
             .copied()
     }
 
-    fn unknown_keys(&mut self, open: Open<'s>, keys: &[Node], whole: Node) {
+    fn unknown_keys(&mut self, open: Open<'s>, members: &[(Node, Node)], whole: Node) {
         let (object, is_typed) = (open.object, self.terms.shapes.is_typed);
         let is_all_optional = object.fields.iter().all(|field| !field.is_required);
         if object.is_ajar
             && is_all_optional
             && !object.fields.is_empty()
-            && matches!(whole, Node::Object(all) if all.len() == keys.len() * 2)
+            && matches!(whole, Node::Object(all) if all.len() == members.len() * 2)
         {
-            self.ledger.tally.strays += keys.len();
+            self.ledger.tally.strays += members.len();
             return self.ledger.flaw(Flaw::NoKnownKey(open.id));
         }
-        for (count, &key) in keys.iter().enumerate() {
+        for (count, &(key, value)) in members.iter().enumerate() {
             self.ledger.tally.strays += 1;
             // Where the key stays in the value and the object is otherwise sound, a near miss loses nothing.
             let could_be_lost = count < 32 && (is_typed || is_all_optional || !object.is_ajar);
@@ -167,11 +171,20 @@ impl<'s> Fitter<'s, '_, '_> {
                 .filter(|(_, seen)| could_be_lost && !**seen);
             match absent.map(|(field, _)| &field.name).find(|name| is_typo(self.document.string(key), name)) {
                 Some(name) => self.ledger.flaw_at(Hop::key(key), Flaw::Misspelt(name)),
+                None if is_all_optional && self.holds_only_absent_fields(open, value) => {
+                    self.ledger.flaw_at(Hop::key(key), Flaw::Wrapped)
+                }
                 None if !object.is_ajar => self.ledger.flaw_at(Hop::key(key), Flaw::UnknownKey(open.id)),
                 None if is_typed => self.ledger.repair_at(Hop::key(key), RepairKind::ExtraKey),
                 None => {}
             }
         }
+    }
+
+    fn holds_only_absent_fields(&self, open: Open<'s>, value: Node) -> bool {
+        let is_absent =
+            |(name, _)| open.object.names.exact(name).is_some_and(|at| !self.seen[open.fields + at]);
+        matches!(value, Node::Object(members) if members.len() > 0 && self.document.members(members).all(is_absent))
     }
 
     /// Whether the object is the schema echoed back: its `properties` describe the fields.

@@ -20,8 +20,9 @@ const NEUTRAL: [&str; 11] = [
     "structuredresponse",
 ];
 
-/// Keys that say that what they hold is not the answer.
-const NEGATIVE: [&str; 7] = ["error", "errors", "refusal", "warning", "warnings", "example", "schema"];
+/// A key with one of these in it says that what it holds is not the answer.
+const NEGATIVE: [&str; 9] =
+    ["error", "fail", "invalid", "missing", "refus", "reject", "warning", "example", "schema"];
 
 /// The keys that may stand beside `properties` when the model fills its values into the schema.
 const SKELETON: [&str; 8] =
@@ -85,8 +86,9 @@ impl<'s> Fitter<'s, '_, '_> {
         let is_map = matches!(&shape.kind, Kind::Object(object) if object.is_map());
         let is_its_name = || [&shape.name, &shape.title].into_iter().flatten().any(|own| fold(own) == name);
         let says_nothing = NEUTRAL.contains(&name.as_str()) || is_its_name();
-        (says_nothing || (!is_map && self.ledger.is_at_root() && !NEGATIVE.contains(&name.as_str())))
-            .then_some((key, inner))
+        (says_nothing
+            || (!is_map && self.ledger.is_at_root() && !NEGATIVE.iter().any(|word| name.contains(word))))
+        .then_some((key, inner))
     }
 
     pub(super) fn unwrapped(&mut self, key: Node, inner: Node, id: Id) -> Trial<'s> {
@@ -113,12 +115,15 @@ pub(in crate::schema) fn arguments_of_a_call(
         _ => return None,
     };
     let call = document.member(outer, "function").unwrap_or(outer);
-    let Node::String(name) = document.member(call, "name")? else { return None };
+    let Node::String(name) = ["name", "tool"].into_iter().find_map(|key| document.member(call, key))? else {
+        return None;
+    };
     let (key, arguments) = ["arguments", "parameters", "input", "args"]
         .into_iter()
         .find_map(|key| Some((key, document.member(call, key)?)))?;
     let holds_nothing_else = [outer, call].iter().all(|&part| {
-        let is_expected = |name: &str| name == key || matches!(name, "name" | "id" | "type" | "function");
+        let is_expected =
+            |name: &str| name == key || matches!(name, "name" | "tool" | "id" | "type" | "function");
         matches!(part, Node::Object(members) if document.members(members).all(|(name, _)| is_expected(name)))
     });
     let could_be_the_value = |id| {

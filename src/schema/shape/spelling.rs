@@ -1,11 +1,13 @@
 //! When two names are the same name.
 
+use crate::json::is_space;
+
 /// The name without its letter case and word separators, so that `unitPrice` meets `unit_price`.
 ///
 /// A separator at either end or between digits stays: `-1`, `A-` and `1-2` mean something else without.
 pub(in crate::schema) fn fold(name: &str) -> String {
     let (mut folded, mut previous) = (String::with_capacity(name.len()), ' ');
-    let mut chars = name.trim().chars().peekable();
+    let mut chars = name.trim_matches(is_space).chars().peekable();
     while let Some(c) = chars.next() {
         let next = chars.peek().copied().unwrap_or(' ');
         let joins_words = previous.is_alphanumeric()

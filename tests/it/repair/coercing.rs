@@ -20,6 +20,7 @@ fn scalars_are_converted_when_nothing_is_lost() {
         r#""3.5""#,
         r#""007""#,
         r#""1,000""#,
+        r#""12.000""#,
         r#""$3""#,
         r#""three""#,
         r#""""#,
@@ -88,7 +89,15 @@ fn lists_are_made_of_one_item_or_of_json_text() {
     field(
         list("string"),
         &mended,
-        &[r#""red, green""#, r#""none""#, r#""""#, "null", r#""[\"a\", \"b""#, r#"{"rejected": ["a"]}"#],
+        &[
+            r#""red, green""#,
+            r#""none""#,
+            r#""No tags found.""#,
+            r#""""#,
+            "null",
+            r#""[\"a\", \"b""#,
+            r#"{"rejected": ["a"]}"#,
+        ],
     );
     field(list(list("integer")), &[], &["[1, 2]", "1"]);
     field(
@@ -171,6 +180,7 @@ fn a_value_that_fits_by_accident_is_refused() {
             r#"{"properties": {"size": {"type": "integer"}}}"#,
             r#"{"color": "red", "size": 2}"#,
             r#"{"reason": "No."}"#,
+            r#"{"colour": "red", "more": {"size": 2}}"#,
             r#"{"filter": {"size": "big"}}"#,
         ],
     );

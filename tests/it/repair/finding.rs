@@ -31,6 +31,7 @@ fn the_answer_is_found_among_other_text() {
         ("Settings were {\"debug\": true}. ", " Also {\"elapsed\": 3}"),
         ("First try: {\"kind\": \"cat\"}. With legs: ", ""),
         ("<result>", "</result>"),
+        ("", "\nSee ticket [#12]"),
         ("<THINKING>{\"kind\": \"ant\", \"legs\": 6}</THINKING>", ""),
         ("[THINK]{\"kind\": \"ant\", \"legs\": 6}[/THINK]", ""),
         ("Perhaps {\"kind\": \"ant\", \"legs\": 6}</think>", ""),
@@ -77,6 +78,13 @@ fn a_reply_with_no_single_answer_is_refused() {
         r#"Example: {"kind": "cat", "legs": 4}. Yours: {"kind": "eel", "legs": "none"}"#,
         r#"{"kind": "cat", "legs": 4}, "tail": true}"#,
         r#"{"kind": "cat", "legs": 4}, tail: true}"#,
+        "{kind: 'cat', legs: 4}\n tail: true}",
+        r#"Example: {"kind": "cat", "legs": 4}. Yours: {"result": {"Kind": "eel", "Legs": null}}"#,
+        r#"Example: {"kind": "cat", "legs": 4}. Yours: {"kind": "eel", "legs": ...}"#,
+        r#"{"kind": "eel", "legs": null} {"kind": "cat", "legs": 4}"#,
+        r#"{"kind": "cat", "legs": 4} <think>No, wait"#,
+        r#"<think mode="deep">{"kind": "cat", "legs": 4}</think>"#,
+        "```thinking\n{\"kind\": \"cat\", \"legs\": 4}\n```",
     ];
     refuses(&pet(), &replies);
 }
@@ -86,6 +94,11 @@ fn a_call_of_another_tool_is_no_answer() {
     let mut titled = pet();
     titled["title"] = "add_pet".into();
     refuses(&titled, &[r#"{"name": "remove_pet", "arguments": {"kind": "cat", "legs": 4}}"#]);
+    let spelt = ["<function=NAME>{}</function>", "[TOOL_CALLS]NAME[ARGS]{}", "NAME({})"];
+    for call in spelt.map(|call| call.replace("{}", "{kind: 'cat', legs: 4}")) {
+        mends(&titled, &[&call.replace("NAME", "add_pet")], json!({"kind": "cat", "legs": 4}));
+        refuses(&titled, &[&call.replace("NAME", "remove_pet")]);
+    }
     keeps(
         &object(json!({"name": "string", "arguments": "object"})),
         &[r#"{"name": "run", "arguments": {"name": "x", "arguments": {}}}"#],
@@ -104,6 +117,7 @@ fn a_value_inside_a_broken_one_is_never_the_answer() {
         r#"{"note": oops, "s": "}", "child": {"label": "leaf"}}"#,
         r#""label": "root", "child": {"label": "leaf"}}"#,
         "{my label: 'root', child: {label: 'leaf'}",
+        "'label': 'root', 'child': {'label': 'leaf'}}",
         r#"[{"label": "leaf"}"#,
         r#"[{"label": "leaf"}, ...]"#,
     ];
@@ -121,9 +135,15 @@ fn citations_are_not_lists() {
     mends(&list("string"), &["Nothing matched: []", "```\n[]\n```"], json!([]));
     refuses(
         &list("integer"),
-        &["As [1] says, there are none.", "Per [1], they are: [5, 6, 7]", "- [ ] count them", "[1] A book."],
+        &[
+            "As [1] says, there are none.",
+            "Per [1], they are: [5, 6, 7]",
+            "- [ ] count them",
+            "Sources [1, 2, 3] do not say.",
+            "[1] A book.",
+        ],
     );
-    refuses(&list("string"), &["I cannot say. Source: [1]"]);
+    refuses(&list("string"), &["I cannot say. Source: [1]", r#"I looked at row["name"] in vain."#]);
     refuses(&object(json!({"note?": "string"})), &["I cannot fill in {} for you."]);
 }
 
@@ -138,6 +158,8 @@ fn lines_make_a_list_only_when_none_is_missing() {
     );
     let replies = [
         format!("{cat}\n{hen}\n..."),
+        format!("{cat},\n{hen},"),
+        format!("{cat}\n{hen}\n(and 40 more)"),
         format!("{cat}\n{{\"kind\": \"eel\"}}"),
         format!("{cat}\n{{\"kind\": eel}}\n{hen}"),
         format!("{{\"kind\": \"eel\"}} and {cat}"),
@@ -178,10 +200,31 @@ fn a_lone_label_or_number_is_read() {
     );
     mends(
         &json!({"type": "integer"}),
-        &["12.", "```\n12\n```", "It is:\n```json\n12\n```", "\"12\"", r#"{"count": 12}"#],
+        &[
+            "12.",
+            "```\n12\n```",
+            "It is:\n```json\n12\n```",
+            "\"12\"",
+            r#"{"count": 12}"#,
+            "The answer is 12.",
+            "<answer>12</answer><confidence>9</confidence>",
+            "12<|im_end|>",
+        ],
         json!(12),
     );
-    refuses(&json!({"type": "integer"}), &["12 or 13", "about 12", "12 kg", "12,5", "1 2"]);
+    refuses(
+        &json!({"type": "integer"}),
+        &[
+            "12 or 13",
+            r#"{"error_code": 404}"#,
+            "It prints:\n```\n7\n```\nbut should print 8.",
+            "<total>12</total><sure>9</sure>",
+            "about 12",
+            "12 kg",
+            "12,5",
+            "1 2",
+        ],
+    );
     mends(&json!({"type": "boolean"}), &["True", "yes", "TRUE."], json!(true));
     mends(&json!({"type": "string", "format": "date"}), &["2027-03-01"], json!("2027-03-01"));
     refuses(&json!({"type": "string"}), &["Sorry, I cannot."]);

@@ -48,6 +48,15 @@ fn long_runs_of_one_thing_are_refused() {
 }
 
 #[test]
+fn one_long_thing_is_not_copied_or_read_for_each_short_one() {
+    let lists = schema(json!({"additionalProperties": list("integer")}));
+    let repairs = lists.parse(&json!({"k".repeat(100_000): vec!["1"; 20_000]}).to_string()).unwrap().repairs;
+    assert!(repairs.len() == 20_000 && format!("{:?}", repairs[0].path.segments()).len() < 200);
+    let repeated = format!(r#"{{"n": 1.{}{}}}"#, "0".repeat(100_000), r#", "n": 1"#.repeat(20_000));
+    assert!(schema(json!({})).parse(&repeated).is_err());
+}
+
+#[test]
 fn nested_unions_are_fitted_and_blamed_at_full_depth() {
     for keyword in ["anyOf", "oneOf"] {
         let branch = |other: &str| object(json!({"next": {"$ref": "#"}, other: "boolean"}));

@@ -32,9 +32,16 @@ fn all_problems_are_listed_with_path_found_and_wanted() {
     says(
         &order,
         r#"{"lines": [{"unit price": NaN}]}"#,
-        r#"lines[0]["unit price"]: invalid JSON at "NaN}]}"; expected a finite number in plain digits"#,
+        r#"lines[0]["unit price"]: invalid JSON at "NaN}]}"; expected a finite number in plain digits, with no leading zero"#,
     );
     says(&order, r#"{"due": "20"#, "due: the JSON stops before its end; write all of it");
+    says(&list("string"), "<think>[]</think>", "found no JSON after the reasoning, expected a list");
+    says(
+        &list(object(json!({"a": "integer"}))),
+        r#"{"rows": [{}]}"#,
+        "rows[0].a: missing, expected an integer",
+    );
+    says(&list("string"), r#"{"a": 1, "b": 2}"#, "found an object, expected a list");
     says(&list("string"), "My secret musings.", "found no JSON, expected a list");
 }
 

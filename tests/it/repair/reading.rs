@@ -24,6 +24,7 @@ fn slips_of_syntax_are_mended() {
     mends(&any(), &replies, json!({"a": [1, true, null], "b": "x"}));
     mends(&any(), &[r#"{{"a": {{"b": 1}}, "c": {"d": 2}}}"#], json!({"a": {"b": 1}, "c": {"d": 2}}));
     mends(&any(), &[r#"[{"a": 1} {"a": 2}[3]]"#], json!([{"a": 1}, {"a": 2}, [3]]));
+    mends(&any(), &["{a: 1 // or more, it is unclear...\n}"], json!({"a": 1}));
     mends(&any(), &["[.5, 5., -.25, 1_000, +1e2]"], json!([0.5, 5.0, -0.25, 1000, 100.0]));
     mends(
         &any(),
@@ -60,6 +61,9 @@ fn syntax_with_two_readings_is_refused() {
         "[1, 2, // ... 40 more\n]",
         "[1 /* the rest of the rows */]",
         "[1 /* open",
+        "[1, // 48 more\n]",
+        "[\n// TODO\n]",
+        "{a: 1,\n// other fields\n}",
         r#"{"a": 1, "b": {"c": 1, "c": 2}}"#,
         r#"{"a": 9007199254740993, "a": 9007199254740992}"#,
     ];
@@ -83,6 +87,7 @@ fn strings_keep_their_contents() {
         ("“she said “go”, then left”", "she said “go”, then left"),
         (r#""C:\Users\docs\users""#, r"C:\Users\docs\users"),
         (r#""^\d+\.\d+$""#, r"^\d+\.\d+$"),
+        (r#""[a-z]+\.txt""#, r"[a-z]+\.txt"),
         (r#""snake\_case""#, "snake_case"),
         ("'a\u{a0}b，\u{200b}True'", "a\u{a0}b，\u{200b}True"),
     ];
@@ -113,6 +118,9 @@ fn strings_with_two_readings_are_refused() {
         r#""\\d \w""#,
         r#""costs \$5""#,
         r#""\x41""#,
+        r#""\U0001F600""#,
+        r#""\\bf{a\_b}""#,
+        "\"Pipe 2\" #forty steel\",\n\"c\": 1",
         r#""\u00e""#,
         r#""\ud83d alone""#,
     ];
