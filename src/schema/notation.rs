@@ -4,16 +4,32 @@ use serde_json::Value;
 
 use super::shape::{Id, Kind, Layout, List, Object, Shape, Shapes};
 
-const REQUEST: &str = "Answer in JSON of this type:";
-
 /// A shared shape of up to about this many parts is shorter to repeat than to name.
 const REPEATABLE: usize = 2;
 const DEEPEST: usize = 24;
 
+/// Asks for the shape where nothing else holds the model to it.
 pub(super) fn prompt(shapes: &Shapes) -> String {
+    // Small models mostly go wrong at the very start, with prose or with a key of their own.
+    let start = match shapes.kind(shapes.root) {
+        Kind::Object(object) => match object.fields.first().filter(|field| field.is_required) {
+            Some(first) => format!(", starting with {{{}:", Value::from(first.name.as_str())),
+            None => ", starting with {".into(),
+        },
+        Kind::List(_) => ", starting with [".into(),
+        _ => ".".into(),
+    };
+    format!("Type:\n{}\nReply in JSON only{start}", notation(shapes))
+}
+
+/// Shows a shape that the server enforces, so that the model knows what its fields mean.
+pub(super) fn reminder(shapes: &Shapes) -> String {
+    format!("Answer in JSON of this type:\n{}", notation(shapes))
+}
+
+fn notation(shapes: &Shapes) -> String {
     let mut writer = Writer { shapes, layout: Layout::new(shapes, REPEATABLE) };
-    let root = writer.child(shapes.root, "", 0);
-    let mut lines = vec![REQUEST.to_owned(), root.headed("")];
+    let mut lines = vec![writer.child(shapes.root, "", 0).headed("")];
     while let Some((id, name)) = writer.layout.next_unwritten() {
         lines.push(writer.body(id, "", 0).headed(&format!("type {name} = ")));
     }
@@ -125,12 +141,17 @@ impl Writer<'_> {
             Kind::Any => Written::plain("any"),
             Kind::Never => Written::plain("never"),
             Kind::Null => Written::plain("null"),
-            Kind::Boolean => Written::plain("boolean"),
+            Kind::Boolean => Written::plain("bool"),
             Kind::Integer => Written::plain("int"),
             Kind::Number => Written::plain("number"),
             Kind::String => Written::plain("string"),
+            // Small models copy `"a" | "b"` rather than choose.
+            Kind::Enum(choices) if choices.values.len() > 1 => {
+                let values: Vec<_> = choices.values.iter().map(Value::to_string).collect();
+                Written::plain(format!("(one of {})", values.join(", ")))
+            }
             Kind::Enum(choices) => {
-                alternatives(choices.values.iter().map(|value| Written::plain(value.to_string())).collect())
+                Written::plain(choices.values.iter().map(Value::to_string).collect::<String>())
             }
             Kind::List(list) => self.list(list, key, depth),
             Kind::Object(object) => self.object(object, depth),
@@ -196,13 +217,13 @@ impl Writer<'_> {
 fn enclosed(open: char, members: Vec<(String, Written)>, close: char) -> Written {
     let count = members.len();
     let is_one_line = members.iter().all(|(_, member)| member.is_one_line());
-    let lines = members
-        .iter()
-        .enumerate()
-        .map(|(at, (label, member))| member.line(label, if at + 1 < count { "," } else { "" }));
+    let line = |(at, (label, member)): (usize, &(String, Written))| {
+        member.line(if is_one_line { label.trim_end() } else { label }, if at + 1 < count { "," } else { "" })
+    };
+    let lines = members.iter().enumerate().map(line);
     let lines: Vec<_> = lines.collect();
     Written::plain(if is_one_line {
-        format!("{open}{}{close}", lines.join(" "))
+        format!("{open}{}{close}", lines.concat())
     } else {
         format!("{open}\n{}\n{close}", lines.join("\n"))
     })
@@ -217,7 +238,7 @@ fn alternatives(mut branches: Vec<Written>) -> Written {
         _ => String::new(),
     };
     let text = if branches.iter().all(|branch| branch.comment.is_empty()) {
-        branches.iter().map(|branch| branch.text.as_str()).collect::<Vec<_>>().join(" | ")
+        branches.iter().map(|branch| branch.text.as_str()).collect::<Vec<_>>().join("|")
     } else {
         let lines: Vec<_> = branches.iter().map(|branch| branch.line("| ", "")).collect();
         return Written::plain(format!("(\n{}\n)", lines.join("\n")));
