@@ -92,10 +92,10 @@ impl ErrorKind {
 }
 
 /// A model could not be set up, or a call of it failed.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct ModelError(Box<Inner>);
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 struct Inner {
     kind: ErrorKind,
     message: String,
@@ -151,6 +151,17 @@ impl fmt::Display for ModelError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0.message)?;
         self.0.status.map_or(Ok(()), |status| write!(f, " (HTTP {status})"))
+    }
+}
+
+impl fmt::Debug for ModelError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut debug = f.debug_struct("ModelError");
+        debug.field("code", &self.kind().code()).field("message", &self.to_string());
+        if let Some(source) = self.source() {
+            debug.field("source", &source);
+        }
+        debug.finish_non_exhaustive()
     }
 }
 

@@ -104,8 +104,15 @@ impl Endpoint {
         *request.body_mut() = Some(body.into());
 
         let sent = self.limits.unless_idle(self.client.execute(request)).await?;
-        let response =
-            sent.map_err(|cause| transport_error(format!("no response from {}", self.server), cause))?;
+        let response = sent.map_err(|cause| {
+            let message = match cause.is_connect() {
+                true => {
+                    format!("cannot connect to {}; check that the server is up, and its address", self.server)
+                }
+                false => format!("no response from {}", self.server),
+            };
+            transport_error(message, cause)
+        })?;
         Incoming::read(response, self.limits).await
     }
 }
