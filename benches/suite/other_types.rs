@@ -34,8 +34,11 @@ pub fn article(bytes: usize) -> Article {
 
 pub type Map = BTreeMap<String, u32>;
 
-/// A map as it travels where a vendor's schemas have none.
-pub type Pairs = Vec<Pair>;
+/// A map within an enum, as it travels where a vendor's schemas have none.
+#[derive(PartialEq, Serialize, Deserialize)]
+pub struct Pairs {
+    map_entries: Vec<Pair>,
+}
 
 #[derive(PartialEq, Serialize, Deserialize)]
 pub struct Pair {
@@ -71,7 +74,9 @@ pub fn plan(bytes: usize) -> Plan<Map> {
 
 impl Plan<Map> {
     pub fn with_pairs(self) -> Plan<Pairs> {
-        let pairs = |map: Map| map.into_iter().map(|(key, value)| Pair { key, value }).collect();
+        let pairs = |map: Map| Pairs {
+            map_entries: map.into_iter().map(|(key, value)| Pair { key, value }).collect(),
+        };
         let steps = self.steps.into_iter().map(|step| match step {
             Step::Order { supplier, quantities } => Step::Order { supplier, quantities: pairs(quantities) },
             Step::Move { from, to, pallets } => Step::Move { from, to, pallets },

@@ -40,13 +40,16 @@ pub(super) struct Block {
 /// The mark that stands at this place, if any. The outer `None` means that only more text can tell.
 #[inline]
 pub(super) fn mark_at(at: usize, input: Input<'_>) -> Option<Option<Edge>> {
-    if !matches!(input.text.as_bytes().get(at), Some(b'<' | b'[' | b'`' | 0xE2)) {
+    let first = input.text.as_bytes()[at];
+    if !matches!(first, b'<' | b'[' | b'`' | 0xE2) {
         return Some(None);
     }
-    for (opener, closer) in MARKS {
+    for &(opener, closer) in MARKS.iter().filter(|(opener, _)| opener.as_bytes()[0] == first) {
+        // Fences and turns end in the same way whether or not they held reasoning.
+        let is_telling = !matches!(closer, "\n```" | "<|end|>");
         if stands_at(opener, at, input)? {
             return Some(Some(Edge::Opens(Block { closer, searched: at + opener.len() })));
-        } else if closer != "<|end|>" && stands_at(closer, at, input)? {
+        } else if is_telling && stands_at(closer, at, input)? {
             return Some(Some(Edge::Closes { until: at + closer.len() }));
         }
     }
