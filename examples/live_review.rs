@@ -48,7 +48,8 @@ async fn main() -> anyhow::Result<()> {
             "An empty slice divides by zero, which panics.",
             "The sum can overflow; add the numbers as u64.",
         ];
-        json!({"summary": "Short and clear, but two inputs break it.", "findings": comments.map(|comment| json!({"line": line, "comment": comment}))})
+        let findings = comments.map(|comment| json!({"line": line, "comment": comment}));
+        json!({"summary": "Short and clear, but two inputs break it.", "findings": findings})
     };
     let model = support::model_or(MockModel::new().answer(review(0)).answer(review(2)))?;
     // The mock would be done before the eye could follow.

@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use super::error::{Cause, Spent};
 use super::{Answer, AnswerStream, Event, Reset, StructuredError};
-use crate::json::{RepairKind, Segment};
+use crate::json::{Repair, RepairKind, Segment};
 use crate::model::ErrorKind;
 use crate::schema::{Asked, Checked, Problems, Schema, Sent};
 
@@ -77,7 +77,8 @@ impl<I: DeserializeOwned + JsonSchema + 'static, T> ItemStream<I, T> {
             awaits_restart: false,
         };
         if !has_list {
-            items.fail(format!(r#"the answer has no list at {pointer:?}; give a JSON Pointer such as "/lines", or "" for the root"#));
+            let cure = r#"give a JSON Pointer such as "/lines", or "" for the root"#;
+            items.fail(format!("the answer has no list at {pointer:?}; {cure}"));
         }
         items
     }
@@ -114,11 +115,13 @@ impl<I: DeserializeOwned, T> ItemStream<I, T> {
             Segment::Key(key) => key == step,
             Segment::Index(index) => step.parse() == Ok(*index),
         };
+        // A partial value no longer has a number's digits as they were written.
+        let needs_digits =
+            |repair: &Repair| matches!(repair.kind, RepairKind::NumberToString | RepairKind::WholeNumber);
         if path.0.last() == Some(&Segment::Index(self.given))
             && path.0.iter().zip(&self.steps).all(is_on_the_way)
             && let Ok(checked) = self.check(item)
-            // A partial value no longer has a number's digits as they were written.
-            && !checked.repairs.iter().any(|repair| matches!(repair.kind, RepairKind::NumberToString | RepairKind::WholeNumber))
+            && !checked.repairs.iter().any(needs_digits)
         {
             self.given += 1;
             self.queue.push_back(Ok(ItemEvent::Item(checked.value)));

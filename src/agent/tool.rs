@@ -140,7 +140,8 @@ pub(super) fn name_mistake(what: &str, name: &str) -> Option<String> {
     let is_portable = name.len() <= 64
         && name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
         && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-'));
-    (!is_portable).then(|| format!("the {what} name {name:?} must be 1 to 64 ASCII letters, digits, `_` or `-`, and begin with a letter or `_`"))
+    let rule = "must be 1 to 64 ASCII letters, digits, `_` or `-`, and begin with a letter or `_`";
+    (!is_portable).then(|| format!("the {what} name {name:?} {rule}"))
 }
 
 impl<D> Clone for Tool<D> {

@@ -102,7 +102,8 @@ impl<T> Schema<T> {
     /// The `response_format` that asks Chat Completions for this shape in strict mode.
     pub fn response_format(&self) -> Value {
         let wire = self.lowered(Dialect::OpenAi);
-        json!({"type": "json_schema", "json_schema": {"name": DEFAULT_NAME, "schema": wire, "strict": wire.is_strict()}})
+        let format = json!({"name": DEFAULT_NAME, "schema": wire, "strict": wire.is_strict()});
+        json!({"type": "json_schema", "json_schema": format})
     }
 
     /// What a vendor of this dialect is sent. It is made once for each dialect.

@@ -6,7 +6,7 @@ use super::shown::Rewritten;
 use crate::json::{Candidate, Document, Node, Refusal, Repair, RepairKind};
 use crate::schema::fit::{self, Fit, Terms};
 use crate::schema::problem::{self, CONFLICT, ECHO};
-use crate::schema::shape::{Field, Kind, fold};
+use crate::schema::shape::{Field, Kind, Object, fold};
 use crate::schema::validator::Validator;
 use crate::schema::{DEFAULT_NAME, Problem, Problems};
 
@@ -138,9 +138,10 @@ impl Judge<'_> {
     fn is_the_notation(&self, document: &Document<'_>, node: Node) -> bool {
         let (Node::Object(members), shapes) = (node, self.terms.shapes) else { return false };
         let is_text = |field: &Field| shapes.can_be(field.shape, |kind| matches!(kind, Kind::String));
+        let has_only_text = |object: &Object| !object.is_map() && object.fields.iter().all(is_text);
         members.len() > 2
             && document.members(members).all(|(_, value)| document.string(value) == "string")
-            && shapes.can_be(shapes.root, |kind| matches!(kind, Kind::Object(object) if !object.is_map() && object.fields.iter().all(is_text)))
+            && shapes.can_be(shapes.root, |kind| kind.as_object().is_some_and(has_only_text))
     }
 
     pub fn is_our_name(&self, called: &str) -> bool {

@@ -175,10 +175,7 @@ impl Selection<'_, '_, '_> {
             Kind::List(list) => shapes.leaves(list.rest),
             _ => shapes.leaves(leaf),
         });
-        let mut objects =
-            items.filter_map(
-                |leaf| if let Kind::Object(object) = &shapes[leaf].kind { Some(object) } else { None },
-            );
+        let mut objects = items.filter_map(|leaf| shapes[leaf].kind.as_object());
         let keys = || {
             text.split(':').rev().skip(1).filter_map(|before| {
                 before.trim_end_matches(['"', '\'', ' ']).rsplit(['"', '\'', '{', ',']).next()

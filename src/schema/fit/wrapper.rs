@@ -63,7 +63,12 @@ impl<'s> Fitter<'s, '_, '_> {
             all if self.depth <= 1
                 && all.iter().all(|member| SKELETON.contains(&self.document.string(member[0]))) =>
             {
-                let is_a_field = |key: Node| matches!(&shape.kind, Kind::Object(object) if object.field(self.document.string(key)).is_some());
+                let is_a_field = |key: Node| {
+                    shape
+                        .kind
+                        .as_object()
+                        .is_some_and(|object| object.field(self.document.string(key)).is_some())
+                };
                 let content = all.iter().find(|member| self.document.string(member[0]) == "properties");
                 content.filter(|_| !all.iter().any(|member| is_a_field(member[0])))?
             }

@@ -69,6 +69,12 @@ pub(super) enum Kind {
     Alias(Id),
 }
 
+impl Kind {
+    pub fn as_object(&self) -> Option<&Object> {
+        if let Self::Object(object) = self { Some(object) } else { None }
+    }
+}
+
 pub(super) struct Choices {
     pub values: Vec<Value>,
     pub strings: Names,

@@ -45,7 +45,7 @@ impl Lowered<'_> {
     /// Whether a null under this key could stand for a field that is left out.
     pub fn null_is_no_member(self, leaves: &[Id], key: &str) -> bool {
         let is_left_out = |field: &Field| !field.is_required && !self.shapes.allows_null(field.shape);
-        leaves.iter().any(|&leaf| matches!(&self.shapes[leaf].kind, Kind::Object(object) if object.field(key).is_some_and(is_left_out)))
+        leaves.iter().filter_map(|&leaf| self.shapes[leaf].kind.as_object()?.field(key)).any(is_left_out)
     }
 
     pub fn null_is_no_item(self, leaves: &[Id], position: usize) -> bool {
