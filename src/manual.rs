@@ -24,6 +24,15 @@ pub mod errors {}
 #[doc = include_str!("../docs/stored-formats.md")]
 pub mod stored_formats {}
 
+#[doc = include_str!("../docs/evaluation.md")]
+pub mod evaluation {}
+
+#[doc = include_str!("../docs/performance.md")]
+pub mod performance {}
+
+#[doc = include_str!("../docs/comparison.md")]
+pub mod comparison {}
+
 #[doc = include_str!("../docs/architecture.md")]
 pub mod architecture {}
 
