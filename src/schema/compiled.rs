@@ -78,15 +78,8 @@ impl Compiled {
         let mut here = BTreeSet::from([shapes.root]);
         for step in steps {
             let within = |leaf| match &shapes[leaf].kind {
-                Kind::Object(object) => match object.field(step) {
-                    Some(field) => vec![field.shape],
-                    None => object.entries.iter().map(|entry| entry.value).collect(),
-                },
-                Kind::List(list) => step
-                    .parse()
-                    .map(|at: usize| *list.prefix.get(at).unwrap_or(&list.rest))
-                    .into_iter()
-                    .collect(),
+                Kind::Object(object) => object.member(step).collect(),
+                Kind::List(list) => step.parse().map(|at| list.item(at)).into_iter().collect(),
                 Kind::Any => vec![leaf],
                 _ => Vec::new(),
             };

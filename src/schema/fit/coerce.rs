@@ -130,9 +130,11 @@ impl<'s> Fitter<'s, '_, '_> {
             // Among the items of a list of lists, it could be a list of its own or share one.
             _ if self.ledger.is_at_an_item() => false,
             Node::Object(members) => {
-                let item = list.prefix.first().copied().unwrap_or(list.rest);
                 members.len() > 0
-                    && self.terms.shapes.can_be(item, |kind| matches!(kind, Kind::Object(_) | Kind::Any))
+                    && self
+                        .terms
+                        .shapes
+                        .can_be(list.item(0), |kind| matches!(kind, Kind::Object(_) | Kind::Any))
             }
             // At the root it is more likely a remark than an item.
             _ if self.ledger.is_at_root() && self.depth == 0 => false,
@@ -144,8 +146,8 @@ impl<'s> Fitter<'s, '_, '_> {
     fn item_as_list(&mut self, item: Node, list: &List, id: Id) -> Trial<'s> {
         self.attempt(|this| {
             this.ledger.repair(RepairKind::ItemToList);
-            let shape = list.prefix.first().copied().unwrap_or(list.rest);
-            let trial = this.within(Hop::index(0).for_user_only(), |this| this.attempt_fit(item, shape));
+            let trial =
+                this.within(Hop::index(0).for_user_only(), |this| this.attempt_fit(item, list.item(0)));
             let item = this.ledger.keep(trial);
             let list = Node::List(this.document.add_nodes(&[item]));
             this.ruled(list, id)

@@ -7,7 +7,7 @@ use super::{Fitter, Terms};
 use crate::json::{Node, Path};
 use crate::schema::lower::{Carrier, KEY, VALUE, item_key};
 use crate::schema::problem::{CONFLICT, ECHO, broken_rule, found, listing};
-use crate::schema::shape::{Id, Kind};
+use crate::schema::shape::{Field, Id, Kind};
 use crate::schema::{Problem, Problems, notation};
 
 impl Fitter<'_, '_, '_> {
@@ -24,11 +24,9 @@ impl Fitter<'_, '_, '_> {
         let shapes = self.terms.shapes;
         let expected =
             |node, wanted: &str| format!("found {}, expected {wanted}", found(self.document, node));
-        let keys = |id| match shapes.kind(id) {
-            Kind::Object(object) if !object.fields.is_empty() => {
-                listing(object.fields.iter().map(|field| Value::from(&*field.name)))
-            }
-            _ => "none".into(),
+        let keys = |id| match shapes.kind(id).fields() {
+            [] => "none".into(),
+            fields => names_of(fields),
         };
         match flaw {
             Flaw::Mismatch(node, id) => expected(node, &describe(self.terms, id)),
@@ -46,13 +44,8 @@ impl Fitter<'_, '_, '_> {
             Flaw::UnknownKey(id) => format!("this key is not allowed; the allowed keys are {}", keys(id)),
             Flaw::StrayKey => "this key is not allowed".into(),
             Flaw::Tag(node, union, name) => {
-                let tags = shapes.leaves(union).filter_map(|leaf| match &shapes[leaf].kind {
-                    Kind::Object(object) => object.field(name),
-                    _ => None,
-                });
-                let tags = tags.flat_map(|tag| {
-                    if let Kind::Enum(choices) = shapes.kind(tag.shape) { &choices.values[..] } else { &[] }
-                });
+                let tags = shapes.leaves(union).filter_map(|leaf| shapes[leaf].kind.as_object()?.field(name));
+                let tags = tags.flat_map(|tag| shapes.kind(tag.shape).values());
                 let wanted = format!("one of {}", listing(tags));
                 if node == Node::Null {
                     format!("missing, expected {wanted}")
@@ -92,10 +85,7 @@ pub(in crate::schema) fn describe(terms: Terms<'_>, id: Id) -> String {
                 format!("an object with {}", listing((0..tuple.prefix.len()).map(item_key)))
             }
             (Kind::Object(object), _) if !object.fields.is_empty() => {
-                format!(
-                    "an object with {}",
-                    listing(object.fields.iter().map(|field| Value::from(&*field.name)))
-                )
+                format!("an object with {}", names_of(&object.fields))
             }
             (Kind::Object(_), _) => "an object".into(),
             (Kind::List(_), _) => "a list".into(),
@@ -121,4 +111,8 @@ pub(in crate::schema) fn describe(terms: Terms<'_>, id: Id) -> String {
         _ => kinds.insert(0, format!("one of {}", listing(values))),
     }
     kinds.join(" or ")
+}
+
+fn names_of(fields: &[Field]) -> String {
+    listing(fields.iter().map(|field| Value::from(&*field.name)))
 }

@@ -170,8 +170,7 @@ impl<'s> Fitter<'s, '_, '_> {
         let start = self.scratch.len();
         for index in 0..items.len() {
             let item = self.document.nodes(items)[index];
-            let fitted =
-                self.child(Hop::index(index), item, list.prefix.get(index).copied().unwrap_or(list.rest));
+            let fitted = self.child(Hop::index(index), item, list.item(index));
             self.scratch.push(fitted);
         }
         Node::List(self.gather(start, Some(items)))

@@ -93,8 +93,7 @@ impl<'s> Fitter<'s, '_, '_> {
     /// Keeps the problems of the branch that was meant or, if none stands out, says what all would take.
     fn blame(&mut self, node: Node, id: Id, trials: Vec<(Likeness, Id, Trial<'s>)>) -> Node {
         let shapes = self.terms.shapes;
-        let fields =
-            |leaf: Id| if let Kind::Object(object) = &shapes[leaf].kind { &object.fields[..] } else { &[] };
+        let fields = |leaf: Id| shapes[leaf].kind.fields();
         let shared_keys = |leaf: Id| {
             fields(leaf).iter().filter(|field| self.document.member(node, &field.name).is_some()).count()
         };
@@ -130,5 +129,5 @@ pub(super) fn is_exact(trial: &Trial<'_>) -> bool {
 
 /// Whether the field can hold only one value, and so names its branch.
 fn is_tag(shapes: &Shapes, field: &Field) -> bool {
-    field.is_required && matches!(shapes.kind(field.shape), Kind::Enum(choices) if choices.values.len() == 1)
+    field.is_required && shapes.kind(field.shape).values().len() == 1
 }

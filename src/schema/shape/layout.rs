@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Id, Kind, Shape, Shapes};
+use super::{Id, Shape, Shapes};
 
 pub(in crate::schema) struct Layout {
     /// Every shape that the root reaches, with how often it is used.
@@ -108,8 +108,7 @@ impl Layout {
 /// About how many parts a shape is worth when written out, without its children.
 fn own_weight(shapes: &Shapes, id: Id) -> usize {
     let shape = &shapes[id];
-    let choices = if let Kind::Enum(choices) = &shape.kind { &choices.values[..] } else { &[] };
-    let fields = if let Kind::Object(object) = &shape.kind { &object.fields[..] } else { &[] };
+    let (choices, fields) = (shape.kind.values(), shape.kind.fields());
     let words = shape.description.as_ref().map_or(0, String::len) / 32;
     // An alias is written wherever its user is. Its text, like the rest, counts only if it is long.
     let aliases = shapes.uses(id).into_iter().filter(|&used| shapes.target(used) != used);

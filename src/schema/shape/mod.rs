@@ -73,6 +73,16 @@ impl Kind {
     pub fn as_object(&self) -> Option<&Object> {
         if let Self::Object(object) = self { Some(object) } else { None }
     }
+
+    /// An object's fields. Other kinds have none.
+    pub fn fields(&self) -> &[Field] {
+        self.as_object().map_or(&[], |object| &object.fields)
+    }
+
+    /// An enum's values. Other kinds have none.
+    pub fn values(&self) -> &[Value] {
+        if let Self::Enum(choices) = self { &choices.values } else { &[] }
+    }
 }
 
 pub(super) struct Choices {
@@ -152,6 +162,14 @@ impl Choices {
     }
 }
 
+impl List {
+    /// The shape of the item at this position.
+    #[inline]
+    pub fn item(&self, position: usize) -> Id {
+        self.prefix.get(position).copied().unwrap_or(self.rest)
+    }
+}
+
 impl Object {
     /// The position of the field with this name. Models mostly keep the order, so `likely` comes first.
     #[inline]
@@ -165,6 +183,13 @@ impl Object {
 
     pub fn field(&self, name: &str) -> Option<&Field> {
         self.names.exact(name).map(|position| &self.fields[position])
+    }
+
+    /// The shapes that the member under this key can have: its field's, or else those of the entries.
+    pub fn member(&self, key: &str) -> impl Iterator<Item = Id> {
+        let field = self.field(key).map(|field| field.shape);
+        let entries = if field.is_none() { &self.entries[..] } else { &[] };
+        field.into_iter().chain(entries.iter().map(|entry| entry.value))
     }
 
     pub fn is_map(&self) -> bool {

@@ -29,8 +29,7 @@ impl Lowered<'_> {
 
     pub fn items(self, leaves: &[Id], position: usize) -> Vec<Id> {
         let item = |&leaf: &Id| match &self.shapes[leaf].kind {
-            Kind::List(list) => Some(list.prefix.get(position).copied().unwrap_or(list.rest))
-                .filter(|&item| item != Id::NEVER),
+            Kind::List(list) => Some(list.item(position)).filter(|&item| item != Id::NEVER),
             _ => None,
         };
         leaves.iter().filter_map(item).collect()
@@ -57,15 +56,7 @@ impl Lowered<'_> {
     }
 
     pub fn members(self, leaves: &[Id], key: &str) -> Vec<Id> {
-        let mut members = Vec::new();
-        for &leaf in leaves {
-            if let Kind::Object(object) = &self.shapes[leaf].kind {
-                match object.field(key) {
-                    Some(field) => members.push(field.shape),
-                    None => members.extend(object.entries.iter().map(|entry| entry.value)),
-                }
-            }
-        }
-        members
+        let objects = leaves.iter().filter_map(|&leaf| self.shapes[leaf].kind.as_object());
+        objects.flat_map(|object| object.member(key)).collect()
     }
 }
