@@ -44,18 +44,22 @@ impl Conversation {
         self.results[index].insert(result(&self.turn.tool_calls[index], outcome))
     }
 
-    /// Gives the same result to each waiting call that `is_meant`.
-    pub fn settle_all(&mut self, outcome: Result<&str, &str>, is_meant: impl Fn(&ToolCall) -> bool) {
+    /// Gives a result to each waiting call that `is_meant`.
+    pub fn settle_all(
+        &mut self,
+        outcome: impl Fn(&ToolCall) -> Result<String, String>,
+        is_meant: impl Fn(&ToolCall) -> bool,
+    ) {
         for (call, slot) in
             self.turn.tool_calls.iter().zip(&mut self.results).filter(|(call, _)| is_meant(call))
         {
-            slot.get_or_insert_with(|| result(call, outcome.map(String::from).map_err(String::from)));
+            slot.get_or_insert_with(|| result(call, outcome(call)));
         }
     }
 
     /// Adds the turn, unless it is empty, and its results in the order of its calls.
     pub fn close_turn(&mut self) {
-        self.settle_all(Err(wording::NOT_RUN_AFTER_THE_END), |_| true);
+        self.settle_all(|_| Err(wording::NOT_RUN_AFTER_THE_END.into()), |_| true);
         let turn = Some(std::mem::take(&mut self.turn)).filter(|turn| !turn.is_empty());
         let results = self.results.drain(..).flatten().map(Message::Tool);
         self.request.messages.extend(turn.map(Message::Assistant).into_iter().chain(results));

@@ -93,8 +93,9 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Session<T, 
             let problems = match self.weigh(reply).await? {
                 Outcome::Accepted(output, repairs) => {
                     self.conversation
-                        .settle_all(Ok(wording::ACCEPTED), |call| self.plan.is_answer(&call.name));
-                    self.conversation.settle_all(Err(wording::NOT_RUN_BESIDE_THE_ANSWER), |_| true);
+                        .settle_all(|_| Ok(wording::ACCEPTED.into()), |call| self.plan.is_answer(&call.name));
+                    self.conversation
+                        .settle_all(|_| Err(wording::NOT_RUN_BESIDE_THE_ANSWER.into()), |_| true);
                     trace::repaired(&repairs);
                     return Ok((output, repairs));
                 }
@@ -200,10 +201,8 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Session<T, 
     }
 
     fn reject_calls(&mut self, problems: &Problems, is_meant: impl Fn(&Plan, &ToolCall) -> bool) {
-        let meant = self.conversation.waiting_calls().filter(|(_, call)| is_meant(&self.plan, call));
-        let feedback: Vec<_> =
-            meant.map(|(index, call)| (index, wording::invalid_arguments(&call.name, problems))).collect();
-        feedback.into_iter().for_each(|(index, feedback)| _ = self.conversation.settle(index, Err(feedback)));
+        let feedback = |call: &ToolCall| Err(wording::invalid_arguments(&call.name, problems));
+        self.conversation.settle_all(feedback, |call| is_meant(&self.plan, call));
     }
 
     fn correction(&self, problems: &Problems) -> String {
