@@ -130,10 +130,11 @@ pub(super) fn kind(report: &Report, call: &Call, told_to_wait: bool) -> ErrorKin
     let by_name = || STATUSES.iter().find(|(_, signs)| names.has(signs)).map(|&(status, _)| status);
     let status = report.status().or_else(by_name).unwrap_or(500);
 
+    let rejection = rejection(report, call);
     match status {
         300..400 => ErrorKind::Config,
         // Such a message quotes the schema, whose own names could pass for any of the phrases below.
-        400 | 422 if rejection(report, call) == Some(ErrorKind::SchemaRejected) => ErrorKind::SchemaRejected,
+        400 | 422 if rejection == Some(ErrorKind::SchemaRejected) => ErrorKind::SchemaRejected,
         _ if all.has(OUT_OF_QUOTA) => ErrorKind::QuotaExceeded,
         429 if all.has(DAILY) => ErrorKind::QuotaExceeded,
         400 | 403 if all.has(FILTERED) => ErrorKind::Refused,
@@ -142,11 +143,9 @@ pub(super) fn kind(report: &Report, call: &Call, told_to_wait: bool) -> ErrorKin
         401 | 403 => ErrorKind::Auth,
         _ if all.has(BAD_KEY) => ErrorKind::Auth,
         _ if all.has(TOO_LONG) => ErrorKind::ContextOverflow,
-        400 | 404 | 422 => rejection(report, call).unwrap_or(ErrorKind::BadRequest),
+        400 | 404 | 422 => rejection.unwrap_or(ErrorKind::BadRequest),
         // llama.cpp refuses tools with a 500.
-        500 if all.has(&["unsupported param", "--jinja"]) => {
-            rejection(report, call).unwrap_or(ErrorKind::BadRequest)
-        }
+        500 if all.has(&["unsupported param", "--jinja"]) => rejection.unwrap_or(ErrorKind::BadRequest),
         408 | 504 => ErrorKind::Timeout,
         409 | 500.. => ErrorKind::Unavailable,
         _ => ErrorKind::BadRequest,

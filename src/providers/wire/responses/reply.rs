@@ -26,14 +26,7 @@ pub struct ResponsesReader {
 
 impl Reader for ResponsesReader {
     fn whole(&mut self, json: &str, draft: &mut Draft) -> Result<(), NotAReply> {
-        let mut response: Response = serde_json::from_str(json)?;
-        let output = response.output.take();
-        status(response, draft)?;
-        let tree = lazy_tree(json);
-        for (index, item) in output.ok_or(NotAReply::Foreign)?.into_iter().enumerate() {
-            self.item(item, || tree["output"][index].clone(), draft);
-        }
-        Ok(())
+        self.response(serde_json::from_str(json)?, json, draft)
     }
 
     fn event(&mut self, data: &str, draft: &mut Draft) -> Result<Flow, NotAReply> {
@@ -78,11 +71,21 @@ impl Reader for ResponsesReader {
 }
 
 impl ResponsesReader {
+    fn response(&mut self, mut response: Response, json: &str, draft: &mut Draft) -> Result<(), NotAReply> {
+        let output = response.output.take();
+        status(response, draft)?;
+        let tree = lazy_tree(json);
+        for (index, item) in output.ok_or(NotAReply::Foreign)?.into_iter().enumerate() {
+            self.item(item, || tree["output"][index].clone(), draft);
+        }
+        Ok(())
+    }
+
     fn last_event(&mut self, json: &str, draft: &mut Draft) -> Result<(), NotAReply> {
-        let mut response: Response = serde_json::from_str(json)?;
-        if response.output.take().is_some_and(|output| !output.is_empty()) {
+        let response: Response = serde_json::from_str(json)?;
+        if response.output.as_ref().is_some_and(|output| !output.is_empty()) {
             draft.start_over();
-            return self.whole(json, draft);
+            return self.response(response, json, draft);
         }
         if !self.finished.is_empty() {
             draft.start_over();
