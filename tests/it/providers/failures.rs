@@ -6,10 +6,6 @@ use formwork::model::Finish;
 use super::*;
 use crate::server::Ending;
 
-fn failure(status: u16, error: Value) -> Response {
-    Response::json(json!({"error": error})).status(status)
-}
-
 fn saying(status: u16, message: &str) -> Response {
     failure(status, json!({"message": message}))
 }

@@ -160,3 +160,7 @@ fn delta(delta: Value) -> String {
 fn says(text: &str) -> Response {
     Response::json(completion(json!({"content": text})))
 }
+
+fn failure(status: u16, error: Value) -> Response {
+    Response::json(json!({"error": error})).status(status)
+}

@@ -11,10 +11,6 @@ fn calling(name: &str, arguments: &str) -> Response {
     ))
 }
 
-fn failure(status: u16, error: Value) -> Response {
-    Response::json(json!({"error": error})).status(status)
-}
-
 #[tokio::test]
 async fn a_reply_that_the_vendor_stopped_is_never_accepted() {
     let message = json!({"type": "message", "content": [{"type": "output_text", "text": "12"}]});
