@@ -24,7 +24,8 @@ async fn main() -> anyhow::Result<()> {
     let mock = MockModel::new()
         .text(r#"{"name": "Ada Lovelace", "email": "ada at example.com"}"#)
         .text("Sorry! ```json\n{name: 'Ada Lovelace', email: 'ada@example.com', phone: '555-0142',}\n```");
-    let agent = Agent::new(support::model_or(mock)?).instructions("Extract the sender's contact details.");
+    let agent =
+        Agent::new(support::model_or(mock)?).instructions("Extract the sender's contact details.");
 
     let answer = agent.run::<Contact>(LETTER).await?;
 
@@ -35,6 +36,10 @@ async fn main() -> anyhow::Result<()> {
         println!("repaired locally: {repair}");
     }
     println!("{:#?}", answer.output);
-    println!("attempts: {}, tokens: {}", answer.attempts, answer.usage.total_tokens());
+    println!(
+        "attempts: {}, tokens: {}",
+        answer.attempts,
+        answer.usage.total_tokens()
+    );
     Ok(())
 }

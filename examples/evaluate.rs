@@ -42,10 +42,16 @@ async fn main() -> anyhow::Result<()> {
     let max_tokens = arguments.opt_value_from_str("--max-tokens")?.unwrap_or(256);
     let temperature = arguments.opt_value_from_str("--temperature")?;
     let path: PathBuf = arguments.free_from_str().context(USAGE)?;
-    let mut formats =
-        vec![ResponseFormat::Auto, ResponseFormat::Provider, ResponseFormat::Tool, ResponseFormat::Text];
-    formats
-        .retain(|format| only.as_ref().is_none_or(|only| format!("{format:?}").eq_ignore_ascii_case(only)));
+    let mut formats = vec![
+        ResponseFormat::Auto,
+        ResponseFormat::Provider,
+        ResponseFormat::Tool,
+        ResponseFormat::Text,
+    ];
+    formats.retain(|format| {
+        only.as_ref()
+            .is_none_or(|only| format!("{format:?}").eq_ignore_ascii_case(only))
+    });
     anyhow::ensure!(arguments.finish().is_empty() && !formats.is_empty(), USAGE);
 
     let mut tasks = Vec::new();
@@ -75,7 +81,10 @@ async fn main() -> anyhow::Result<()> {
                     score.right += usize::from(is_right);
                     score.repairs += answer.repairs.len();
                     score.usage += answer.usage;
-                    ((!is_right).then(|| format!("expected {}", task.expect)), answer.messages)
+                    (
+                        (!is_right).then(|| format!("expected {}", task.expect)),
+                        answer.messages,
+                    )
                 }
                 // These say nothing about the model, and every task would meet them.
                 Err(error)
@@ -93,11 +102,20 @@ async fn main() -> anyhow::Result<()> {
             };
             if let Some(failure) = failure.filter(|_| shows_failures) {
                 let transcript = serde_json::to_string(&messages)?;
-                progress.suspend(|| eprintln!("{format:?}, line {number}: {failure}\n  {transcript}"));
+                progress
+                    .suspend(|| eprintln!("{format:?}, line {number}: {failure}\n  {transcript}"));
             }
         }
         progress.finish_and_clear();
-        let (Score { valid, right, repairs, usage }, all) = (score, tasks.len());
+        let (
+            Score {
+                valid,
+                right,
+                repairs,
+                usage,
+            },
+            all,
+        ) = (score, tasks.len());
         println!(
             "| {format:?} | {valid}/{all} | {right}/{all} | {} | {} | {repairs} |",
             usage.requests,
@@ -110,16 +128,19 @@ async fn main() -> anyhow::Result<()> {
 /// Equal but for letter case, the spelling of numbers, and null against absent.
 fn agrees(got: &Value, expected: &Value) -> bool {
     match (got, expected) {
-        (Value::String(got), Value::String(expected)) => got.to_lowercase() == expected.to_lowercase(),
+        (Value::String(got), Value::String(expected)) => {
+            got.to_lowercase() == expected.to_lowercase()
+        }
         (Value::Number(got), Value::Number(expected)) if got.is_f64() || expected.is_f64() => {
             got.as_f64() == expected.as_f64()
         }
         (Value::Array(got), Value::Array(expected)) => {
             got.len() == expected.len() && got.iter().zip(expected).all(|(g, e)| agrees(g, e))
         }
-        (Value::Object(ours), Value::Object(theirs)) => {
-            ours.keys().chain(theirs.keys()).all(|key| agrees(&got[key], &expected[key]))
-        }
+        (Value::Object(ours), Value::Object(theirs)) => ours
+            .keys()
+            .chain(theirs.keys())
+            .all(|key| agrees(&got[key], &expected[key])),
         _ => got == expected,
     }
 }

@@ -54,20 +54,29 @@ async fn main() -> anyhow::Result<()> {
     let model = support::model_or(MockModel::new().answer(review(0)).answer(review(2)))?;
     // The mock would be done before the eye could follow.
     let pause = Duration::from_millis(if model.vendor() == "mock" { 40 } else { 0 });
-    let mut stream = Agent::new(model).instructions("Review the code.").run::<Review>(CODE).stream();
+    let mut stream = Agent::new(model)
+        .instructions("Review the code.")
+        .run::<Review>(CODE)
+        .stream();
 
     let (terminal, mut rows) = (Term::stdout(), 0);
     while let Some(event) = stream.next().await {
         match event? {
             Event::Changed(_) if terminal.is_term() => {
                 terminal.clear_last_lines(rows)?;
-                rows = draw(&terminal, stream.partial_as().ok().flatten().unwrap_or_default())?;
+                rows = draw(
+                    &terminal,
+                    stream.partial_as().ok().flatten().unwrap_or_default(),
+                )?;
                 tokio::time::sleep(pause).await;
             }
             Event::Reset(why) => {
                 terminal.clear_last_lines(std::mem::take(&mut rows))?;
                 if let Reset::Correction(problems) = why {
-                    println!("{}", style(format!("sent back to the model: {problems}")).dim());
+                    println!(
+                        "{}",
+                        style(format!("sent back to the model: {problems}")).dim()
+                    );
                 }
             }
             Event::Done(answer) => {
@@ -86,10 +95,18 @@ async fn main() -> anyhow::Result<()> {
 
 /// Returns how many rows it took.
 fn draw(terminal: &Term, review: ReviewSoFar) -> std::io::Result<usize> {
-    let mut lines = vec![style(printable(&review.summary.unwrap_or_default())).bold().to_string()];
+    let mut lines = vec![
+        style(printable(&review.summary.unwrap_or_default()))
+            .bold()
+            .to_string(),
+    ];
     for FindingSoFar { line, comment } in review.findings.unwrap_or_default() {
         let place = line.map_or(String::new(), |line| format!("line {line}"));
-        lines.push(format!("  {} {}", style(place).yellow(), printable(&comment.unwrap_or_default())));
+        lines.push(format!(
+            "  {} {}",
+            style(place).yellow(),
+            printable(&comment.unwrap_or_default())
+        ));
     }
     for line in &lines {
         terminal.write_line(&console::truncate_str(line, terminal.size().1.into(), "…"))?;

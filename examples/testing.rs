@@ -13,16 +13,23 @@ struct Stay {
 
 /// The code under test. It takes an agent, so it never knows which model it has.
 fn stay(agent: &Agent, message: &str) -> Run<Stay> {
-    agent.run::<Stay>(message).validate(|_, stay| match stay.arrival_day < stay.departure_day {
-        true => Ok(stay),
-        false => Err(Retry::new("Departure must come after arrival.").into()),
-    })
+    agent
+        .run::<Stay>(message)
+        .validate(|_, stay| match stay.arrival_day < stay.departure_day {
+            true => Ok(stay),
+            false => Err(Retry::new("Departure must come after arrival.").into()),
+        })
 }
 
 #[tokio::main]
 async fn main() -> anyhow::Result<()> {
     let mock = MockModel::new().answer(json!({"arrival_day": 3, "departure_day": 5}));
-    println!("{:?}", stay(&Agent::new(mock), "From the 3rd to the 5th.").await?.output);
+    println!(
+        "{:?}",
+        stay(&Agent::new(mock), "From the 3rd to the 5th.")
+            .await?
+            .output
+    );
     Ok(())
 }
 
@@ -38,11 +45,23 @@ mod tests {
             .answer(json!({"arrival_day": 5, "departure_day": 3}))
             .answer(json!({"arrival_day": 3, "departure_day": 5}));
 
-        let answer = stay(&Agent::new(mock.clone()), "Out on the 5th, in on the 3rd.").await.unwrap();
+        let answer = stay(&Agent::new(mock.clone()), "Out on the 5th, in on the 3rd.")
+            .await
+            .unwrap();
 
-        assert_eq!(answer.output, Stay { arrival_day: 3, departure_day: 5 });
+        assert_eq!(
+            answer.output,
+            Stay {
+                arrival_day: 3,
+                departure_day: 5
+            }
+        );
         let correction = mock.requests().remove(1).messages.pop().unwrap();
-        assert!(correction.text().contains("Departure must come after arrival."));
+        assert!(
+            correction
+                .text()
+                .contains("Departure must come after arrival.")
+        );
     }
 
     #[tokio::test]

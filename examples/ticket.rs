@@ -20,11 +20,14 @@ async fn main() -> anyhow::Result<()> {
         },
         "required": ["summary", "queue", "priority"],
     }))?;
-    let mock = MockModel::new()
-        .answer(json!({"summary": "Charged twice", "queue": queues[0].to_uppercase(), "priority": "1"}));
+    let mock = MockModel::new().answer(
+        json!({"summary": "Charged twice", "queue": queues[0].to_uppercase(), "priority": "1"}),
+    );
     let agent = Agent::new(support::model_or(mock)?).instructions("Route the support ticket.");
 
-    let answer = agent.run_as(&schema, "My card was charged twice this month!").await?;
+    let answer = agent
+        .run_as(&schema, "My card was charged twice this month!")
+        .await?;
 
     for repair in &answer.repairs {
         println!("repaired locally: {repair}");

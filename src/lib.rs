@@ -12,8 +12,8 @@ pub mod providers;
 mod schema;
 
 pub use agent::{
-    Agent, Answer, AnswerStream, Context, Event, FailedAttempt, ItemEvent, ItemStream, Rejection, Reset,
-    ResponseFormat, Retry, Run, StructuredError, Tool, ToolFn, Validator, WithDeps,
+    Agent, Answer, AnswerStream, Context, Event, FailedAttempt, ItemEvent, ItemStream, Rejection,
+    Reset, ResponseFormat, Retry, Run, StructuredError, Tool, ToolFn, Validator, WithDeps,
 };
 /// For implementing [`ChatModel`](model::ChatModel) and [`Validator`].
 pub use async_trait::async_trait;

@@ -22,7 +22,12 @@ pub fn agent(api: Api, server: &Server) -> Fallible<Agent> {
     })?;
     // At any address but its own, an OpenAI preset stands for an unknown server, which is asked differently.
     preset.base_url.clone_from(&server.url);
-    Ok(Agent::new(Provider::builder(preset, MODEL).base_url(&server.url).api_key(API_KEY).build()?))
+    Ok(Agent::new(
+        Provider::builder(preset, MODEL)
+            .base_url(&server.url)
+            .api_key(API_KEY)
+            .build()?,
+    ))
 }
 
 /// A row would time something else if its reply were corrected or mended.
@@ -80,6 +85,13 @@ struct ChatMessage<'a> {
 
 impl<'a> ChatRequest<'a> {
     fn new(response_format: &'a RawValue) -> Self {
-        Self { model: MODEL, messages: [ChatMessage { role: "user", content: PROMPT }], response_format }
+        Self {
+            model: MODEL,
+            messages: [ChatMessage {
+                role: "user",
+                content: PROMPT,
+            }],
+            response_format,
+        }
     }
 }

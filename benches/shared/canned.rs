@@ -8,7 +8,10 @@ use super::workload::{MODEL, chunks};
 /// The answer as the model's text.
 pub fn text(api: Api, answer: &str) -> String {
     whole(match api {
-        Api::Chat => chat(json!({"role": "assistant", "content": answer, "refusal": null}), "stop"),
+        Api::Chat => chat(
+            json!({"role": "assistant", "content": answer, "refusal": null}),
+            "stop",
+        ),
         Api::Responses => response(response_message(answer)),
         Api::Messages => message(json!([{"type": "text", "text": answer}]), Some("end_turn")),
         Api::Gemini => gemini(json!({"text": answer}), Some("STOP")),
@@ -20,31 +23,42 @@ pub fn tool_call(api: Api, name: &str, answer: &str) -> String {
     let object: Value = serde_json::from_str(answer).expect("an answer is JSON");
     whole(match api {
         Api::Chat => {
-            let call =
-                json!({"id": "call_1", "type": "function", "function": {"name": name, "arguments": answer}});
-            chat(json!({"role": "assistant", "content": null, "tool_calls": [call]}), "tool_calls")
+            let call = json!({"id": "call_1", "type": "function", "function": {"name": name, "arguments": answer}});
+            chat(
+                json!({"role": "assistant", "content": null, "tool_calls": [call]}),
+                "tool_calls",
+            )
         }
-        Api::Responses => {
-            response(json!({"type": "function_call", "call_id": "call_1", "name": name, "arguments": answer}))
-        }
+        Api::Responses => response(
+            json!({"type": "function_call", "call_id": "call_1", "name": name, "arguments": answer}),
+        ),
         Api::Messages => message(
             json!([{"type": "tool_use", "id": "toolu_1", "name": name, "input": object}]),
             Some("tool_use"),
         ),
-        Api::Gemini => gemini(json!({"functionCall": {"name": name, "args": object}}), Some("STOP")),
+        Api::Gemini => gemini(
+            json!({"functionCall": {"name": name, "args": object}}),
+            Some("STOP"),
+        ),
     })
 }
 
 /// The answer as server-sent events, each in an HTTP chunk of its own.
 pub fn stream(api: Api, answer: &str) -> String {
     let deltas = chunks(answer).into_iter().map(|text| delta(api, text));
-    let events = opening(api).into_iter().chain(deltas).chain(closing(api, answer));
+    let events = opening(api)
+        .into_iter()
+        .chain(deltas)
+        .chain(closing(api, answer));
     let events = events.map(|event| match event["type"].as_str() {
         Some(name) => format!("event: {name}\ndata: {event}\n\n"),
         None => format!("data: {event}\n\n"),
     });
     let done = (api == Api::Chat).then(|| "data: [DONE]\n\n".to_owned());
-    let body: String = events.chain(done).map(|event| format!("{:x}\r\n{event}\r\n", event.len())).collect();
+    let body: String = events
+        .chain(done)
+        .map(|event| format!("{:x}\r\n{event}\r\n", event.len()))
+        .collect();
     format!(
         "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n{body}0\r\n\r\n"
     )
@@ -85,7 +99,9 @@ fn closing(api: Api, answer: &str) -> Vec<Value> {
     match api {
         Api::Chat => vec![chat_chunk(json!({}), Some("stop"))],
         Api::Responses => {
-            vec![json!({"type": "response.completed", "response": response(response_message(answer))})]
+            vec![
+                json!({"type": "response.completed", "response": response(response_message(answer))}),
+            ]
         }
         Api::Messages => vec![
             json!({"type": "content_block_stop", "index": 0}),

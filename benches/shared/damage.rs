@@ -29,21 +29,33 @@ impl Damage {
         let text = self.write(&serde_json::to_value(value).expect("workloads are plain data"));
         match self {
             Self::Quoted => text,
-            _ => format!("Sure! Here is the record:\n\n```json\n{text}\n```\n\nTell me if you need more."),
+            _ => format!(
+                "Sure! Here is the record:\n\n```json\n{text}\n```\n\nTell me if you need more."
+            ),
         }
     }
 
     fn write(self, value: &Value) -> String {
         match (self, value) {
-            (_, Value::Array(items)) => format!("[{}]", self.join(items.iter().map(|item| self.write(item)))),
+            (_, Value::Array(items)) => {
+                format!("[{}]", self.join(items.iter().map(|item| self.write(item))))
+            }
             (_, Value::Object(members)) => {
-                format!("{{{}}}", self.join(members.iter().map(|(key, value)| self.member(key, value))))
+                format!(
+                    "{{{}}}",
+                    self.join(members.iter().map(|(key, value)| self.member(key, value)))
+                )
             }
             (Self::Python, Value::Null) => "None".into(),
             (Self::Python, Value::Bool(true)) => "True".into(),
             (Self::Python, Value::Bool(false)) => "False".into(),
             (Self::Python, Value::String(text)) => {
-                format!("'{}'", text.replace('\\', r"\\").replace('\'', r"\'").replace('\n', r"\n"))
+                format!(
+                    "'{}'",
+                    text.replace('\\', r"\\")
+                        .replace('\'', r"\'")
+                        .replace('\n', r"\n")
+                )
             }
             (Self::Quoted, Value::Number(_) | Value::Bool(_)) => format!("\"{value}\""),
             _ => value.to_string(),
@@ -57,6 +69,10 @@ impl Damage {
 
     fn join(self, parts: impl Iterator<Item = String>) -> String {
         let joined = parts.collect::<Vec<_>>().join(",");
-        if self == Self::TrailingCommas && !joined.is_empty() { joined + "," } else { joined }
+        if self == Self::TrailingCommas && !joined.is_empty() {
+            joined + ","
+        } else {
+            joined
+        }
     }
 }

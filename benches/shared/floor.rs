@@ -29,8 +29,15 @@ impl Floor {
                 headers.insert(name.parse::<HeaderName>()?, value.parse()?);
             }
         }
-        let client = Client::builder().no_proxy().default_headers(headers).build()?;
-        Ok(Self { api, client, url: format!("{}{}", server.url, request.path).parse()? })
+        let client = Client::builder()
+            .no_proxy()
+            .default_headers(headers)
+            .build()?;
+        Ok(Self {
+            api,
+            client,
+            url: format!("{}{}", server.url, request.path).parse()?,
+        })
     }
 
     pub async fn call<T: DeserializeOwned>(&self, body: &impl Serialize) -> Fallible<T> {
@@ -45,7 +52,10 @@ impl Floor {
         let (mut unread, mut answer) = (Vec::new(), String::new());
         while let Some(bytes) = response.chunk().await? {
             unread.extend_from_slice(&bytes);
-            let whole_lines = unread.iter().rposition(|&byte| byte == b'\n').map_or(0, |last| last + 1);
+            let whole_lines = unread
+                .iter()
+                .rposition(|&byte| byte == b'\n')
+                .map_or(0, |last| last + 1);
             for line in str::from_utf8(&unread[..whole_lines])?.lines() {
                 if let Some(data) = line.strip_prefix("data: ").filter(|&data| data != "[DONE]") {
                     answer.push_str(&delta(self.api, data)?.unwrap_or_default());
@@ -57,7 +67,10 @@ impl Floor {
     }
 
     async fn post(&self, body: &impl Serialize) -> Fallible<reqwest::Response> {
-        let request = self.client.post(self.url.clone()).body(serde_json::to_vec(body)?);
+        let request = self
+            .client
+            .post(self.url.clone())
+            .body(serde_json::to_vec(body)?);
         Ok(request.send().await?.error_for_status()?)
     }
 }
@@ -67,15 +80,26 @@ fn answer(api: Api, reply: &str) -> serde_json::Result<Option<Cow<'_, str>>> {
         Api::Chat => from_str::<Completion>(reply)?.answer(),
         Api::Responses => {
             let Response { output: [item] } = from_str(reply)?;
-            item.content.and_then(|[block]| block.answer()).or(item.arguments.map(|text| text.0))
+            item.content
+                .and_then(|[block]| block.answer())
+                .or(item.arguments.map(|text| text.0))
         }
         Api::Messages => {
             let Message { content: [block] } = from_str(reply)?;
             block.answer()
         }
         Api::Gemini => {
-            let Generated { candidates: [Candidate { content: Parts { parts: [part] } }] } = from_str(reply)?;
-            part.text.map(|text| text.0).or(part.call.map(|call| call.args.get().into()))
+            let Generated {
+                candidates:
+                    [
+                        Candidate {
+                            content: Parts { parts: [part] },
+                        },
+                    ],
+            } = from_str(reply)?;
+            part.text
+                .map(|text| text.0)
+                .or(part.call.map(|call| call.args.get().into()))
         }
     })
 }
@@ -84,7 +108,9 @@ fn delta(api: Api, event: &str) -> serde_json::Result<Option<Cow<'_, str>>> {
     Ok(match api {
         Api::Chat | Api::Gemini => answer(api, event)?,
         Api::Responses => from_str::<Event<Text>>(event)?.delta.map(|text| text.0),
-        Api::Messages => from_str::<Event<Block>>(event)?.delta.and_then(Block::answer),
+        Api::Messages => from_str::<Event<Block>>(event)?
+            .delta
+            .and_then(Block::answer),
     })
 }
 
@@ -106,7 +132,10 @@ struct Completion<'a> {
 impl<'a> Completion<'a> {
     fn answer(self) -> Option<Cow<'a, str>> {
         let [Choice { message }] = self.choices;
-        message.content.or(message.tool_calls.map(|[call]| call.function.arguments)).map(|text| text.0)
+        message
+            .content
+            .or(message.tool_calls.map(|[call]| call.function.arguments))
+            .map(|text| text.0)
     }
 }
 
@@ -163,7 +192,9 @@ struct Block<'a> {
 
 impl<'a> Block<'a> {
     fn answer(self) -> Option<Cow<'a, str>> {
-        self.text.map(|text| text.0).or(self.input.map(|input| input.get().into()))
+        self.text
+            .map(|text| text.0)
+            .or(self.input.map(|input| input.get().into()))
     }
 }
 

@@ -43,7 +43,11 @@ impl<'a> Contender<'a> {
         Self::checked(name, runtime.block_on(work()), is_right, move |times| {
             runtime.block_on(async {
                 for _ in 0..times {
-                    black_box(work().await.expect("work that passed its check passes again"));
+                    black_box(
+                        work()
+                            .await
+                            .expect("work that passed its check passes again"),
+                    );
                 }
             });
         })
@@ -72,9 +76,14 @@ pub struct Timing {
 
 /// Contenders take turns, so that a change in the machine's speed falls on all alike.
 pub fn race<'a>(contenders: impl IntoIterator<Item = Contender<'a>>) -> Vec<Timing> {
-    let mut lanes: Vec<_> =
-        contenders.into_iter().map(|each| (each.name, each.repeat.map(Lane::new))).collect();
-    let mut running: Vec<_> = lanes.iter_mut().filter_map(|(_, lane)| lane.as_mut().ok()).collect();
+    let mut lanes: Vec<_> = contenders
+        .into_iter()
+        .map(|each| (each.name, each.repeat.map(Lane::new)))
+        .collect();
+    let mut running: Vec<_> = lanes
+        .iter_mut()
+        .filter_map(|(_, lane)| lane.as_mut().ok())
+        .collect();
     let end = cpu_time() + BUDGET * running.len() as u32;
     let mut rounds = 0;
     while !running.is_empty() && (rounds < FEWEST_ROUNDS || cpu_time() < end) {
@@ -82,7 +91,13 @@ pub fn race<'a>(contenders: impl IntoIterator<Item = Contender<'a>>) -> Vec<Timi
         running.rotate_left(1);
         rounds += 1;
     }
-    lanes.into_iter().map(|(name, lane)| Timing { name, seconds: lane.map(Lane::median) }).collect()
+    lanes
+        .into_iter()
+        .map(|(name, lane)| Timing {
+            name,
+            seconds: lane.map(Lane::median),
+        })
+        .collect()
 }
 
 struct Lane<'a> {
@@ -94,7 +109,11 @@ struct Lane<'a> {
 impl<'a> Lane<'a> {
     /// Finding how many repeats fill a turn also warms the contender up.
     fn new(repeat: Box<dyn FnMut(u32) + 'a>) -> Self {
-        let mut lane = Self { repeat, times: 1, samples: Vec::new() };
+        let mut lane = Self {
+            repeat,
+            times: 1,
+            samples: Vec::new(),
+        };
         while lane.time_turn() < TURN {
             lane.times *= 2;
         }
@@ -109,7 +128,8 @@ impl<'a> Lane<'a> {
 
     fn take_turn(&mut self) {
         let spent = self.time_turn();
-        self.samples.push(spent.as_secs_f64() / f64::from(self.times));
+        self.samples
+            .push(spent.as_secs_f64() / f64::from(self.times));
     }
 
     fn median(mut self) -> f64 {
@@ -119,5 +139,7 @@ impl<'a> Lane<'a> {
 }
 
 fn cpu_time() -> Duration {
-    clock_gettime(ClockId::ProcessCPUTime).try_into().expect("CPU time is not negative")
+    clock_gettime(ClockId::ProcessCPUTime)
+        .try_into()
+        .expect("CPU time is not negative")
 }

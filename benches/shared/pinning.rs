@@ -19,7 +19,8 @@ impl Cores {
 
     /// Lets this thread use any of these cores.
     pub fn run_here(&self) {
-        rustix::thread::sched_setaffinity(None, &self.0).expect("a thread can set its own affinity");
+        rustix::thread::sched_setaffinity(None, &self.0)
+            .expect("a thread can set its own affinity");
     }
 }
 

@@ -20,7 +20,11 @@ pub fn floor<'a, T: DeserializeOwned + PartialEq>(clean: &'a str, expected: &T) 
 
 pub fn parse<'a, T: Output>(text: &'a str, expected: &T) -> Contender<'a> {
     let schema = Schema::<T>::of();
-    Contender::new("formwork", |value| value == expected, move || Ok(schema.parse(black_box(text))?.value))
+    Contender::new(
+        "formwork",
+        |value| value == expected,
+        move || Ok(schema.parse(black_box(text))?.value),
+    )
 }
 
 /// Looks at the value after every chunk. Like the floor, it builds one `Value` and drops it.

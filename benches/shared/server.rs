@@ -37,10 +37,21 @@ impl Server {
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn()?;
-        process.stdin.as_mut().ok_or("no pipe to the server")?.write_all(reply.as_bytes())?;
+        process
+            .stdin
+            .as_mut()
+            .ok_or("no pipe to the server")?
+            .write_all(reply.as_bytes())?;
         let mut output = BufReader::new(process.stdout.take().ok_or("no pipe from the server")?);
-        let address = (&mut output).lines().next().ok_or("the server did not start")??;
-        Ok(Self { url: format!("http://{address}"), process, output })
+        let address = (&mut output)
+            .lines()
+            .next()
+            .ok_or("the server did not start")??;
+        Ok(Self {
+            url: format!("http://{address}"),
+            process,
+            output,
+        })
     }
 
     /// Waits for the first request that the server gets. It can be taken once.
@@ -69,8 +80,15 @@ impl Drop for Server {
 
 impl Request {
     fn from_head(head: &httparse::Request) -> Self {
-        let headers = head.headers.iter().map(|h| (h.name.into(), String::from_utf8_lossy(h.value).into()));
-        Self { path: head.path.unwrap_or_default().into(), headers: headers.collect(), body: Vec::new() }
+        let headers = head
+            .headers
+            .iter()
+            .map(|h| (h.name.into(), String::from_utf8_lossy(h.value).into()));
+        Self {
+            path: head.path.unwrap_or_default().into(),
+            headers: headers.collect(),
+            body: Vec::new(),
+        }
     }
 }
 
@@ -80,7 +98,9 @@ pub fn single_threaded() -> io::Result<Runtime> {
 
 /// In a process that [`Server::start`] made, this serves and never returns.
 pub fn serve_if_asked() -> Fallible<()> {
-    let Some(length) = env::args().skip_while(|argument| argument != SERVE).nth(1) else { return Ok(()) };
+    let Some(length) = env::args().skip_while(|argument| argument != SERVE).nth(1) else {
+        return Ok(());
+    };
     let mut reply = vec![0; length.parse()?];
     io::stdin().read_exact(&mut reply)?;
     thread::spawn(|| {
@@ -116,15 +136,27 @@ async fn answer(mut connection: TcpStream, reply: Arc<[u8]>) -> Fallible<()> {
 
 /// On a thread of its own, because the pipe may fill before the parent reads it.
 fn report(request: Vec<u8>) {
-    thread::spawn(move || io::stdout().write_all(&request).and_then(|()| io::stdout().flush()));
+    thread::spawn(move || {
+        io::stdout()
+            .write_all(&request)
+            .and_then(|()| io::stdout().flush())
+    });
 }
 
 /// Once the head is whole: what `take` makes of it, and the length of head and body together.
-fn read_head<T>(bytes: &[u8], take: impl FnOnce(&httparse::Request) -> T) -> Fallible<Option<(T, usize)>> {
+fn read_head<T>(
+    bytes: &[u8],
+    take: impl FnOnce(&httparse::Request) -> T,
+) -> Fallible<Option<(T, usize)>> {
     let mut headers = [httparse::EMPTY_HEADER; 32];
     let mut head = httparse::Request::new(&mut headers);
-    let httparse::Status::Complete(head_length) = head.parse(bytes)? else { return Ok(None) };
-    let length = head.headers.iter().find(|header| header.name.eq_ignore_ascii_case("content-length"));
+    let httparse::Status::Complete(head_length) = head.parse(bytes)? else {
+        return Ok(None);
+    };
+    let length = head
+        .headers
+        .iter()
+        .find(|header| header.name.eq_ignore_ascii_case("content-length"));
     let body_length: usize = str::from_utf8(length.ok_or("no content-length")?.value)?.parse()?;
     Ok(Some((take(&head), head_length + body_length)))
 }

@@ -15,10 +15,12 @@ pub fn row(cells: impl IntoIterator<Item = String>) {
 /// The first timing, which is the floor, then each of the others with its ratio to it.
 pub fn beside_floor(timings: &[Timing]) -> Vec<String> {
     let (floor, others) = timings.split_first().expect("a row has a floor");
-    let others = others.iter().map(|other| match (&floor.seconds, &other.seconds) {
-        (Ok(floor), Ok(seconds)) => format!("{} ({:.2}x)", time(other), seconds / floor),
-        _ => time(other),
-    });
+    let others = others
+        .iter()
+        .map(|other| match (&floor.seconds, &other.seconds) {
+            (Ok(floor), Ok(seconds)) => format!("{} ({:.2}x)", time(other), seconds / floor),
+            _ => time(other),
+        });
     [time(floor)].into_iter().chain(others).collect()
 }
 

@@ -11,9 +11,15 @@ pub const PROMPT: &str = "Extract the record from this message.\n\nDear all, her
 
 const CHUNK_BYTES: usize = 4;
 
-pub trait Output: Serialize + DeserializeOwned + JsonSchema + PartialEq + Send + Sync + 'static {}
+pub trait Output:
+    Serialize + DeserializeOwned + JsonSchema + PartialEq + Send + Sync + 'static
+{
+}
 
-impl<T: Serialize + DeserializeOwned + JsonSchema + PartialEq + Send + Sync + 'static> Output for T {}
+impl<T: Serialize + DeserializeOwned + JsonSchema + PartialEq + Send + Sync + 'static> Output
+    for T
+{
+}
 
 // Each binary defines this macro, to add the derives that its own contenders need.
 answer_types! {
@@ -89,7 +95,10 @@ pub fn invoice(bytes: usize) -> Invoice {
     };
     sized(bytes, |lines| Invoice {
         number: "INV-20417".into(),
-        vendor: Vendor { name: "Müller & Söhne".into(), country: "DE".into() },
+        vendor: Vendor {
+            name: "Müller & Söhne".into(),
+            country: "DE".into(),
+        },
         total: 18_240.75,
         lines: (0..lines).map(line).collect(),
     })
@@ -104,9 +113,19 @@ pub fn sized<T: Serialize>(bytes: usize, make: impl Fn(usize) -> T) -> T {
     }
     while above - below > 1 {
         let middle = below.midpoint(above);
-        *(if length(middle) < bytes { &mut below } else { &mut above }) = middle;
+        *(if length(middle) < bytes {
+            &mut below
+        } else {
+            &mut above
+        }) = middle;
     }
-    make(if length(below).abs_diff(bytes) < length(above).abs_diff(bytes) { below } else { above })
+    make(
+        if length(below).abs_diff(bytes) < length(above).abs_diff(bytes) {
+            below
+        } else {
+            above
+        },
+    )
 }
 
 pub fn to_json(value: &impl Serialize) -> String {
@@ -117,7 +136,9 @@ pub fn to_json(value: &impl Serialize) -> String {
 pub fn chunks(mut text: &str) -> Vec<&str> {
     let mut chunks = Vec::new();
     while !text.is_empty() {
-        let end = (CHUNK_BYTES..text.len()).find(|&end| text.is_char_boundary(end)).unwrap_or(text.len());
+        let end = (CHUNK_BYTES..text.len())
+            .find(|&end| text.is_char_boundary(end))
+            .unwrap_or(text.len());
         let chunk;
         (chunk, text) = text.split_at(end);
         chunks.push(chunk);

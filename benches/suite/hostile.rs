@@ -20,7 +20,10 @@ enum Outcome {
 
 pub fn run() -> Fallible<()> {
     let [small, large] = SIZES.map(table::size);
-    table::begin("hostile: time per byte", &["text", &small, &large, "outcome"]);
+    table::begin(
+        "hostile: time per byte",
+        &["text", &small, &large, "outcome"],
+    );
 
     let contact = Schema::<Contact>::of();
     for (name, unit) in [
@@ -29,23 +32,44 @@ pub fn run() -> Fallible<()> {
         ("braces in prose", "a { b "),
         ("quotes", "\""),
         ("fences", "```json\n"),
-        ("near misses", r#"Or {"name": "Ada", "email": "ada@example.com", "age": "old", "tags": []}. "#),
+        (
+            "near misses",
+            r#"Or {"name": "Ada", "email": "ada@example.com", "age": "old", "tags": []}. "#,
+        ),
         ("unclosed comments", "{ /* "),
         ("unclosed think tags", "<think>"),
         ("closed think tags", "<think>{}</think>"),
     ] {
-        row(name, &contact, Outcome::Refused, |bytes| unit.repeat(bytes / unit.len()));
+        row(name, &contact, Outcome::Refused, |bytes| {
+            unit.repeat(bytes / unit.len())
+        });
     }
     row("quotes in a string", &contact, Outcome::Refused, |bytes| {
         format!(r#"{{"name": "{}"#, r#"a" "#.repeat(bytes / 3))
     });
 
-    let counts = Schema::from_value(json!({"type": "object", "additionalProperties": {"type": "integer"}}))?;
-    row("many keys, for a map", &counts, Outcome::Accepted, many_keys);
-    row("many keys, for a struct", &contact, Outcome::Refused, many_keys);
+    let counts =
+        Schema::from_value(json!({"type": "object", "additionalProperties": {"type": "integer"}}))?;
+    row(
+        "many keys, for a map",
+        &counts,
+        Outcome::Accepted,
+        many_keys,
+    );
+    row(
+        "many keys, for a struct",
+        &contact,
+        Outcome::Refused,
+        many_keys,
+    );
     for keyword in ["anyOf", "oneOf"] {
         let schema = Schema::from_value(recursive_union(keyword))?;
-        row(&format!("nested {keyword}, bad leaves"), &schema, Outcome::Refused, chains_with_bad_leaves);
+        row(
+            &format!("nested {keyword}, bad leaves"),
+            &schema,
+            Outcome::Refused,
+            chains_with_bad_leaves,
+        );
     }
     Ok(())
 }
@@ -58,13 +82,26 @@ fn row<T: DeserializeOwned>(
 ) {
     let texts = SIZES.map(make);
     let is_right = |result: &Result<_, _>| result.is_ok() == (expected == Outcome::Accepted);
-    let timings =
-        race(texts.iter().map(|text| Contender::new("formwork", is_right, || Ok(schema.parse(text)))));
-    let costs = timings.iter().zip(&texts).map(|(timing, text)| table::per_byte(timing, text.len()));
+    let timings = race(
+        texts
+            .iter()
+            .map(|text| Contender::new("formwork", is_right, || Ok(schema.parse(text)))),
+    );
+    let costs = timings
+        .iter()
+        .zip(&texts)
+        .map(|(timing, text)| table::per_byte(timing, text.len()));
     // A text that meets a limit early says little about linearity, so show what ended it.
-    let outcome =
-        schema.parse(&texts[1]).map_or_else(|problems| problems[0].message.clone(), |_| "accepted".into());
-    table::row([name.to_owned()].into_iter().chain(costs).chain([table::clipped(&outcome)]));
+    let outcome = schema.parse(&texts[1]).map_or_else(
+        |problems| problems[0].message.clone(),
+        |_| "accepted".into(),
+    );
+    table::row(
+        [name.to_owned()]
+            .into_iter()
+            .chain(costs)
+            .chain([table::clipped(&outcome)]),
+    );
 }
 
 fn many_keys(bytes: usize) -> String {
@@ -85,7 +122,10 @@ fn recursive_union(keyword: &str) -> Value {
 }
 
 fn chains_with_bad_leaves(bytes: usize) -> String {
-    let chain =
-        format!(r#"{}"bad"{}"#, r#"{"next":"#.repeat(UNION_DEPTH), r#","right":1}"#.repeat(UNION_DEPTH));
+    let chain = format!(
+        r#"{}"bad"{}"#,
+        r#"{"next":"#.repeat(UNION_DEPTH),
+        r#","right":1}"#.repeat(UNION_DEPTH)
+    );
     format!("[{}]", vec![chain.as_str(); bytes / chain.len()].join(","))
 }

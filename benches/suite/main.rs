@@ -20,7 +20,9 @@ use shared::pinning::Cores;
 
 fn main() -> Fallible<()> {
     shared::server::serve_if_asked()?;
-    let (flags, filters): (Vec<_>, Vec<_>) = std::env::args().skip(1).partition(|word| word.starts_with('-'));
+    let (flags, filters): (Vec<_>, Vec<_>) = std::env::args()
+        .skip(1)
+        .partition(|word| word.starts_with('-'));
     // `cargo test --all-targets` runs this too, unoptimized and without the flag.
     if !flags.iter().any(|flag| flag == "--bench") {
         return Ok(());
@@ -35,10 +37,14 @@ fn main() -> Fallible<()> {
         ("partial", &partial::run),
         ("rest", &|| rest::run(cores)),
     ];
-    let is_wanted = |name: &str| filters.is_empty() || filters.iter().any(|filter| name.contains(filter));
+    let is_wanted =
+        |name: &str| filters.is_empty() || filters.iter().any(|filter| name.contains(filter));
     let names = groups.map(|(name, _)| name);
     if !names.into_iter().any(is_wanted) {
         return Err(format!("no such group; there are {}", names.join(", ")).into());
     }
-    groups.iter().filter(|(name, _)| is_wanted(name)).try_for_each(|(_, run)| run())
+    groups
+        .iter()
+        .filter(|(name, _)| is_wanted(name))
+        .try_for_each(|(_, run)| run())
 }

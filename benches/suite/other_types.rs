@@ -25,7 +25,10 @@ pub fn article(bytes: usize) -> Article {
         reach its footing. They found the mortar sound above the waterline and washed out below it, much as \
         the engineer's report had warned. She called the damage \"serious, but not urgent\", and the café on \
         the quay stayed open while divers mapped each void in turn.\n\n";
-    let section = |n: usize| Section { page: n as u32 + 1, body: PARAGRAPH.repeat(4) };
+    let section = |n: usize| Section {
+        page: n as u32 + 1,
+        body: PARAGRAPH.repeat(4),
+    };
     sized(bytes, |count| Article {
         title: "The harbour wall".into(),
         sections: (0..count).map(section).collect(),
@@ -54,35 +57,79 @@ pub struct Plan<M> {
 #[derive(PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "action", rename_all = "snake_case")]
 enum Step<M> {
-    Order { supplier: String, quantities: M },
-    Move { from: String, to: String, pallets: u32 },
-    Count { shelves: M, is_blind: bool },
-    Wait { hours: f64 },
+    Order {
+        supplier: String,
+        quantities: M,
+    },
+    Move {
+        from: String,
+        to: String,
+        pallets: u32,
+    },
+    Count {
+        shelves: M,
+        is_blind: bool,
+    },
+    Wait {
+        hours: f64,
+    },
 }
 
 /// Internally tagged enums and maps.
 pub fn plan(bytes: usize) -> Plan<Map> {
-    let map = |n: usize| (n..n + 4).map(|key| (format!("bin_{key}"), (key * 13 % 90) as u32)).collect();
-    let step = |n: usize| match n % 4 {
-        0 => Step::Order { supplier: "Northern Fasteners".into(), quantities: map(n) },
-        1 => Step::Move { from: "Dock 2".into(), to: format!("Aisle {n}"), pallets: n as u32 % 12 },
-        2 => Step::Count { shelves: map(n), is_blind: n % 8 == 2 },
-        _ => Step::Wait { hours: n as f64 / 4.0 },
+    let map = |n: usize| {
+        (n..n + 4)
+            .map(|key| (format!("bin_{key}"), (key * 13 % 90) as u32))
+            .collect()
     };
-    sized(bytes, |count| Plan { steps: (0..count).map(step).collect() })
+    let step = |n: usize| match n % 4 {
+        0 => Step::Order {
+            supplier: "Northern Fasteners".into(),
+            quantities: map(n),
+        },
+        1 => Step::Move {
+            from: "Dock 2".into(),
+            to: format!("Aisle {n}"),
+            pallets: n as u32 % 12,
+        },
+        2 => Step::Count {
+            shelves: map(n),
+            is_blind: n % 8 == 2,
+        },
+        _ => Step::Wait {
+            hours: n as f64 / 4.0,
+        },
+    };
+    sized(bytes, |count| Plan {
+        steps: (0..count).map(step).collect(),
+    })
 }
 
 impl Plan<Map> {
     pub fn with_pairs(self) -> Plan<Pairs> {
         let pairs = |map: Map| Pairs {
-            map_entries: map.into_iter().map(|(key, value)| Pair { key, value }).collect(),
+            map_entries: map
+                .into_iter()
+                .map(|(key, value)| Pair { key, value })
+                .collect(),
         };
         let steps = self.steps.into_iter().map(|step| match step {
-            Step::Order { supplier, quantities } => Step::Order { supplier, quantities: pairs(quantities) },
+            Step::Order {
+                supplier,
+                quantities,
+            } => Step::Order {
+                supplier,
+                quantities: pairs(quantities),
+            },
             Step::Move { from, to, pallets } => Step::Move { from, to, pallets },
-            Step::Count { shelves, is_blind } => Step::Count { shelves: pairs(shelves), is_blind },
+            Step::Count { shelves, is_blind } => Step::Count {
+                shelves: pairs(shelves),
+                is_blind,
+            },
             Step::Wait { hours } => Step::Wait { hours },
         });
-        Plan { steps: steps.collect() }
+        Plan {
+            steps: steps.collect(),
+        }
     }
 }

@@ -6,10 +6,19 @@ use crate::shared::measure::race;
 use crate::shared::workload::{Output, invoice, to_json};
 use crate::shared::{Fallible, reading, table};
 
-const DAMAGES: [Damage; 4] = [Damage::Fenced, Damage::TrailingCommas, Damage::Python, Damage::Quoted];
+const DAMAGES: [Damage; 4] = [
+    Damage::Fenced,
+    Damage::TrailingCommas,
+    Damage::Python,
+    Damage::Quoted,
+];
 
 pub fn run() -> Fallible<()> {
-    let columns = [&["answer", "`from_str`", "clean"][..], &DAMAGES.map(Damage::name)].concat();
+    let columns = [
+        &["answer", "`from_str`", "clean"][..],
+        &DAMAGES.map(Damage::name),
+    ]
+    .concat();
     table::begin("parse: text to a validated `T`", &columns);
     row("invoice", 200, invoice);
     row("invoice", 20_000, invoice);
@@ -21,8 +30,18 @@ pub fn run() -> Fallible<()> {
 
 fn row<T: Output>(name: &str, bytes: usize, make: fn(usize) -> T) {
     let answer = make(bytes);
-    let (clean, damaged) = (to_json(&answer), DAMAGES.map(|damage| damage.render(&answer)));
-    let parsers = [&clean].into_iter().chain(&damaged).map(|text| reading::parse(text, &answer));
+    let (clean, damaged) = (
+        to_json(&answer),
+        DAMAGES.map(|damage| damage.render(&answer)),
+    );
+    let parsers = [&clean]
+        .into_iter()
+        .chain(&damaged)
+        .map(|text| reading::parse(text, &answer));
     let timings = race([reading::floor(&clean, &answer)].into_iter().chain(parsers));
-    table::row([format!("{name}, {}", table::size(bytes))].into_iter().chain(table::beside_floor(&timings)));
+    table::row(
+        [format!("{name}, {}", table::size(bytes))]
+            .into_iter()
+            .chain(table::beside_floor(&timings)),
+    );
 }

@@ -35,7 +35,11 @@ struct Replay {
 impl Stage {
     pub fn new(api: Api, reply: &str) -> Fallible<Self> {
         let server = Server::start(reply)?;
-        Ok(Self { api, agent: calling::agent(api, &server)?, server })
+        Ok(Self {
+            api,
+            agent: calling::agent(api, &server)?,
+            server,
+        })
     }
 
     pub fn answering(api: Api, answer: &impl serde::Serialize) -> Fallible<Self> {
@@ -43,10 +47,17 @@ impl Stage {
     }
 
     pub fn with_agent(self, change: impl FnOnce(Agent) -> Agent) -> Self {
-        Self { agent: change(self.agent), ..self }
+        Self {
+            agent: change(self.agent),
+            ..self
+        }
     }
 
-    pub fn awaited<T: Output>(self, expected: &T, run: impl Fn(&Agent) -> Run<T>) -> Fallible<Vec<Timing>> {
+    pub fn awaited<T: Output>(
+        self,
+        expected: &T,
+        run: impl Fn(&Agent) -> Run<T>,
+    ) -> Fallible<Vec<Timing>> {
         self.lifted(expected, expected, run)
     }
 
@@ -59,7 +70,9 @@ impl Stage {
     ) -> Fallible<Vec<Timing>> {
         self.race(
             &single_threaded()?,
-            (on_wire, async |replay| replay.floor.call(&replay.body).await),
+            (on_wire, async |replay| {
+                replay.floor.call(&replay.body).await
+            }),
             (expected, async |agent| untouched(run(agent).await?)),
         )
     }
@@ -73,7 +86,8 @@ impl Stage {
     ) -> Fallible<Vec<Timing>> {
         let expected = vec![answer; runs];
         let floor = async |replay: &Arc<Replay>| {
-            let call = |replay: Arc<Replay>| async move { replay.floor.call::<T>(&replay.body).await };
+            let call =
+                |replay: Arc<Replay>| async move { replay.floor.call::<T>(&replay.body).await };
             spawn_all(runs, || call(replay.clone())).await
         };
         let formwork = async |agent: &Agent| {
@@ -92,9 +106,17 @@ impl Stage {
         runtime.block_on(formwork(&self.agent))?;
         let sent = self.server.first_request()?;
         let body = serde_json::from_slice(&sent.body)?;
-        let replay = Arc::new(Replay { floor: Floor::like(&sent, self.api, &self.server)?, body });
+        let replay = Arc::new(Replay {
+            floor: Floor::like(&sent, self.api, &self.server)?,
+            body,
+        });
         Ok(race([
-            Contender::awaited("floor", runtime, |value| value == on_wire, async || floor(&replay).await),
+            Contender::awaited(
+                "floor",
+                runtime,
+                |value| value == on_wire,
+                async || floor(&replay).await,
+            ),
             Contender::awaited(
                 "formwork",
                 runtime,
@@ -120,7 +142,9 @@ pub fn streamed<T: Output>(api: Api, answer: &T) -> Fallible<Vec<Timing>> {
     };
     Stage::new(api, &canned::stream(api, &to_json(answer)))?.race(
         &single_threaded()?,
-        (answer, async |replay| replay.floor.stream(&replay.body).await),
+        (answer, async |replay| {
+            replay.floor.stream(&replay.body).await
+        }),
         (answer, follow),
     )
 }

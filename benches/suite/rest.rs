@@ -23,7 +23,10 @@ const REPLY_BYTES: usize = 20_000;
 type Race = Fallible<Vec<Timing>>;
 
 pub fn run(cores: Cores) -> Fallible<()> {
-    table::begin("rest: floor → formwork", &["work", "Chat", "Responses", "Messages", "Gemini"]);
+    table::begin(
+        "rest: floor → formwork",
+        &["work", "Chat", "Responses", "Messages", "Gemini"],
+    );
     row("whole call, 20 KB", whole_call)?;
     row("run-time schema, 20 KB", run_time_schema)?;
     row("tool strategy, 20 KB", tool_strategy)?;
@@ -31,8 +34,12 @@ pub fn run(cores: Cores) -> Fallible<()> {
     row("50 tools", many_tools)?;
     row("100-turn history", long_history)?;
     row("10 MB attachment", large_attachment)?;
-    row("streaming, 20 KB", |api| replay::streamed(api, &invoice(REPLY_BYTES)))?;
-    row("1,000 runs at once, two threads", |api| many_at_once(api, cores))
+    row("streaming, 20 KB", |api| {
+        replay::streamed(api, &invoice(REPLY_BYTES))
+    })?;
+    row("1,000 runs at once, two threads", |api| {
+        many_at_once(api, cores)
+    })
 }
 
 fn row(label: &str, race: impl Fn(Api) -> Race) -> Fallible<()> {
@@ -59,9 +66,12 @@ fn run_time_schema(api: Api) -> Race {
 
 fn tool_strategy(api: Api) -> Race {
     let answer = invoice(REPLY_BYTES);
-    Stage::new(api, &canned::tool_call(api, "structured_response", &to_json(&answer)))?
-        .with_agent(|agent| agent.response_format(ResponseFormat::Tool))
-        .awaited(&answer, |agent| agent.run(PROMPT))
+    Stage::new(
+        api,
+        &canned::tool_call(api, "structured_response", &to_json(&answer)),
+    )?
+    .with_agent(|agent| agent.response_format(ResponseFormat::Tool))
+    .awaited(&answer, |agent| agent.run(PROMPT))
 }
 
 fn lifted_maps(api: Api) -> Race {
@@ -86,36 +96,55 @@ fn many_tools(api: Api) -> Race {
             },
             "required": ["query"],
         });
-        Tool::from_schema(format!("search_{n}"), "Searches one archive.", parameters, async |args: Value| {
-            Ok(args)
-        })
+        Tool::from_schema(
+            format!("search_{n}"),
+            "Searches one archive.",
+            parameters,
+            async |args: Value| Ok(args),
+        )
     };
     Stage::answering(api, &contact())?
         .with_agent(|agent| {
-            (0..50).map(tool).fold(agent.response_format(ResponseFormat::Provider), Agent::tool)
+            (0..50)
+                .map(tool)
+                .fold(agent.response_format(ResponseFormat::Provider), Agent::tool)
         })
         .awaited(&contact(), |agent| agent.run(PROMPT))
 }
 
 /// A turn is a prompt and its answer. A run owns its history, so formwork's time includes a clone of it.
 fn long_history(api: Api) -> Race {
-    let turn = |_| [Message::user(PROMPT), Message::assistant(to_json(&contact()))];
+    let turn = |_| {
+        [
+            Message::user(PROMPT),
+            Message::assistant(to_json(&contact())),
+        ]
+    };
     let history: Vec<_> = (0..100).flat_map(turn).collect();
-    Stage::answering(api, &contact())?.awaited(&contact(), |agent| agent.run(PROMPT).history(history.clone()))
+    Stage::answering(api, &contact())?.awaited(&contact(), |agent| {
+        agent.run(PROMPT).history(history.clone())
+    })
 }
 
 /// Both sides start from base64 that was encoded beforehand.
 fn large_attachment(api: Api) -> Race {
     let content: Vec<u8> = (0..=u8::MAX).cycle().take(10_000_000).collect();
     let image = Attachment::bytes("image/png", content);
-    Stage::answering(api, &contact())?.awaited(&contact(), |agent| agent.run(PROMPT).attach(image.clone()))
+    Stage::answering(api, &contact())?
+        .awaited(&contact(), |agent| agent.run(PROMPT).attach(image.clone()))
 }
 
 /// The time is that of all the runs. The workers are unpinned, so that they can contend.
 fn many_at_once(api: Api, cores: Cores) -> Race {
     // Each side keeps a connection for each run, which is more than the usual soft limit allows.
     let files = getrlimit(Resource::Nofile);
-    setrlimit(Resource::Nofile, Rlimit { current: files.current.map(|now| now.max(4096)), ..files })?;
+    setrlimit(
+        Resource::Nofile,
+        Rlimit {
+            current: files.current.map(|now| now.max(4096)),
+            ..files
+        },
+    )?;
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .worker_threads(2)
         .on_thread_start(move || cores.run_here())

@@ -16,12 +16,24 @@ const REFS_PER_DEFINITION: usize = 4;
 pub fn run() -> Fallible<()> {
     table::begin(
         "schema: first use",
-        &["schema", "one `Value` parse", "formwork", "per byte", "sent as strict"],
+        &[
+            "schema",
+            "one `Value` parse",
+            "formwork",
+            "per byte",
+            "sent as strict",
+        ],
     );
     row("invoice", Schema::<Invoice>::of().as_value())?;
-    for (name, make) in [("plain", plain as fn(usize) -> Value), ("shared `$ref`s", shared_refs)] {
+    for (name, make) in [
+        ("plain", plain as fn(usize) -> Value),
+        ("shared `$ref`s", shared_refs),
+    ] {
         for bytes in SIZES {
-            row(&format!("{name}, {}", table::size(bytes)), &sized(bytes, make))?;
+            row(
+                &format!("{name}, {}", table::size(bytes)),
+                &sized(bytes, make),
+            )?;
         }
     }
     Ok(())
@@ -38,9 +50,20 @@ fn row(label: &str, source: &Value) -> Fallible<()> {
         is_strict = wire.is_strict();
         prompt.contains("price") && wire.as_value().to_string().contains("price")
     };
-    let timings = race([reading::floor(&text, source), Contender::new("formwork", is_right, first_use)]);
-    let details = [table::per_byte(&timings[1], text.len()), if is_strict { "yes" } else { "no" }.to_owned()];
-    table::row([label.to_owned()].into_iter().chain(table::beside_floor(&timings)).chain(details));
+    let timings = race([
+        reading::floor(&text, source),
+        Contender::new("formwork", is_right, first_use),
+    ]);
+    let details = [
+        table::per_byte(&timings[1], text.len()),
+        if is_strict { "yes" } else { "no" }.to_owned(),
+    ];
+    table::row(
+        [label.to_owned()]
+            .into_iter()
+            .chain(table::beside_floor(&timings))
+            .chain(details),
+    );
     Ok(())
 }
 
@@ -72,13 +95,20 @@ fn plain(records: usize) -> Value {
 /// Layers of definitions that each refer to several of the next, so that inlining them would explode.
 fn shared_refs(width: usize) -> Value {
     let name = |layer: usize, n: usize| format!("layer_{layer}_{}", n % width);
-    let member = |layer, n| (format!("part_{n}"), json!({"$ref": format!("#/$defs/{}", name(layer, n))}));
+    let member = |layer, n| {
+        (
+            format!("part_{n}"),
+            json!({"$ref": format!("#/$defs/{}", name(layer, n))}),
+        )
+    };
     let definition = |layer: usize, n: usize| match layer + 1 {
         LAYERS => record(n),
         next => object((n..n + REFS_PER_DEFINITION).map(|n| member(next, n))),
     };
     let places = (0..LAYERS).flat_map(|layer| (0..width).map(move |n| (layer, n)));
     let mut root = object((0..width).map(|n| member(0, n)));
-    root["$defs"] = places.map(|(layer, n)| (name(layer, n), definition(layer, n))).collect();
+    root["$defs"] = places
+        .map(|(layer, n)| (name(layer, n), definition(layer, n)))
+        .collect();
     root
 }

@@ -14,5 +14,7 @@ pub fn read(path: &Path) -> anyhow::Result<String> {
 
 /// The lines that are not blank, numbered from 1.
 pub fn numbered_lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty())
+    (1..)
+        .zip(text.lines())
+        .filter(|(_, line)| !line.trim().is_empty())
 }

@@ -82,7 +82,10 @@ impl Agent {
             trace_content: false,
             tool_mistake: None,
         };
-        Self { settings: Arc::new(settings), tools: Arc::default() }
+        Self {
+            settings: Arc::new(settings),
+            tools: Arc::default(),
+        }
     }
 
     /// Declares the state that each run brings, which tools and validators find in their [`Context`](crate::Context).
@@ -121,14 +124,21 @@ impl Agent {
 impl<D: Send + Sync + 'static> Agent<D> {
     /// Gives the next run its state.
     pub fn with(&self, deps: D) -> WithDeps<D> {
-        WithDeps { agent: self.clone(), deps }
+        WithDeps {
+            agent: self.clone(),
+            deps,
+        }
     }
 
     /// Adds a tool that the model may call before it answers.
     pub fn tool(mut self, tool: Tool<D>) -> Self {
         let is_taken = self.tools.iter().any(|other| other.name == tool.name);
-        let mistake =
-            is_taken.then(|| format!("two tools are named {:?}; give each its own name", tool.name));
+        let mistake = is_taken.then(|| {
+            format!(
+                "two tools are named {:?}; give each its own name",
+                tool.name
+            )
+        });
         let mistake = mistake.or_else(|| tool.mistake());
         Arc::make_mut(&mut self.tools).push(tool);
         self.set(|settings| settings.tool_mistake = settings.tool_mistake.take().or(mistake))
@@ -217,16 +227,27 @@ impl<D: Send + Sync + 'static> Agent<D> {
 
 impl<D> Clone for Agent<D> {
     fn clone(&self) -> Self {
-        Self { settings: self.settings.clone(), tools: self.tools.clone() }
+        Self {
+            settings: self.settings.clone(),
+            tools: self.tools.clone(),
+        }
     }
 }
 
 impl<D> fmt::Debug for Agent<D> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Settings { model, name, response_format, .. } = &*self.settings;
+        let Settings {
+            model,
+            name,
+            response_format,
+            ..
+        } = &*self.settings;
         f.debug_struct("Agent")
             .field("name", name)
-            .field("model", &format_args!("{}:{}", model.vendor(), model.name()))
+            .field(
+                "model",
+                &format_args!("{}:{}", model.vendor(), model.name()),
+            )
             .field("response_format", response_format)
             .field("tools", &self.tools)
             .finish_non_exhaustive()
@@ -257,6 +278,11 @@ impl<D: Send + Sync + 'static> WithDeps<D> {
         schema: &Schema<T>,
         prompt: impl Into<String>,
     ) -> Run<T, D> {
-        Run::new(self.agent, self.deps, Some(schema.compiled.clone()), prompt.into())
+        Run::new(
+            self.agent,
+            self.deps,
+            Some(schema.compiled.clone()),
+            prompt.into(),
+        )
     }
 }

@@ -17,7 +17,10 @@ pub(super) async fn run<D>(
     conversation: &mut Conversation,
     listener: &Listener,
 ) -> Result<(), Cause> {
-    let calls: Vec<_> = conversation.waiting_calls().map(|(index, call)| (index, call.clone())).collect();
+    let calls: Vec<_> = conversation
+        .waiting_calls()
+        .map(|(index, call)| (index, call.clone()))
+        .collect();
     for (_, call) in &calls {
         listener.tell(|| Signal::ToolCall(call.clone())).await;
     }
@@ -39,20 +42,37 @@ async fn run_one<D>(
     offered: &[ToolSpec],
     call: ToolCall,
 ) -> Result<Result<String, String>, Cause> {
-    let Some((tool, spec)) = agent.tools.iter().zip(offered).find(|(tool, _)| *tool.name == call.name) else {
-        return Ok(Err(wording::unknown_tool(&call.name, offered.iter().map(|tool| &*tool.name))));
+    let Some((tool, spec)) = agent
+        .tools
+        .iter()
+        .zip(offered)
+        .find(|(tool, _)| *tool.name == call.name)
+    else {
+        return Ok(Err(wording::unknown_tool(
+            &call.name,
+            offered.iter().map(|tool| &*tool.name),
+        )));
     };
     let sent = Sent::Lowered(spec.parameters.dialect());
-    let asked = Asked { parsing: agent.settings.parsing, sent, name: Some(&tool.name), keeps_json: false };
+    let asked = Asked {
+        parsing: agent.settings.parsing,
+        sent,
+        name: Some(&tool.name),
+        keeps_json: false,
+    };
     let span = trace::tool_call(&agent.settings, &call, &tool.description);
-    let result =
-        span.in_scope(|| (tool.call)(context, &call.arguments, asked)).instrument(span.clone()).await;
+    let result = span
+        .in_scope(|| (tool.call)(context, &call.arguments, asked))
+        .instrument(span.clone())
+        .await;
     trace::tool_ended(&span, &agent.settings, result.as_ref());
     match result.map_err(|rejection| rejection.into_hint()) {
         Ok(content) => Ok(Ok(content)),
         Err(Ok(hint)) => Ok(Err(hint)),
-        Err(Err(error)) => {
-            Err(Cause::failed(ErrorKind::ToolFailed, &format!("the tool {:?}", call.name), error))
-        }
+        Err(Err(error)) => Err(Cause::failed(
+            ErrorKind::ToolFailed,
+            &format!("the tool {:?}", call.name),
+            error,
+        )),
     }
 }

@@ -19,11 +19,21 @@ pub struct Context<D = ()> {
 impl<D> Context<D> {
     /// The context of a run's first step, for calling a [`Validator`](crate::Validator) in a test.
     pub fn new(deps: D) -> Self {
-        Self { deps, step: 1, attempt: 1, usage: Usage::default() }
+        Self {
+            deps,
+            step: 1,
+            attempt: 1,
+            usage: Usage::default(),
+        }
     }
 
     pub(super) fn without_deps(&self) -> Context {
-        Context { deps: (), step: self.step, attempt: self.attempt, usage: self.usage }
+        Context {
+            deps: (),
+            step: self.step,
+            attempt: self.attempt,
+            usage: self.usage,
+        }
     }
 }
 

@@ -19,7 +19,10 @@ pub(super) struct Conversation {
 
 impl Conversation {
     pub fn new(request: Request) -> Self {
-        Self { request, ..Self::default() }
+        Self {
+            request,
+            ..Self::default()
+        }
     }
 
     /// Begins a turn of the model, and gives an id to each call that lacks one of its own.
@@ -37,7 +40,11 @@ impl Conversation {
 
     /// The calls that have no result yet, with their positions.
     pub fn waiting_calls(&self) -> impl Iterator<Item = (usize, &ToolCall)> {
-        self.turn.tool_calls.iter().enumerate().filter(|(index, _)| self.results[*index].is_none())
+        self.turn
+            .tool_calls
+            .iter()
+            .enumerate()
+            .filter(|(index, _)| self.results[*index].is_none())
     }
 
     pub fn settle(&mut self, index: usize, outcome: Result<String, String>) -> &ToolResult {
@@ -50,8 +57,12 @@ impl Conversation {
         outcome: impl Fn(&ToolCall) -> Result<String, String>,
         is_meant: impl Fn(&ToolCall) -> bool,
     ) {
-        for (call, slot) in
-            self.turn.tool_calls.iter().zip(&mut self.results).filter(|(call, _)| is_meant(call))
+        for (call, slot) in self
+            .turn
+            .tool_calls
+            .iter()
+            .zip(&mut self.results)
+            .filter(|(call, _)| is_meant(call))
         {
             slot.get_or_insert_with(|| result(call, outcome(call)));
         }
@@ -62,7 +73,9 @@ impl Conversation {
         self.settle_all(|_| Err(wording::NOT_RUN_AFTER_THE_END.into()), |_| true);
         let turn = Some(std::mem::take(&mut self.turn)).filter(|turn| !turn.is_empty());
         let results = self.results.drain(..).flatten().map(Message::Tool);
-        self.request.messages.extend(turn.map(Message::Assistant).into_iter().chain(results));
+        self.request
+            .messages
+            .extend(turn.map(Message::Assistant).into_iter().chain(results));
     }
 
     pub fn finish(mut self, usage: Usage) -> Spent {
@@ -79,6 +92,15 @@ impl Conversation {
 fn result(call: &ToolCall, outcome: Result<String, String>) -> ToolResult {
     let is_error = outcome.is_err();
     let (Ok(content) | Err(content)) = outcome;
-    let content = if content.trim().is_empty() { wording::EMPTY_RESULT.into() } else { content };
-    ToolResult { call_id: call.id.clone(), name: call.name.clone(), content, is_error }
+    let content = if content.trim().is_empty() {
+        wording::EMPTY_RESULT.into()
+    } else {
+        content
+    };
+    ToolResult {
+        call_id: call.id.clone(),
+        name: call.name.clone(),
+        content,
+        is_error,
+    }
 }

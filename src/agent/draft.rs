@@ -80,7 +80,11 @@ impl Draft {
             let piece = self.plain.push(text);
             if !piece.is_empty() {
                 let is_first = !std::mem::replace(&mut self.has_text, true);
-                self.first = Some(Step::Text { piece: piece.into(), is_first, is_last: false });
+                self.first = Some(Step::Text {
+                    piece: piece.into(),
+                    is_first,
+                    is_last: false,
+                });
             }
             return;
         };
@@ -90,6 +94,8 @@ impl Draft {
     }
 
     pub fn next_step(&mut self) -> Option<Step<'static>> {
-        self.first.take().or_else(|| self.preview.as_mut()?.target_mut().steps.pop_front())
+        self.first
+            .take()
+            .or_else(|| self.preview.as_mut()?.target_mut().steps.pop_front())
     }
 }

@@ -45,25 +45,42 @@ pub(super) struct Spent {
 /// What ended a run.
 #[derive(Debug)]
 pub(super) enum Cause {
-    Own { kind: ErrorKind, message: String, source: Option<BoxError> },
+    Own {
+        kind: ErrorKind,
+        message: String,
+        source: Option<BoxError>,
+    },
     Model(ModelError),
 }
 
 impl Cause {
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self::Own { kind, message: message.into(), source: None }
+        Self::Own {
+            kind,
+            message: message.into(),
+            source: None,
+        }
     }
 
     pub fn failed(kind: ErrorKind, what: &str, source: BoxError) -> Self {
-        Self::Own { kind, message: format!("{what} failed: {source}"), source: Some(source) }
+        Self::Own {
+            kind,
+            message: format!("{what} failed: {source}"),
+            source: Some(source),
+        }
     }
 
     pub fn refused(why: &str) -> Self {
-        Self::new(ErrorKind::Refused, format!("the model refused: {}", clip(why, 300)))
+        Self::new(
+            ErrorKind::Refused,
+            format!("the model refused: {}", clip(why, 300)),
+        )
     }
 
     pub fn cut_off(cap: Option<u32>) -> Self {
-        let cap = cap.map_or("the model's limit".into(), |cap| format!("the cap of {cap} tokens"));
+        let cap = cap.map_or("the model's limit".into(), |cap| {
+            format!("the cap of {cap} tokens")
+        });
         Self::new(
             ErrorKind::Truncated,
             format!("the reply was cut off at {cap}; raise `max_tokens`, or ask for less"),
@@ -73,7 +90,10 @@ impl Cause {
     pub fn interrupted(why: &str) -> Self {
         Self::new(
             ErrorKind::Truncated,
-            format!("the vendor stopped the reply before its end: {}", clip(why, 300)),
+            format!(
+                "the vendor stopped the reply before its end: {}",
+                clip(why, 300)
+            ),
         )
     }
 
@@ -114,7 +134,11 @@ impl StructuredError {
 
     /// The model's own error, with its HTTP status and the wait that the vendor asked for.
     pub fn model_error(&self) -> Option<&ModelError> {
-        if let Cause::Model(error) = &self.0.cause { Some(error) } else { None }
+        if let Cause::Model(error) = &self.0.cause {
+            Some(error)
+        } else {
+            None
+        }
     }
 
     /// The conversation up to the failure. Every call in it has a result, so it is valid as history.
@@ -157,10 +181,15 @@ impl fmt::Display for StructuredError {
 impl fmt::Debug for StructuredError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut debug = f.debug_struct("StructuredError");
-        debug.field("code", &self.code()).field("message", &self.to_string());
+        debug
+            .field("code", &self.code())
+            .field("message", &self.to_string());
         if !self.failed_attempts().is_empty() {
-            let problems: Vec<_> =
-                self.failed_attempts().iter().map(|attempt| attempt.problems.to_string()).collect();
+            let problems: Vec<_> = self
+                .failed_attempts()
+                .iter()
+                .map(|attempt| attempt.problems.to_string())
+                .collect();
             debug.field("failed_attempts", &problems);
         }
         if let Some(source) = self.source() {

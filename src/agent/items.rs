@@ -65,9 +65,17 @@ pub struct ItemStream<I, T> {
 
 impl<I: DeserializeOwned + JsonSchema + 'static, T> ItemStream<I, T> {
     pub(super) fn new(answer: AnswerStream<T>, pointer: &str) -> Self {
-        let steps = pointer.strip_prefix('/').unwrap_or(pointer).split_terminator('/');
-        let steps: Vec<_> = steps.map(|step| step.replace("~1", "/").replace("~0", "~")).collect();
-        let has_list = answer.schema.as_ref().is_some_and(|schema| schema.has_list_at(&steps));
+        let steps = pointer
+            .strip_prefix('/')
+            .unwrap_or(pointer)
+            .split_terminator('/');
+        let steps: Vec<_> = steps
+            .map(|step| step.replace("~1", "/").replace("~0", "~"))
+            .collect();
+        let has_list = answer
+            .schema
+            .as_ref()
+            .is_some_and(|schema| schema.has_list_at(&steps));
         let mut items = Self {
             answer,
             item: Schema::of(),
@@ -92,32 +100,49 @@ impl<I: DeserializeOwned, T> ItemStream<I, T> {
 
     fn fail(&mut self, mistake: String) {
         self.answer.stop();
-        self.queue =
-            [Err(StructuredError::new(Cause::new(ErrorKind::Config, mistake), Spent::default()))].into();
+        self.queue = [Err(StructuredError::new(
+            Cause::new(ErrorKind::Config, mistake),
+            Spent::default(),
+        ))]
+        .into();
     }
 
     fn list_in<'v>(&self, root: Option<&'v Value>) -> &'v [Value] {
         let child = |parent: &'v Value, step: &String| {
-            parent.get(step).or_else(|| parent.get(step.parse::<usize>().ok()?))
+            parent
+                .get(step)
+                .or_else(|| parent.get(step.parse::<usize>().ok()?))
         };
-        root.and_then(|root| self.steps.iter().try_fold(root, child)?.as_array()).map_or(&[], Vec::as_slice)
+        root.and_then(|root| self.steps.iter().try_fold(root, child)?.as_array())
+            .map_or(&[], Vec::as_slice)
     }
 
     fn check(&self, item: &Value) -> Result<Checked<I>, Problems> {
-        let asked = Asked { parsing: self.answer.parsing, sent: Sent::Natural, name: None, keeps_json: true };
+        let asked = Asked {
+            parsing: self.answer.parsing,
+            sent: Sent::Natural,
+            name: None,
+            keeps_json: true,
+        };
         self.item.compiled.check(&item.to_string(), asked)
     }
 
     /// Gives the value that just became whole, if it is the list's next item. One that fails holds back the rest.
     fn offer_the_newest(&mut self) {
-        let Some((path, item)) = self.answer.tree.newest(self.steps.len() + 1) else { return };
+        let Some((path, item)) = self.answer.tree.newest(self.steps.len() + 1) else {
+            return;
+        };
         let is_on_the_way = |(segment, step): (&Segment, &String)| match segment {
             Segment::Key(key) => key == step,
             Segment::Index(index) => step.parse() == Ok(*index),
         };
         // A partial value no longer has a number's digits as they were written.
-        let needs_digits =
-            |repair: &Repair| matches!(repair.kind, RepairKind::NumberToString | RepairKind::WholeNumber);
+        let needs_digits = |repair: &Repair| {
+            matches!(
+                repair.kind,
+                RepairKind::NumberToString | RepairKind::WholeNumber
+            )
+        };
         if path.0.last() == Some(&Segment::Index(self.given))
             && path.0.iter().zip(&self.steps).all(is_on_the_way)
             && let Ok(checked) = self.check(item)
@@ -137,7 +162,10 @@ impl<I: DeserializeOwned, T> ItemStream<I, T> {
     /// Makes the items that were given agree with the accepted answer, which repairs may have changed.
     fn finish(&mut self, answer: Answer<T>) {
         let checked = self.answer.checked.take();
-        let (accepted, shown) = (self.list_in(Some(&checked)), self.list_in(self.answer.partial()));
+        let (accepted, shown) = (
+            self.list_in(Some(&checked)),
+            self.list_in(self.answer.partial()),
+        );
         let json = |item| self.check(item).ok().and_then(|checked| checked.json);
         let agrees = |index| {
             accepted
@@ -154,12 +182,25 @@ impl<I: DeserializeOwned, T> ItemStream<I, T> {
                 Err(problems) => {
                     let cause = Cause::new(
                         ErrorKind::Config,
-                        format!("item {index} of a valid answer does not fit the item type: {problems}"),
+                        format!(
+                            "item {index} of a valid answer does not fit the item type: {problems}"
+                        ),
                     );
-                    let Answer { messages, usage, failed_attempts, text, .. } = answer;
+                    let Answer {
+                        messages,
+                        usage,
+                        failed_attempts,
+                        text,
+                        ..
+                    } = answer;
                     return self.queue.push_back(Err(StructuredError::new(
                         cause,
-                        Spent { messages, usage, failed_attempts, text },
+                        Spent {
+                            messages,
+                            usage,
+                            failed_attempts,
+                            text,
+                        },
                     )));
                 }
             }
@@ -182,7 +223,9 @@ impl<I: DeserializeOwned, T> Stream for ItemStream<I, T> {
             );
         }
         while self.queue.is_empty() {
-            let Some(progress) = ready!(self.answer.poll_progress(context, false)) else { break };
+            let Some(progress) = ready!(self.answer.poll_progress(context, false)) else {
+                break;
+            };
             match progress.event {
                 None if progress.finished == Some(self.steps.len() + 1) => self.offer_the_newest(),
                 Some(Ok(Event::Reset(why))) => self.reset(why),
@@ -199,6 +242,8 @@ impl<I: DeserializeOwned, T> Stream for ItemStream<I, T> {
 
 impl<I, T> fmt::Debug for ItemStream<I, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("ItemStream").field("given", &self.given).finish_non_exhaustive()
+        f.debug_struct("ItemStream")
+            .field("given", &self.given)
+            .finish_non_exhaustive()
     }
 }

@@ -13,29 +13,60 @@ pub(super) fn check_the_setup<D>(agent: &Agent<D>, plan: &Plan) -> Result<(), Ca
     let mistake = (agent.settings.mistake())
         .or_else(|| name_mistake("output", &plan.name))
         .or_else(|| {
-            is_taken.then(|| format!("a tool and the output are both named {:?}; rename one", plan.name))
+            is_taken.then(|| {
+                format!(
+                    "a tool and the output are both named {:?}; rename one",
+                    plan.name
+                )
+            })
         })
-        .or_else(|| plan.schema.as_ref()?.error().map(|error| format!("the output has an {error}")));
+        .or_else(|| {
+            plan.schema
+                .as_ref()?
+                .error()
+                .map(|error| format!("the output has an {error}"))
+        });
     if let Some(mistake) = mistake {
         return Err(Cause::new(ErrorKind::Config, mistake));
     } else if !agent.tools.is_empty() && !plan.allows_tools() {
-        return Err(Cause::new(ErrorKind::Unsupported, "the agent has tools, but its model cannot call any"));
+        return Err(Cause::new(
+            ErrorKind::Unsupported,
+            "the agent has tools, but its model cannot call any",
+        ));
     }
     Ok(())
 }
 
 impl Settings {
     fn mistake(&self) -> Option<String> {
-        let is_usable = |number: Option<f64>| number.is_none_or(|number| number.is_finite() && number >= 0.0);
+        let is_usable =
+            |number: Option<f64>| number.is_none_or(|number| number.is_finite() && number >= 0.0);
         let rules = [
             (self.max_attempts > 0, "`max_attempts` must be at least 1"),
             (self.max_steps > 0, "`max_steps` must be at least 1"),
-            (self.max_concurrent_tools > 0, "`max_concurrent_tools` must be at least 1"),
-            (self.max_tokens != Some(0), "`max_tokens` must be at least 1"),
-            (is_usable(self.temperature), "`temperature` must be a finite number, and not negative"),
-            (is_usable(self.max_cost), "`max_cost` must be a finite number, and not negative"),
+            (
+                self.max_concurrent_tools > 0,
+                "`max_concurrent_tools` must be at least 1",
+            ),
+            (
+                self.max_tokens != Some(0),
+                "`max_tokens` must be at least 1",
+            ),
+            (
+                is_usable(self.temperature),
+                "`temperature` must be a finite number, and not negative",
+            ),
+            (
+                is_usable(self.max_cost),
+                "`max_cost` must be a finite number, and not negative",
+            ),
         ];
-        let broken = || rules.iter().find(|(holds, _)| !holds).map(|(_, rule)| (*rule).into());
+        let broken = || {
+            rules
+                .iter()
+                .find(|(holds, _)| !holds)
+                .map(|(_, rule)| (*rule).into())
+        };
         self.tool_mistake.clone().or_else(broken)
     }
 
@@ -46,8 +77,9 @@ impl Settings {
         strategy: Strategy,
         problems: Option<&Problems>,
     ) -> Result<(), Cause> {
-        let count =
-            |number: u32, what: &str| format!("{number} {what}{}", if number == 1 { "" } else { "s" });
+        let count = |number: u32, what: &str| {
+            format!("{number} {what}{}", if number == 1 { "" } else { "s" })
+        };
         let spent = if problems.is_some() && context.attempt >= self.max_attempts {
             count(context.attempt, "attempt")
         } else if context.step >= self.max_steps {
@@ -86,7 +118,9 @@ impl Settings {
     /// Whether one reply says enough of what it used for the ceilings to hold.
     pub fn check_enforceable(&self, reply: Usage) -> Result<(), Cause> {
         let lacks_a_cost = self.max_cost.is_some() && reply.cost.is_none();
-        let message = if (self.max_total_tokens.is_some() || lacks_a_cost) && reply.total_tokens() == 0 {
+        let message = if (self.max_total_tokens.is_some() || lacks_a_cost)
+            && reply.total_tokens() == 0
+        {
             "the run's ceiling cannot be enforced: the model reported no tokens for a reply"
         } else if lacks_a_cost {
             "`max_cost` cannot be enforced: the cost of a reply is unknown; give the model its prices, \

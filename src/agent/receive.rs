@@ -56,7 +56,14 @@ impl Listener {
     }
 
     fn exchange(&self, signal: Option<Signal>) -> Option<Signal> {
-        std::mem::replace(&mut self.0.as_ref()?.lock().unwrap_or_else(PoisonError::into_inner), signal)
+        std::mem::replace(
+            &mut self
+                .0
+                .as_ref()?
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner),
+            signal,
+        )
     }
 
     /// What a streamed reply writes is kept in `written` as it comes, so that an error loses none of it.
@@ -79,13 +86,18 @@ impl Listener {
                         written.clear();
                     }
                     *written += text;
-                    blank_run = if text.trim().is_empty() { blank_run + text.len() } else { 0 };
+                    blank_run = if text.trim().is_empty() {
+                        blank_run + text.len()
+                    } else {
+                        0
+                    };
                     let is_too_long =
                         (written.len() > settings.parsing.max_bytes).then_some(wording::TOO_LONG);
                     if let Some(why) = is_too_long
                         .or((blank_run > ENDLESS_WHITESPACE).then_some(wording::ENDLESS_WHITESPACE))
                     {
-                        return Ok(Reply::text(written.trim_end()).with_finish(Finish::Malformed(why.into())));
+                        return Ok(Reply::text(written.trim_end())
+                            .with_finish(Finish::Malformed(why.into())));
                     }
                 }
             }
@@ -94,6 +106,9 @@ impl Listener {
                 chunk => self.tell(|| Signal::Chunk(chunk)).await,
             }
         }
-        Err(ModelError::new(ErrorKind::Connection, "the model's stream ended before its reply did"))
+        Err(ModelError::new(
+            ErrorKind::Connection,
+            "the model's stream ended before its reply did",
+        ))
     }
 }

@@ -48,7 +48,12 @@ pub struct Run<T, D = ()> {
 }
 
 impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Run<T, D> {
-    pub(super) fn new(agent: Agent<D>, deps: D, schema: Option<Arc<Compiled>>, prompt: String) -> Self {
+    pub(super) fn new(
+        agent: Agent<D>,
+        deps: D,
+        schema: Option<Arc<Compiled>>,
+        prompt: String,
+    ) -> Self {
         Self {
             agent,
             deps,
@@ -63,12 +68,18 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Run<T, D> {
 
     /// The name of the wire schema and of the answer tool. The default is `structured_response`.
     pub fn output_name(self, name: impl Into<String>) -> Self {
-        Self { name: Some(name.into().into()), ..self }
+        Self {
+            name: Some(name.into().into()),
+            ..self
+        }
     }
 
     /// Goes on from an earlier conversation. With an empty prompt, nothing is added to it.
     pub fn history(self, messages: impl IntoIterator<Item = Message>) -> Self {
-        Self { history: messages.into_iter().collect(), ..self }
+        Self {
+            history: messages.into_iter().collect(),
+            ..self
+        }
     }
 
     /// Sends an image or a PDF with the prompt.

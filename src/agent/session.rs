@@ -11,8 +11,8 @@ use super::error::{Cause, Spent};
 use super::receive::{Listener, Signal};
 use super::strategy::{Plan, Strategy};
 use super::{
-    Agent, Answer, Context, FailedAttempt, Reset, Run, StructuredError, Validator, calls, limits, trace,
-    wording,
+    Agent, Answer, Context, FailedAttempt, Reset, Run, StructuredError, Validator, calls, limits,
+    trace, wording,
 };
 use crate::json::{Repair, clip};
 use crate::model::{ErrorKind, Finish, Message, Reply, Request, ToolCall};
@@ -39,13 +39,25 @@ enum Outcome<T> {
 impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Session<T, D> {
     pub fn new(run: Run<T, D>, listener: Listener) -> Self {
         static NAME: LazyLock<Arc<str>> = LazyLock::new(|| DEFAULT_NAME.into());
-        let Run { agent, deps, schema, name, history: mut messages, prompt, attachments, validators } = run;
+        let Run {
+            agent,
+            deps,
+            schema,
+            name,
+            history: mut messages,
+            prompt,
+            attachments,
+            validators,
+        } = run;
         if messages.is_empty() || !prompt.is_empty() || !attachments.is_empty() {
             messages.push(Message::user_with(prompt, attachments));
         }
         let settings = &agent.settings;
-        let (temperature, max_tokens, reasoning_effort) =
-            (settings.temperature, settings.max_tokens, settings.reasoning_effort);
+        let (temperature, max_tokens, reasoning_effort) = (
+            settings.temperature,
+            settings.max_tokens,
+            settings.reasoning_effort,
+        );
         let conversation = Conversation::new(Request {
             messages,
             temperature,
@@ -53,24 +65,51 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Session<T, 
             reasoning_effort,
             ..Request::default()
         });
-        let plan = Plan::new(settings, schema, name.unwrap_or_else(|| NAME.clone()), !agent.tools.is_empty());
-        Self { agent, context: Context::new(deps), validators, plan, conversation, listener }
+        let plan = Plan::new(
+            settings,
+            schema,
+            name.unwrap_or_else(|| NAME.clone()),
+            !agent.tools.is_empty(),
+        );
+        Self {
+            agent,
+            context: Context::new(deps),
+            validators,
+            plan,
+            conversation,
+            listener,
+        }
     }
 
     pub async fn complete(mut self) -> Result<Answer<T>, StructuredError> {
-        let (span, deadline) = (trace::run(&self.agent.settings), self.agent.settings.deadline);
+        let (span, deadline) = (
+            trace::run(&self.agent.settings),
+            self.agent.settings.deadline,
+        );
         let result = {
             let work = std::pin::pin!(self.go_round().instrument(span.clone()));
             match deadline {
                 None => work.await,
-                Some(deadline) => {
-                    timeout(deadline, work).await.unwrap_or_else(|_| Err(Cause::late(deadline)))
-                }
+                Some(deadline) => timeout(deadline, work)
+                    .await
+                    .unwrap_or_else(|_| Err(Cause::late(deadline))),
             }
         };
-        trace::ended(&span, self.context.usage, result.as_ref().err().map(Cause::kind));
+        trace::ended(
+            &span,
+            self.context.usage,
+            result.as_ref().err().map(Cause::kind),
+        );
         match (result, self.conversation.finish(self.context.usage)) {
-            (Ok((output, repairs)), Spent { messages, usage, failed_attempts, text }) => Ok(Answer {
+            (
+                Ok((output, repairs)),
+                Spent {
+                    messages,
+                    usage,
+                    failed_attempts,
+                    text,
+                },
+            ) => Ok(Answer {
                 output,
                 text,
                 attempts: self.context.attempt,
@@ -86,14 +125,20 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Session<T, 
     async fn go_round(&mut self) -> Result<(T, Vec<Repair>), Cause> {
         limits::check_the_setup(&self.agent, &self.plan)?;
         self.agent.settings.check_the_budget(self.context.usage)?;
-        self.plan.prepare(&mut self.conversation.request, &self.agent.settings, &self.agent.tools);
+        self.plan.prepare(
+            &mut self.conversation.request,
+            &self.agent.settings,
+            &self.agent.tools,
+        );
         loop {
             let reply = self.ask().await?;
             let is_voided = matches!(reply.finish, Finish::Voided(_));
             let problems = match self.weigh(reply).await? {
                 Outcome::Accepted(output, repairs) => {
-                    self.conversation
-                        .settle_all(|_| Ok(wording::ACCEPTED.into()), |call| self.plan.is_answer(&call.name));
+                    self.conversation.settle_all(
+                        |_| Ok(wording::ACCEPTED.into()),
+                        |call| self.plan.is_answer(&call.name),
+                    );
                     self.conversation
                         .settle_all(|_| Err(wording::NOT_RUN_BESIDE_THE_ANSWER.into()), |_| true);
                     trace::repaired(&repairs);
@@ -102,15 +147,27 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Session<T, 
                 Outcome::Failed(problems) => Some(self.note_failure(problems)),
                 Outcome::Calls => None,
             };
-            self.agent.settings.check_the_counts(&self.context, self.plan.strategy, problems.as_ref())?;
+            self.agent.settings.check_the_counts(
+                &self.context,
+                self.plan.strategy,
+                problems.as_ref(),
+            )?;
             self.agent.settings.check_the_budget(self.context.usage)?;
 
             // An answer that came as a call has had its correction as that call's result.
             let needs_a_message = !is_voided && self.conversation.turn.tool_calls.is_empty();
             if let Some(problems) = &problems {
-                self.listener.tell(|| Signal::Reset(Reset::Correction(problems.clone()))).await;
+                self.listener
+                    .tell(|| Signal::Reset(Reset::Correction(problems.clone())))
+                    .await;
             }
-            calls::run(&self.agent, &self.context, &mut self.conversation, &self.listener).await?;
+            calls::run(
+                &self.agent,
+                &self.context,
+                &mut self.conversation,
+                &self.listener,
+            )
+            .await?;
             self.conversation.close_turn();
             if let Some(problems) = problems {
                 let correction = needs_a_message.then(|| Message::user(self.correction(&problems)));
@@ -128,9 +185,19 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Session<T, 
             let (plan, listener, Conversation { request, text, .. }) =
                 (&mut self.plan, &self.listener, &mut self.conversation);
             let answer_tool = || (plan.strategy == Strategy::Tool).then(|| plan.name.clone());
-            listener.tell(|| Signal::Asking(plan.sent, answer_tool())).await;
-            let span = trace::model_call(settings, request, plan.schema.is_some(), listener.is_there());
-            let result = listener.receive(settings, request, text).instrument(span.clone()).await;
+            listener
+                .tell(|| Signal::Asking(plan.sent, answer_tool()))
+                .await;
+            let span = trace::model_call(
+                settings,
+                request,
+                plan.schema.is_some(),
+                listener.is_there(),
+            );
+            let result = listener
+                .receive(settings, request, text)
+                .instrument(span.clone())
+                .await;
             trace::replied(&span, settings, result.as_ref());
             match result {
                 Ok(reply) => {
@@ -147,11 +214,24 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Session<T, 
     }
 
     /// Takes a reply into the conversation, and judges it.
-    async fn weigh(&mut self, Reply { turn, finish, mut usage, .. }: Reply) -> Result<Outcome<T>, Cause> {
+    async fn weigh(
+        &mut self,
+        Reply {
+            turn,
+            finish,
+            mut usage,
+            ..
+        }: Reply,
+    ) -> Result<Outcome<T>, Cause> {
         let settings = &self.agent.settings;
         usage.requests = 1;
         self.context.usage += usage;
-        self.conversation.text = self.plan.answers(&turn).next().unwrap_or(&turn.text).to_owned();
+        self.conversation.text = self
+            .plan
+            .answers(&turn)
+            .next()
+            .unwrap_or(&turn.text)
+            .to_owned();
         if !matches!(finish, Finish::Voided(_)) {
             self.conversation.open_turn(turn);
         }
@@ -167,14 +247,25 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Session<T, 
                 return Ok(Outcome::Failed(problems));
             }
         }
-        match self.plan.verdict(&self.conversation.turn, settings.parsing, self.listener.is_there()) {
+        match self.plan.verdict(
+            &self.conversation.turn,
+            settings.parsing,
+            self.listener.is_there(),
+        ) {
             None => Ok(Outcome::Calls),
             Some(Err(problems)) => Ok(Outcome::Failed(problems)),
             Some(Ok(checked)) => self.validate(checked).await,
         }
     }
 
-    async fn validate(&self, Checked { mut value, repairs, json }: Checked<T>) -> Result<Outcome<T>, Cause> {
+    async fn validate(
+        &self,
+        Checked {
+            mut value,
+            repairs,
+            json,
+        }: Checked<T>,
+    ) -> Result<Outcome<T>, Cause> {
         for validator in &self.validators {
             value = match validator
                 .validate(&self.context, value)
@@ -184,11 +275,17 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Session<T, 
                 Ok(value) => value,
                 Err(Ok(hint)) => return Ok(Outcome::Failed(Problems::whole(hint))),
                 Err(Err(error)) => {
-                    return Err(Cause::failed(ErrorKind::ValidatorFailed, "a validator", error));
+                    return Err(Cause::failed(
+                        ErrorKind::ValidatorFailed,
+                        "a validator",
+                        error,
+                    ));
                 }
             };
         }
-        self.listener.tell(|| Signal::Checked(json.unwrap_or_default())).await;
+        self.listener
+            .tell(|| Signal::Checked(json.unwrap_or_default()))
+            .await;
         Ok(Outcome::Accepted(value, repairs))
     }
 
@@ -196,13 +293,17 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Session<T, 
         trace::failed(self.context.attempt, &problems, &self.agent.settings);
         self.reject_calls(&problems, |plan, call| plan.is_answer(&call.name));
         let text = self.conversation.text.clone();
-        self.conversation.failed_attempts.push(FailedAttempt { text, problems: problems.clone() });
+        self.conversation.failed_attempts.push(FailedAttempt {
+            text,
+            problems: problems.clone(),
+        });
         problems
     }
 
     fn reject_calls(&mut self, problems: &Problems, is_meant: impl Fn(&Plan, &ToolCall) -> bool) {
         let feedback = |call: &ToolCall| Err(wording::invalid_arguments(&call.name, problems));
-        self.conversation.settle_all(feedback, |call| is_meant(&self.plan, call));
+        self.conversation
+            .settle_all(feedback, |call| is_meant(&self.plan, call));
     }
 
     fn correction(&self, problems: &Problems) -> String {

@@ -47,9 +47,15 @@ pub(super) struct Plan {
 }
 
 impl Plan {
-    pub fn new(settings: &Settings, schema: Option<Arc<Compiled>>, name: Arc<str>, has_tools: bool) -> Self {
+    pub fn new(
+        settings: &Settings,
+        schema: Option<Arc<Compiled>>,
+        name: Arc<str>,
+        has_tools: bool,
+    ) -> Self {
         let capabilities = settings.model.capabilities();
-        let is_native = capabilities.native_schema && (!has_tools || capabilities.native_schema_with_tools);
+        let is_native =
+            capabilities.native_schema && (!has_tools || capabilities.native_schema_with_tools);
         let strategy = match settings.response_format {
             _ if schema.is_none() => Strategy::Plain,
             ResponseFormat::Provider => Strategy::Provider,
@@ -78,9 +84,14 @@ impl Plan {
     pub fn prepare<D>(&mut self, request: &mut Request, settings: &Settings, tools: &[Tool<D>]) {
         loop {
             self.write(request, settings, tools);
-            let is_known =
-                |&kind: &ErrorKind| self.capabilities.rejected.contains(|| self.key(kind, request));
-            let known = [ErrorKind::FormatRejected, ErrorKind::SchemaRejected].into_iter().find(is_known);
+            let is_known = |&kind: &ErrorKind| {
+                self.capabilities
+                    .rejected
+                    .contains(|| self.key(kind, request))
+            };
+            let known = [ErrorKind::FormatRejected, ErrorKind::SchemaRejected]
+                .into_iter()
+                .find(is_known);
             if !known.is_some_and(|kind| self.step_down(kind)) {
                 return;
             }
@@ -90,14 +101,17 @@ impl Plan {
     /// Moves on to the next way of asking, if this error calls for one and there is one.
     pub fn fall_back(&mut self, kind: ErrorKind, request: &Request) -> bool {
         let is_rejection = matches!(kind, ErrorKind::FormatRejected | ErrorKind::SchemaRejected);
-        self.rejections.extend(is_rejection.then(|| self.key(kind, request)));
+        self.rejections
+            .extend(is_rejection.then(|| self.key(kind, request)));
         is_rejection && self.step_down(kind)
     }
 
     /// The vendor has taken the request, so the model may remember what it rejected before.
     pub fn worked(&mut self) {
         self.may_fall_back = false;
-        self.rejections.drain(..).for_each(|key| self.capabilities.rejected.insert(key));
+        self.rejections
+            .drain(..)
+            .for_each(|key| self.capabilities.rejected.insert(key));
     }
 
     fn step_down(&mut self, why: ErrorKind) -> bool {
@@ -118,7 +132,10 @@ impl Plan {
         let mut hasher = DefaultHasher::new();
         (kind, self.strategy, request.tools.is_empty()).hash(&mut hasher);
         if kind == ErrorKind::SchemaRejected {
-            request.tools.iter().for_each(|tool| tool.parameters.text().hash(&mut hasher));
+            request
+                .tools
+                .iter()
+                .for_each(|tool| tool.parameters.text().hash(&mut hasher));
             if let Some(Format::Schema { schema, .. }) = &request.response_format {
                 schema.text().hash(&mut hasher);
             }
@@ -129,19 +146,27 @@ impl Plan {
     fn write<D>(&mut self, request: &mut Request, settings: &Settings, tools: &[Tool<D>]) {
         let (capabilities, mut allowance) = (&self.capabilities, Allowance::default());
         // The answer has the first claim on what the vendor will enforce.
-        let enforced = self.schema.as_deref().filter(|_| self.strategy != Strategy::Text);
+        let enforced = self
+            .schema
+            .as_deref()
+            .filter(|_| self.strategy != Strategy::Text);
         let wire = enforced.map(|schema| schema.lowered(capabilities.dialect, &mut allowance));
         self.sent = wire.map_or(Sent::Natural, |wire| Sent::Lowered(wire.dialect()));
         let spec = |tool: &Tool<D>| {
-            let parameters = tool.parameters.lowered(capabilities.dialect, &mut allowance).clone();
+            let parameters = tool
+                .parameters
+                .lowered(capabilities.dialect, &mut allowance)
+                .clone();
             ToolSpec::new(tool.name.clone(), tool.description.clone(), parameters)
         };
         request.tools = tools.iter().map(spec).collect();
         (request.tool_choice, request.response_format) = (ToolChoice::Auto, None);
         let shown = match (self.strategy, wire) {
             (Strategy::Provider, Some(wire)) => {
-                request.response_format =
-                    Some(Format::Schema { name: self.name.clone(), schema: wire.clone() });
+                request.response_format = Some(Format::Schema {
+                    name: self.name.clone(),
+                    schema: wire.clone(),
+                });
                 (!capabilities.shows_schema || !wire.is_strict()).then(|| wire.prompt())
             }
             (Strategy::Tool, Some(wire)) => {
@@ -149,8 +174,11 @@ impl Plan {
                     is_answer: true,
                     ..ToolSpec::new(self.name.clone(), wording::ANSWER_TOOL, wire.clone())
                 });
-                request.tool_choice =
-                    if capabilities.required_tool_choice { ToolChoice::Required } else { ToolChoice::Auto };
+                request.tool_choice = if capabilities.required_tool_choice {
+                    ToolChoice::Required
+                } else {
+                    ToolChoice::Auto
+                };
                 None
             }
             _ => self.schema.as_deref().map(Compiled::prompt),

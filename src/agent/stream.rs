@@ -124,17 +124,28 @@ impl<T> AnswerStream<T> {
     /// A string that `P` cannot take while it is unfinished, such as half a date, is left out until
     /// it is whole. Each call reads the whole partial value, so call it when you draw, not on every change.
     pub fn partial_as<P: DeserializeOwned>(&self) -> Result<Option<P>, serde_json::Error> {
-        let Some(partial) = self.partial() else { return Ok(None) };
-        P::deserialize(partial).map(Some).or_else(|error| match self.open_string {
-            Some(depth) => self.tree.without_newest(depth).map(P::deserialize).transpose(),
-            None => Err(error),
-        })
+        let Some(partial) = self.partial() else {
+            return Ok(None);
+        };
+        P::deserialize(partial)
+            .map(Some)
+            .or_else(|error| match self.open_string {
+                Some(depth) => self
+                    .tree
+                    .without_newest(depth)
+                    .map(P::deserialize)
+                    .transpose(),
+                None => Err(error),
+            })
     }
 
     /// Yields each item of one list in the answer as soon as it is whole, checked against `I`.
     ///
     /// The list's place is a JSON Pointer: `""` for the root, or such as `"/lines"`.
-    pub fn items<I: DeserializeOwned + JsonSchema + 'static>(self, pointer: &str) -> ItemStream<I, T> {
+    pub fn items<I: DeserializeOwned + JsonSchema + 'static>(
+        self,
+        pointer: &str,
+    ) -> ItemStream<I, T> {
         ItemStream::new(self, pointer)
     }
 
@@ -149,17 +160,26 @@ impl<T> AnswerStream<T> {
         context: &mut Context<'_>,
         wants_changes: bool,
     ) -> Poll<Option<Progress<T>>> {
-        let only = |event| Poll::Ready(Some(Progress { event: Some(event), finished: None }));
+        let only = |event| {
+            Poll::Ready(Some(Progress {
+                event: Some(event),
+                finished: None,
+            }))
+        };
         loop {
             if let Some(step) = self.draft.next_step() {
                 return Poll::Ready(Some(self.grow(step, wants_changes)));
             }
-            let Some(run) = &mut self.run else { return Poll::Ready(None) };
+            let Some(run) = &mut self.run else {
+                return Poll::Ready(None);
+            };
             if let Poll::Ready(result) = run.poll_unpin(context) {
                 self.run = None;
                 return only(result.map(Event::Done));
             }
-            let Some(signal) = self.signals.take() else { return Poll::Pending };
+            let Some(signal) = self.signals.take() else {
+                return Poll::Pending;
+            };
             if let Some(event) = self.take(signal) {
                 return only(Ok(event));
             }
@@ -198,24 +218,41 @@ impl<T> AnswerStream<T> {
         let (is_text, appended) = match &step {
             Step::Reset => {
                 return Progress {
-                    event: self.partial().is_some().then(|| Ok(self.reset(Reset::Draft))),
+                    event: self
+                        .partial()
+                        .is_some()
+                        .then(|| Ok(self.reset(Reset::Draft))),
                     finished: None,
                 };
             }
-            Step::Text { piece, is_first, .. } => {
-                (true, (!is_first && wants_changes).then(|| piece.to_string()))
-            }
+            Step::Text {
+                piece, is_first, ..
+            } => (
+                true,
+                (!is_first && wants_changes).then(|| piece.to_string()),
+            ),
             _ => (false, None),
         };
         let growth = self.tree.apply(step);
-        self.open_string =
-            growth.changed.or(self.open_string).filter(|_| is_text && growth.finished.is_none());
-        let newest = growth.changed.filter(|_| wants_changes).and_then(|depth| self.tree.newest(depth));
+        self.open_string = growth
+            .changed
+            .or(self.open_string)
+            .filter(|_| is_text && growth.finished.is_none());
+        let newest = growth
+            .changed
+            .filter(|_| wants_changes)
+            .and_then(|depth| self.tree.newest(depth));
         let change = newest.map(|(path, value)| match appended {
             Some(text) => Change::Append { path, text },
-            None => Change::Set { path, value: value.clone() },
+            None => Change::Set {
+                path,
+                value: value.clone(),
+            },
         });
-        Progress { event: change.map(|change| Ok(Event::Changed(change))), finished: growth.finished }
+        Progress {
+            event: change.map(|change| Ok(Event::Changed(change))),
+            finished: growth.finished,
+        }
     }
 }
 
@@ -240,6 +277,8 @@ impl<T> FusedStream for AnswerStream<T> {
 
 impl<T> fmt::Debug for AnswerStream<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("AnswerStream").field("is_terminated", &self.is_terminated()).finish_non_exhaustive()
+        f.debug_struct("AnswerStream")
+            .field("is_terminated", &self.is_terminated())
+            .finish_non_exhaustive()
     }
 }

@@ -65,7 +65,12 @@ impl<D: Send + Sync + 'static> Tool<D> {
     where
         A: DeserializeOwned + JsonSchema + Send + 'static,
     {
-        Self::checking(name.into(), description.into(), Compiled::of::<A>(), function)
+        Self::checking(
+            name.into(),
+            description.into(),
+            Compiled::of::<A>(),
+            function,
+        )
     }
 
     /// A tool whose arguments follow a JSON Schema that is known only at run time.
@@ -75,7 +80,12 @@ impl<D: Send + Sync + 'static> Tool<D> {
         parameters: Value,
         function: impl ToolFn<D, Value, M>,
     ) -> Self {
-        Self::checking(name.into(), description.into(), Arc::new(Compiled::new(parameters, false)), function)
+        Self::checking(
+            name.into(),
+            description.into(),
+            Arc::new(Compiled::new(parameters, false)),
+            function,
+        )
     }
 
     fn checking<A, M>(
@@ -88,50 +98,88 @@ impl<D: Send + Sync + 'static> Tool<D> {
         A: DeserializeOwned,
     {
         let no_parameters = || Arc::new(Compiled::new(json!({"type": "object"}), true));
-        let parameters = if schema.is_unit() { no_parameters() } else { schema.clone() };
-        Self::calling(name.into(), description.into(), parameters, move |context, arguments, asked| {
-            let checked = match arguments.trim() {
-                _ if schema.is_unit() => schema.check("null", Asked { sent: Sent::Natural, ..asked }),
-                "" => schema.check("{}", asked),
-                _ => schema.check(arguments, asked),
-            };
-            match checked {
-                Ok(checked) => {
-                    super::trace::repaired(&checked.repairs);
-                    function.clone().call(context, checked.value)
+        let parameters = if schema.is_unit() {
+            no_parameters()
+        } else {
+            schema.clone()
+        };
+        Self::calling(
+            name.into(),
+            description.into(),
+            parameters,
+            move |context, arguments, asked| {
+                let checked = match arguments.trim() {
+                    _ if schema.is_unit() => schema.check(
+                        "null",
+                        Asked {
+                            sent: Sent::Natural,
+                            ..asked
+                        },
+                    ),
+                    "" => schema.check("{}", asked),
+                    _ => schema.check(arguments, asked),
+                };
+                match checked {
+                    Ok(checked) => {
+                        super::trace::repaired(&checked.repairs);
+                        function.clone().call(context, checked.value)
+                    }
+                    Err(problems) => {
+                        let feedback =
+                            wording::invalid_arguments(asked.name.unwrap_or_default(), &problems);
+                        future::err(Retry::new(feedback).into()).boxed()
+                    }
                 }
-                Err(problems) => {
-                    let feedback = wording::invalid_arguments(asked.name.unwrap_or_default(), &problems);
-                    future::err(Retry::new(feedback).into()).boxed()
-                }
-            }
-        })
+            },
+        )
     }
 
     fn calling<F>(name: Arc<str>, description: Arc<str>, parameters: Arc<Compiled>, call: F) -> Self
     where
-        F: for<'a> Fn(&'a Context<D>, &'a str, Asked<'a>) -> BoxFuture<'a, Result<String, Rejection>>
+        F: for<'a> Fn(
+                &'a Context<D>,
+                &'a str,
+                Asked<'a>,
+            ) -> BoxFuture<'a, Result<String, Rejection>>
             + Send
             + Sync
             + 'static,
     {
-        Self { name, description, parameters, call: Arc::new(call) }
+        Self {
+            name,
+            description,
+            parameters,
+            call: Arc::new(call),
+        }
     }
 
     pub(super) fn mistake(&self) -> Option<String> {
-        let bad_schema =
-            || self.parameters.error().map(|error| format!("the tool {:?} has an {error}", self.name));
+        let bad_schema = || {
+            self.parameters
+                .error()
+                .map(|error| format!("the tool {:?} has an {error}", self.name))
+        };
         name_mistake("tool", &self.name).or_else(bad_schema)
     }
 }
 
 impl Tool {
     pub(super) fn ignoring_deps<D: Send + Sync + 'static>(&self) -> Tool<D> {
-        let Self { name, description, parameters, call } = self.clone();
-        Tool::calling(name, description, parameters, move |context, arguments, asked| {
-            let (call, context) = (call.clone(), context.without_deps());
-            async move { call(&context, arguments, asked).await }.boxed()
-        })
+        let Self {
+            name,
+            description,
+            parameters,
+            call,
+        } = self.clone();
+        Tool::calling(
+            name,
+            description,
+            parameters,
+            move |context, arguments, asked| {
+                let (call, context) = (call.clone(), context.without_deps());
+                async move { call(&context, arguments, asked).await }.boxed()
+            },
+        )
     }
 }
 
@@ -139,14 +187,21 @@ impl Tool {
 pub(super) fn name_mistake(what: &str, name: &str) -> Option<String> {
     let is_portable = name.len() <= 64
         && name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-'));
+        && name
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-'));
     let rule = "must be 1 to 64 ASCII letters, digits, `_` or `-`, and begin with a letter or `_`";
     (!is_portable).then(|| format!("the {what} name {name:?} {rule}"))
 }
 
 impl<D> Clone for Tool<D> {
     fn clone(&self) -> Self {
-        let Self { name, description, parameters, call } = self;
+        let Self {
+            name,
+            description,
+            parameters,
+            call,
+        } = self;
         Self {
             name: name.clone(),
             description: description.clone(),
@@ -209,5 +264,9 @@ fn start<A, Fut>(function: impl FnOnce(A) -> Fut, arguments: A) -> Fut {
 
 fn result_text(result: Result<impl Serialize, Rejection>) -> Result<String, Rejection> {
     let json = serde_json::to_string(&result?)?;
-    Ok(if json.starts_with('"') { serde_json::from_str(&json)? } else { json })
+    Ok(if json.starts_with('"') {
+        serde_json::from_str(&json)?
+    } else {
+        json
+    })
 }

@@ -26,8 +26,19 @@ pub fn run(settings: &Settings) -> Span {
     )
 }
 
-pub fn model_call(settings: &Settings, request: &Request, is_structured: bool, is_streamed: bool) -> Span {
-    let operation = || if settings.model.vendor() == "gemini" { "generate_content" } else { "chat" };
+pub fn model_call(
+    settings: &Settings,
+    request: &Request,
+    is_structured: bool,
+    is_streamed: bool,
+) -> Span {
+    let operation = || {
+        if settings.model.vendor() == "gemini" {
+            "generate_content"
+        } else {
+            "chat"
+        }
+    };
     info_span!(
         "chat",
         otel.name = format!("{} {}", operation(), settings.model.name()),
@@ -40,7 +51,10 @@ pub fn model_call(settings: &Settings, request: &Request, is_structured: bool, i
         gen_ai.request.temperature = request.temperature,
         gen_ai.request.stream = is_streamed,
         "gen_ai.output.type" = if is_structured { "json" } else { "text" },
-        gen_ai.system_instructions = request.system.as_ref().and_then(|system| content(settings, system)),
+        gen_ai.system_instructions = request
+            .system
+            .as_ref()
+            .and_then(|system| content(settings, system)),
         gen_ai.input.messages = content(settings, &request.messages),
         gen_ai.output.messages = Empty,
         gen_ai.response.id = Empty,
@@ -72,10 +86,22 @@ pub fn replied(span: &Span, settings: &Settings, result: Result<&Reply, &ModelEr
     ended(span, reply.usage, None);
     span.record("gen_ai.response.id", reply.id.as_deref())
         .record("gen_ai.response.model", reply.model.as_deref())
-        .record("gen_ai.response.finish_reasons", display(format_args!("[{reason:?}]")))
-        .record("gen_ai.usage.cache_read.input_tokens", reply.usage.cached_tokens)
-        .record("gen_ai.usage.cache_write.input_tokens", reply.usage.cache_write_tokens)
-        .record("gen_ai.usage.reasoning.output_tokens", reply.usage.reasoning_tokens)
+        .record(
+            "gen_ai.response.finish_reasons",
+            display(format_args!("[{reason:?}]")),
+        )
+        .record(
+            "gen_ai.usage.cache_read.input_tokens",
+            reply.usage.cached_tokens,
+        )
+        .record(
+            "gen_ai.usage.cache_write.input_tokens",
+            reply.usage.cache_write_tokens,
+        )
+        .record(
+            "gen_ai.usage.reasoning.output_tokens",
+            reply.usage.reasoning_tokens,
+        )
         .record("gen_ai.output.messages", content(settings, &[&reply.turn]));
 }
 
@@ -105,7 +131,12 @@ pub fn tool_call(settings: &Settings, call: &ToolCall, description: &str) -> Spa
 
 pub fn tool_ended(span: &Span, settings: &Settings, result: Result<&String, &Rejection>) {
     match result {
-        Ok(result) => _ = span.record("gen_ai.tool.call.result", settings.trace_content.then_some(result)),
+        Ok(result) => {
+            _ = span.record(
+                "gen_ai.tool.call.result",
+                settings.trace_content.then_some(result),
+            )
+        }
         Err(rejection) if rejection.hint().is_some() => mark_failed(span, "RETRY"),
         Err(_) => mark_failed(span, ErrorKind::ToolFailed.code()),
     }
@@ -132,11 +163,14 @@ pub fn fell_back(why: ErrorKind) {
 }
 
 fn mark_failed(span: &Span, code: &str) {
-    span.record("otel.status_code", "error").record("error.type", code);
+    span.record("otel.status_code", "error")
+        .record("error.type", code);
 }
 
 fn content(settings: &Settings, content: &impl Serialize) -> Option<String> {
-    settings.trace_content.then(|| serde_json::to_string(content).ok())?
+    settings
+        .trace_content
+        .then(|| serde_json::to_string(content).ok())?
 }
 
 fn provider(settings: &Settings) -> &str {

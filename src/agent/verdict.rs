@@ -34,23 +34,40 @@ impl Plan {
             return Some(plain_text(first));
         };
         let is_a_call = !turn.tool_calls.is_empty();
-        let text_beside = Some(turn.text.as_str()).filter(|text| is_a_call && text.contains(['{', '[']));
+        let text_beside =
+            Some(turn.text.as_str()).filter(|text| is_a_call && text.contains(['{', '[']));
         let keeps_json = keeps_json || answers.peek().is_some() || text_beside.is_some();
         let check = |text: &str| {
             let text = if text.trim().is_empty() { "{}" } else { text };
-            schema.check::<T>(text, Asked { parsing, sent: self.sent, name: Some(&self.name), keeps_json })
+            schema.check::<T>(
+                text,
+                Asked {
+                    parsing,
+                    sent: self.sent,
+                    name: Some(&self.name),
+                    keeps_json,
+                },
+            )
         };
         let checked = match check(first) {
-            Err(_) if self.strategy == Strategy::Tool && !is_a_call && !first.contains(['{', '[']) => {
+            Err(_)
+                if self.strategy == Strategy::Tool && !is_a_call && !first.contains(['{', '[']) =>
+            {
                 Err(Problems::whole(wording::NO_CALL))
             }
             checked => checked,
         };
         Some(checked.and_then(|checked| {
             // Text that is no answer is only a remark, but a call that is none is a rival all the same.
-            let mut others = answers.map(check).chain(text_beside.map(check).filter(Result::is_ok));
+            let mut others = answers
+                .map(check)
+                .chain(text_beside.map(check).filter(Result::is_ok));
             let all_agree = others.all(|other| other.is_ok_and(|other| other.json == checked.json));
-            if all_agree { Ok(checked) } else { Err(Problems::whole(wording::SEVERAL_ANSWERS)) }
+            if all_agree {
+                Ok(checked)
+            } else {
+                Err(Problems::whole(wording::SEVERAL_ANSWERS))
+            }
         }))
     }
 }
@@ -58,10 +75,17 @@ impl Plan {
 /// The text as the answer of a run whose `T` is `String`.
 fn plain_text<T: 'static>(reply: &str) -> Result<Checked<T>, Problems> {
     let text = PastReasoning::of_whole(reply);
-    let repairs = Vec::from_iter((text.len() < reply.len()).then(|| Repair::at_root(RepairKind::Reasoning)));
+    let repairs =
+        Vec::from_iter((text.len() < reply.len()).then(|| Repair::at_root(RepairKind::Reasoning)));
     let mut text = Some(text).filter(|text| !text.trim().is_empty());
-    let value = (&mut text as &mut dyn Any).downcast_mut::<Option<T>>().and_then(Option::take);
+    let value = (&mut text as &mut dyn Any)
+        .downcast_mut::<Option<T>>()
+        .and_then(Option::take);
     value
-        .map(|value| Checked { value, repairs, json: None })
+        .map(|value| Checked {
+            value,
+            repairs,
+            json: None,
+        })
         .ok_or_else(|| Problems::whole(wording::EMPTY_REPLY))
 }

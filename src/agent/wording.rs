@@ -24,7 +24,10 @@ pub fn system(instructions: Option<&str>, schema: Option<&str>) -> Option<String
 }
 
 pub fn correct_json(problems: &Problems) -> String {
-    format!("Error: {} Reply with corrected JSON only.", sentence(problems))
+    format!(
+        "Error: {} Reply with corrected JSON only.",
+        sentence(problems)
+    )
 }
 
 pub fn correct_text(problems: &Problems) -> String {
@@ -32,22 +35,35 @@ pub fn correct_text(problems: &Problems) -> String {
 }
 
 pub fn call_the_tool(name: &str, problems: &Problems) -> String {
-    format!(r#"Error: {} Give your answer by calling the "{name}" tool."#, sentence(problems))
+    format!(
+        r#"Error: {} Give your answer by calling the "{name}" tool."#,
+        sentence(problems)
+    )
 }
 
 pub fn invalid_arguments(name: &str, problems: &Problems) -> String {
-    format!(r#"Error: invalid "{name}": {} Fix the arguments and call again."#, sentence(problems))
+    format!(
+        r#"Error: invalid "{name}": {} Fix the arguments and call again."#,
+        sentence(problems)
+    )
 }
 
 pub fn unknown_tool<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> String {
     let name = crate::json::clip(name, 80);
     match &known.map(|name| format!("{name:?}")).collect::<Vec<_>>()[..] {
         [] => format!("Error: there is no tool named {name:?}, nor any other. Reply directly."),
-        known => format!("Error: there is no tool named {name:?}. The tools are {}.", known.join(", ")),
+        known => format!(
+            "Error: there is no tool named {name:?}. The tools are {}.",
+            known.join(", ")
+        ),
     }
 }
 
 fn sentence(text: impl Display) -> String {
     let text = text.to_string();
-    if text.ends_with('.') { text } else { text + "." }
+    if text.ends_with('.') {
+        text
+    } else {
+        text + "."
+    }
 }

@@ -27,8 +27,10 @@ pub(crate) fn bare(reply: &str) -> (&str, Option<RepairKind>) {
     }
     for unwrap in [before_a_stop_token, tagged, announced, emphasized] {
         if let Some(inside) = unwrap(text) {
-            (text, wrapping) =
-                (inside.trim_matches(is_space), wrapping.or(Some(RepairKind::SurroundingText)));
+            (text, wrapping) = (
+                inside.trim_matches(is_space),
+                wrapping.or(Some(RepairKind::SurroundingText)),
+            );
         }
     }
     (text, wrapping)
@@ -37,13 +39,15 @@ pub(crate) fn bare(reply: &str) -> (&str, Option<RepairKind>) {
 /// The content of the only fence, if the text ends with it: what follows could take it back.
 fn fenced(text: &str) -> Option<&str> {
     let (before, inside) = text.strip_suffix("```")?.split_once("```")?;
-    let is_a_language =
-        |word: &str| ["", "json", "text", "txt", "plaintext"].contains(&word.trim().to_lowercase().as_str());
+    let is_a_language = |word: &str| {
+        ["", "json", "text", "txt", "plaintext"].contains(&word.trim().to_lowercase().as_str())
+    };
     let content = inside
         .split_once('\n')
         .filter(|(first, _)| is_a_language(first))
         .map_or(inside, |(_, content)| content);
-    (!inside.contains("```") && (before.is_empty() || before.trim_end().ends_with(':'))).then_some(content)
+    (!inside.contains("```") && (before.is_empty() || before.trim_end().ends_with(':')))
+        .then_some(content)
 }
 
 fn before_a_stop_token(text: &str) -> Option<&str> {
@@ -54,7 +58,10 @@ fn before_a_stop_token(text: &str) -> Option<&str> {
 fn tagged(text: &str) -> Option<&str> {
     let content = |name: &str| {
         let opener = format!("<{name}>");
-        let (inside, after) = text.split_once(&opener)?.1.split_once(&format!("</{name}>"))?;
+        let (inside, after) = text
+            .split_once(&opener)?
+            .1
+            .split_once(&format!("</{name}>"))?;
         Some((inside, after.contains(&opener)))
     };
     let mut announced = ANNOUNCEMENTS.into_iter().filter_map(content);
@@ -63,7 +70,8 @@ fn tagged(text: &str) -> Option<&str> {
         (Some(_), _) => None,
         (None, _) => {
             let (name, rest) = text.strip_prefix('<')?.split_once('>')?;
-            rest.strip_suffix(&format!("</{name}>")).filter(|_| !name.to_lowercase().contains("error"))
+            rest.strip_suffix(&format!("</{name}>"))
+                .filter(|_| !name.to_lowercase().contains("error"))
         }
     }
 }
@@ -71,7 +79,10 @@ fn tagged(text: &str) -> Option<&str> {
 fn announced(text: &str) -> Option<&str> {
     const SENTENCE: &str = "the answer is ";
     let (name, rest) = text.split_once(':').unwrap_or_default();
-    if ANNOUNCEMENTS.iter().any(|known| name.eq_ignore_ascii_case(known)) {
+    if ANNOUNCEMENTS
+        .iter()
+        .any(|known| name.eq_ignore_ascii_case(known))
+    {
         return Some(rest);
     }
     text.split_at_checked(SENTENCE.len())
@@ -81,5 +92,7 @@ fn announced(text: &str) -> Option<&str> {
 
 fn emphasized(text: &str) -> Option<&str> {
     let text = text.strip_suffix('.').unwrap_or(text);
-    ["**", "*", "`"].into_iter().find_map(|mark| text.strip_prefix(mark)?.strip_suffix(mark))
+    ["**", "*", "`"]
+        .into_iter()
+        .find_map(|mark| text.strip_prefix(mark)?.strip_suffix(mark))
 }

@@ -41,7 +41,14 @@ impl<'d, 'a> Builder<'d, 'a> {
         document.reserve(text.len() / 8 + 16);
         let reads_source = std::ptr::eq(document.source(), text);
         let pending = Vec::with_capacity(32);
-        Self { document, reads_source, frames: Vec::new(), pending, repairs: Vec::new(), conflict: None }
+        Self {
+            document,
+            reads_source,
+            frames: Vec::new(),
+            pending,
+            repairs: Vec::new(),
+            conflict: None,
+        }
     }
 
     /// Hands over the value, or whatever there is of it, and gets ready for the next.
@@ -49,12 +56,21 @@ impl<'d, 'a> Builder<'d, 'a> {
         let node = self.pending.pop().unwrap_or(Node::Null);
         self.pending.clear();
         self.frames.clear();
-        Built { node, repairs: std::mem::take(&mut self.repairs), conflict: self.conflict.take() }
+        Built {
+            node,
+            repairs: std::mem::take(&mut self.repairs),
+            conflict: self.conflict.take(),
+        }
     }
 
     /// The place that is being read.
     pub fn path(&self) -> Path {
-        let ends = self.frames.iter().skip(1).map(|frame| Some(frame.start)).chain([None]);
+        let ends = self
+            .frames
+            .iter()
+            .skip(1)
+            .map(|frame| Some(frame.start))
+            .chain([None]);
         let segments = self.frames.iter().zip(ends).filter_map(|(frame, end)| {
             let children = &self.pending[frame.start..end.unwrap_or(self.pending.len())];
             match (frame.container, children) {
@@ -79,7 +95,11 @@ impl<'d, 'a> Builder<'d, 'a> {
     fn drop_repeated_keys(&mut self, start: usize) {
         let members = self.pending[start..].as_chunks::<2>().0;
         let name = |member: &[Node; 2]| self.document.string(member[0]);
-        let is_repeat = |at: usize| members[..at].iter().any(|earlier| name(earlier) == name(&members[at]));
+        let is_repeat = |at: usize| {
+            members[..at]
+                .iter()
+                .any(|earlier| name(earlier) == name(&members[at]))
+        };
         if members.len() <= 16 && !(1..members.len()).any(is_repeat) {
             return;
         }
@@ -110,12 +130,25 @@ impl<'d, 'a> Builder<'d, 'a> {
 impl Sink for Builder<'_, '_> {
     #[inline]
     fn open(&mut self, container: Container) {
-        self.frames.push(Frame { container, start: self.pending.len(), key_bits: 0, may_repeat: false });
+        self.frames.push(Frame {
+            container,
+            start: self.pending.len(),
+            key_bits: 0,
+            may_repeat: false,
+        });
     }
 
     #[inline]
     fn close(&mut self) {
-        let Some(&Frame { container, start, may_repeat, .. }) = self.frames.last() else { return };
+        let Some(&Frame {
+            container,
+            start,
+            may_repeat,
+            ..
+        }) = self.frames.last()
+        else {
+            return;
+        };
         if may_repeat {
             self.drop_repeated_keys(start);
         }
@@ -134,9 +167,11 @@ impl Sink for Builder<'_, '_> {
         if let Some(frame) = self.frames.last_mut() {
             let bytes = key.content.as_bytes();
             let byte = |at: usize| bytes.get(at).map_or(0, |&byte| u32::from(byte));
-            let sample = byte(0) | byte(bytes.len() / 2) << 8 | byte(bytes.len().wrapping_sub(1)) << 16;
+            let sample =
+                byte(0) | byte(bytes.len() / 2) << 8 | byte(bytes.len().wrapping_sub(1)) << 16;
             let hash = (sample | (bytes.len() as u32) << 24).wrapping_mul(0x9E37_79B1);
-            let bits = u128::from(1u64 << (hash >> 26)) << 64 | u128::from(1u64 << (hash >> 20 & 63));
+            let bits =
+                u128::from(1u64 << (hash >> 26)) << 64 | u128::from(1u64 << (hash >> 20 & 63));
             frame.may_repeat |= frame.key_bits & bits == bits;
             frame.key_bits |= bits;
         }

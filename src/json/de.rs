@@ -30,7 +30,11 @@ impl Refusal {
     /// The message, with the middle left out if it quotes a long value: what is wanted comes last.
     pub fn summary(&self) -> String {
         let message = &self.0.message;
-        match message.char_indices().nth_back(200).filter(|&(tail, _)| tail > 400) {
+        match message
+            .char_indices()
+            .nth_back(200)
+            .filter(|&(tail, _)| tail > 400)
+        {
             Some((tail, _)) => format!("{}{}", super::clip(message, 100), &message[tail..]),
             None => message.clone(),
         }
@@ -46,15 +50,24 @@ impl Refusal {
 impl de::Error for Refusal {
     #[cold]
     fn custom<T: fmt::Display>(message: T) -> Self {
-        Self(Box::new(Detail { message: message.to_string(), segments: Vec::new() }))
+        Self(Box::new(Detail {
+            message: message.to_string(),
+            segments: Vec::new(),
+        }))
     }
 }
 
 impl Document<'_> {
     /// The node as a `T`, and whether `T` surely has a place for every key in it.
     pub fn deserialize<T: DeserializeOwned>(&self, node: Node) -> Result<(T, bool), Refusal> {
-        let source = Source { document: self, took_every_key: Cell::new(true) };
-        let value = T::deserialize(NodeReader { source: &source, node: &node })?;
+        let source = Source {
+            document: self,
+            took_every_key: Cell::new(true),
+        };
+        let value = T::deserialize(NodeReader {
+            source: &source,
+            node: &node,
+        })?;
         Ok((value, source.took_every_key.get()))
     }
 }
@@ -79,12 +92,16 @@ impl<'a> NodeReader<'a> {
             Node::Bool(flag) => visitor.visit_bool(flag),
             Node::Integer(integer @ 0..) => visitor.visit_u64(integer.unsigned_abs()),
             Node::Integer(integer) => visitor.visit_i64(integer),
-            Node::Number(span) => {
-                number::value(document.text(span)).deserialize_any(visitor).map_err(de::Error::custom)
-            }
+            Node::Number(span) => number::value(document.text(span))
+                .deserialize_any(visitor)
+                .map_err(de::Error::custom),
             Node::String(span) => visitor.visit_borrowed_str(document.text(span)),
             Node::List(span) | Node::Object(span) => {
-                let mut children = Children { source: self.source, nodes: document.nodes(span), next: 0 };
+                let mut children = Children {
+                    source: self.source,
+                    nodes: document.nodes(span),
+                    next: 0,
+                };
                 let is_list = matches!(self.node, Node::List(_));
                 let value = if is_list {
                     visitor.visit_seq(&mut children)
@@ -100,7 +117,11 @@ impl<'a> NodeReader<'a> {
     }
 
     fn number_text(self) -> Option<&'a str> {
-        if let Node::Number(span) = *self.node { Some(self.source.document.text(span)) } else { None }
+        if let Node::Number(span) = *self.node {
+            Some(self.source.document.text(span))
+        } else {
+            None
+        }
     }
 }
 
@@ -171,7 +192,11 @@ impl<'a> Deserializer<'a> for NodeReader<'a> {
 
     #[inline]
     fn deserialize_option<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, Refusal> {
-        if matches!(self.node, Node::Null) { visitor.visit_none() } else { visitor.visit_some(self) }
+        if matches!(self.node, Node::Null) {
+            visitor.visit_none()
+        } else {
+            visitor.visit_some(self)
+        }
     }
 
     fn deserialize_newtype_struct<V: Visitor<'a>>(
@@ -182,17 +207,30 @@ impl<'a> Deserializer<'a> for NodeReader<'a> {
         // serde_json's `RawValue` asks by a private name, to which only serde_json can answer.
         if name.starts_with("$serde_json") {
             let value = self.source.document.to_value(*self.node);
-            return value.deserialize_newtype_struct(name, visitor).map_err(de::Error::custom);
+            return value
+                .deserialize_newtype_struct(name, visitor)
+                .map_err(de::Error::custom);
         }
         visitor.visit_newtype_struct(self)
     }
 
-    fn deserialize_enum<V: Visitor<'a>>(self, _: &str, _: &[&str], visitor: V) -> Result<V::Value, Refusal> {
+    fn deserialize_enum<V: Visitor<'a>>(
+        self,
+        _: &str,
+        _: &[&str],
+        visitor: V,
+    ) -> Result<V::Value, Refusal> {
         let document = self.source.document;
         match *self.node {
-            Node::String(name) => visitor.visit_enum(BorrowedStrDeserializer::new(document.text(name))),
+            Node::String(name) => {
+                visitor.visit_enum(BorrowedStrDeserializer::new(document.text(name)))
+            }
             Node::Object(span) if span.len() == 2 => {
-                let variant = Children { source: self.source, nodes: document.nodes(span), next: 0 };
+                let variant = Children {
+                    source: self.source,
+                    nodes: document.nodes(span),
+                    next: 0,
+                };
                 visitor.visit_enum(de::value::MapAccessDeserializer::new(variant))
             }
             _ => self.visit(visitor),
@@ -210,11 +248,20 @@ impl<'a> de::SeqAccess<'a> for Children<'a> {
     type Error = Refusal;
 
     #[inline]
-    fn next_element_seed<S: DeserializeSeed<'a>>(&mut self, seed: S) -> Result<Option<S::Value>, Refusal> {
-        let Some(node) = self.nodes.get(self.next) else { return Ok(None) };
+    fn next_element_seed<S: DeserializeSeed<'a>>(
+        &mut self,
+        seed: S,
+    ) -> Result<Option<S::Value>, Refusal> {
+        let Some(node) = self.nodes.get(self.next) else {
+            return Ok(None);
+        };
         self.next += 1;
-        let item = seed.deserialize(NodeReader { source: self.source, node });
-        item.map(Some).map_err(|refusal| refusal.within(Segment::Index(self.next - 1)))
+        let item = seed.deserialize(NodeReader {
+            source: self.source,
+            node,
+        });
+        item.map(Some)
+            .map_err(|refusal| refusal.within(Segment::Index(self.next - 1)))
     }
 
     fn size_hint(&self) -> Option<usize> {
@@ -226,10 +273,17 @@ impl<'a> de::MapAccess<'a> for Children<'a> {
     type Error = Refusal;
 
     #[inline]
-    fn next_key_seed<S: DeserializeSeed<'a>>(&mut self, seed: S) -> Result<Option<S::Value>, Refusal> {
-        let Some(&key) = self.nodes.get(self.next) else { return Ok(None) };
+    fn next_key_seed<S: DeserializeSeed<'a>>(
+        &mut self,
+        seed: S,
+    ) -> Result<Option<S::Value>, Refusal> {
+        let Some(&key) = self.nodes.get(self.next) else {
+            return Ok(None);
+        };
         let key = self.source.document.string(key);
-        seed.deserialize(KeyReader(key)).map(Some).map_err(|refusal| refusal.within(Segment::Key(key.into())))
+        seed.deserialize(KeyReader(key))
+            .map(Some)
+            .map_err(|refusal| refusal.within(Segment::Key(key.into())))
     }
 
     #[inline]
@@ -238,8 +292,13 @@ impl<'a> de::MapAccess<'a> for Children<'a> {
             return Err(de::Error::custom("a value was asked for past the last key"));
         };
         self.next += 2;
-        let value = seed.deserialize(NodeReader { source: self.source, node });
-        value.map_err(|refusal| refusal.within(Segment::Key(self.source.document.string(*key).into())))
+        let value = seed.deserialize(NodeReader {
+            source: self.source,
+            node,
+        });
+        value.map_err(|refusal| {
+            refusal.within(Segment::Key(self.source.document.string(*key).into()))
+        })
     }
 
     fn size_hint(&self) -> Option<usize> {
@@ -268,7 +327,11 @@ impl<'a> Deserializer<'a> for KeyReader<'a> {
         visitor.visit_borrowed_str(self.0)
     }
 
-    fn deserialize_newtype_struct<V: Visitor<'a>>(self, _: &str, visitor: V) -> Result<V::Value, Refusal> {
+    fn deserialize_newtype_struct<V: Visitor<'a>>(
+        self,
+        _: &str,
+        visitor: V,
+    ) -> Result<V::Value, Refusal> {
         visitor.visit_newtype_struct(self)
     }
 
@@ -276,7 +339,12 @@ impl<'a> Deserializer<'a> for KeyReader<'a> {
         visitor.visit_some(self)
     }
 
-    fn deserialize_enum<V: Visitor<'a>>(self, _: &str, _: &[&str], visitor: V) -> Result<V::Value, Refusal> {
+    fn deserialize_enum<V: Visitor<'a>>(
+        self,
+        _: &str,
+        _: &[&str],
+        visitor: V,
+    ) -> Result<V::Value, Refusal> {
         visitor.visit_enum(BorrowedStrDeserializer::new(self.0))
     }
 

@@ -20,7 +20,10 @@ impl Span {
     /// The limit on a reply's size keeps every place within 32 bits.
     #[inline]
     pub fn new(start: usize, len: usize) -> Self {
-        Self { start: start as u32, len: len as u32 }
+        Self {
+            start: start as u32,
+            len: len as u32,
+        }
     }
 
     #[inline]
@@ -57,7 +60,11 @@ pub(crate) struct Document<'a> {
 
 impl<'a> Document<'a> {
     pub fn new(source: &'a str) -> Self {
-        Self { source, added: String::new(), nodes: Vec::new() }
+        Self {
+            source,
+            added: String::new(),
+            nodes: Vec::new(),
+        }
     }
 
     pub fn source(&self) -> &'a str {
@@ -85,17 +92,27 @@ impl<'a> Document<'a> {
     /// The text of a string, or nothing for any other node.
     #[inline]
     pub fn string(&self, node: Node) -> &str {
-        if let Node::String(span) = node { self.text(span) } else { "" }
+        if let Node::String(span) = node {
+            self.text(span)
+        } else {
+            ""
+        }
     }
 
     #[inline]
     pub fn members(&self, object: Span) -> impl ExactSizeIterator<Item = (&str, Node)> + Clone {
-        self.nodes(object).as_chunks().0.iter().map(|&[key, value]| (self.string(key), value))
+        self.nodes(object)
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&[key, value]| (self.string(key), value))
     }
 
     #[inline]
     pub fn member(&self, object: Node, name: &str) -> Option<Node> {
-        let Node::Object(object) = object else { return None };
+        let Node::Object(object) = object else {
+            return None;
+        };
         self.find(self.nodes(object).as_chunks().0, name).copied()
     }
 
@@ -103,7 +120,10 @@ impl<'a> Document<'a> {
     #[inline]
     pub fn find<'n>(&self, members: &'n [[Node; 2]], name: &str) -> Option<&'n Node> {
         let is_it = |key: &Node| matches!(*key, Node::String(key) if key.len() == name.len() && self.text(key) == name);
-        members.iter().find(|[key, _]| is_it(key)).map(|[_, value]| value)
+        members
+            .iter()
+            .find(|[key, _]| is_it(key))
+            .map(|[_, value]| value)
     }
 
     pub fn child(&self, parent: Node, segment: &Segment) -> Option<Node> {
@@ -116,7 +136,9 @@ impl<'a> Document<'a> {
 
     /// The key and value of an object that has exactly one of each.
     pub fn only_member(&self, object: Node) -> Option<(&str, Node)> {
-        let Node::Object(object) = object else { return None };
+        let Node::Object(object) = object else {
+            return None;
+        };
         self.members(object).next().filter(|_| object.len() == 2)
     }
 
@@ -135,7 +157,10 @@ impl<'a> Document<'a> {
 
     #[inline]
     pub fn at<'d>(&'d self, node: &'d Node) -> Cursor<'d> {
-        Cursor { document: self, node }
+        Cursor {
+            document: self,
+            node,
+        }
     }
 
     pub fn number(&self, node: Node) -> Option<Number> {
@@ -152,10 +177,15 @@ impl<'a> Document<'a> {
             Node::Bool(flag) => flag.into(),
             Node::Integer(_) | Node::Number(_) => self.number(node).into(),
             Node::String(span) => self.text(span).into(),
-            Node::List(items) => self.nodes(items).iter().map(|&item| self.to_value(item)).collect(),
-            Node::Object(object) => {
-                self.members(object).map(|(key, value)| (key, self.to_value(value))).collect()
-            }
+            Node::List(items) => self
+                .nodes(items)
+                .iter()
+                .map(|&item| self.to_value(item))
+                .collect(),
+            Node::Object(object) => self
+                .members(object)
+                .map(|(key, value)| (key, self.to_value(value)))
+                .collect(),
         }
     }
 
@@ -166,28 +196,44 @@ impl<'a> Document<'a> {
             (Node::String(left), Node::String(right)) => self.text(left) == self.text(right),
             (Node::List(left), Node::List(right)) => {
                 left.len() == right.len()
-                    && self.nodes(left).iter().zip(self.nodes(right)).all(|(&l, &r)| self.equal(l, r))
+                    && self
+                        .nodes(left)
+                        .iter()
+                        .zip(self.nodes(right))
+                        .all(|(&l, &r)| self.equal(l, r))
             }
             (Node::Object(left), Node::Object(right)) if left.len() == right.len() => {
                 let [mut left, mut right] =
                     [left, right].map(|object| self.members(object).collect::<Vec<_>>());
                 left.sort_unstable_by_key(|member| member.0);
                 right.sort_unstable_by_key(|member| member.0);
-                left.iter().zip(right).all(|(l, r)| l.0 == r.0 && self.equal(l.1, r.1))
+                left.iter()
+                    .zip(right)
+                    .all(|(l, r)| l.0 == r.0 && self.equal(l.1, r.1))
             }
             // Reading a very long number again for each comparison would take quadratic time.
-            (Node::Number(left), Node::Number(right)) if self.text(left) == self.text(right) => true,
+            (Node::Number(left), Node::Number(right)) if self.text(left) == self.text(right) => {
+                true
+            }
             (Node::Number(long), _) | (_, Node::Number(long)) if long.len() > 400 => false,
             _ => match (self.number(left), self.number(right)) {
-                (Some(l), Some(r)) => self.whole(left) == self.whole(right) && l.as_f64() == r.as_f64(),
+                (Some(l), Some(r)) => {
+                    self.whole(left) == self.whole(right) && l.as_f64() == r.as_f64()
+                }
                 _ => false,
             },
         }
     }
 
     pub fn is_deeper_than(&self, node: Node, depth: usize) -> bool {
-        let (Node::List(children) | Node::Object(children)) = node else { return false };
-        depth == 0 || self.nodes(children).iter().any(|&child| self.is_deeper_than(child, depth - 1))
+        let (Node::List(children) | Node::Object(children)) = node else {
+            return false;
+        };
+        depth == 0
+            || self
+                .nodes(children)
+                .iter()
+                .any(|&child| self.is_deeper_than(child, depth - 1))
     }
 
     /// The exact integer that a node means.

@@ -35,7 +35,9 @@ impl Fault {
     pub fn explain(self, text: &str, max_depth: usize) -> String {
         let wanted = match self.kind {
             FaultKind::CutOff => return "the JSON stops before its end; write all of it".into(),
-            FaultKind::TooDeep => return format!("the JSON is nested deeper than the limit of {max_depth}"),
+            FaultKind::TooDeep => {
+                return format!("the JSON is nested deeper than the limit of {max_depth}");
+            }
             FaultKind::NoValue => "a JSON value, with double quotes if it is text",
             FaultKind::NoKey => "a key in double quotes",
             FaultKind::NoColon => "a colon after the key",

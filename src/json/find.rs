@@ -40,11 +40,16 @@ struct Bracket {
 impl Bracket {
     /// A bracket that seemed to be prose is JSON after all if members follow it.
     fn weigh(&mut self, mark: Mark, before: &str) {
-        let previous = before.trim_end_matches(is_space).chars().next_back().map(Mark::of);
+        let previous = before
+            .trim_end_matches(is_space)
+            .chars()
+            .next_back()
+            .map(Mark::of);
         let is_member = match mark {
             Mark::Colon => {
                 let is_second = std::mem::replace(&mut self.has_colon, true);
-                self.container == Container::Object && (is_second || matches!(previous, Some(Mark::Quote(_))))
+                self.container == Container::Object
+                    && (is_second || matches!(previous, Some(Mark::Quote(_))))
             }
             _ => previous == Some(Mark::Comma),
         };
@@ -109,7 +114,10 @@ impl Finder {
                 Some(Edge::Closes { until }) if !self.could_be_in_a_string(input.text) => {
                     self.at = until;
                     self.brackets.clear();
-                    return Some(Find::Reasoned { until, was_opened: false });
+                    return Some(Find::Reasoned {
+                        until,
+                        was_opened: false,
+                    });
                 }
                 _ => {}
             }
@@ -125,8 +133,13 @@ impl Finder {
                     return Some(Find::Start { at, container });
                 }
                 Mark::Close(container) => {
-                    let opened = self.brackets.pop_if(|bracket| bracket.container == container);
-                    return Some(Find::Closer { at, opened_at: opened.map(|bracket| bracket.at) });
+                    let opened = self
+                        .brackets
+                        .pop_if(|bracket| bracket.container == container);
+                    return Some(Find::Closer {
+                        at,
+                        opened_at: opened.map(|bracket| bracket.at),
+                    });
                 }
                 _ => {}
             }
@@ -135,22 +148,34 @@ impl Finder {
 
     /// Within broken JSON, a tag is a tag only where it broke it, or on a line of its own.
     fn could_be_in_a_string(&self, text: &str) -> bool {
-        self.inside_broken_json().is_some() && self.at != self.reader.at && !text[..self.at].ends_with('\n')
+        self.inside_broken_json().is_some()
+            && self.at != self.reader.at
+            && !text[..self.at].ends_with('\n')
     }
 
     fn reasoning(&mut self, input: Input<'_>) -> Option<Find> {
-        let State::Reasoning(block) = &mut self.state else { return None };
+        let State::Reasoning(block) = &mut self.state else {
+            return None;
+        };
         self.at = block.end(input)?;
         self.state = State::Prose;
-        Some(Find::Reasoned { until: self.at, was_opened: true })
+        Some(Find::Reasoned {
+            until: self.at,
+            was_opened: true,
+        })
     }
 
     fn give_up(&mut self, start: usize, fault: Fault, text: &str) -> Find {
         let inside = text.get(self.at..fault.at).unwrap_or_default();
-        let is_list = self.reader.open.first().is_some_and(|frame| frame.container == Container::List);
+        let is_list = self
+            .reader
+            .open
+            .first()
+            .is_some_and(|frame| frame.container == Container::List);
         let looks_like_json = self.reader.has_member
             || inside.trim_start_matches([' ', '\r']).starts_with('\n')
-            || (is_list && inside.contains(|c| matches!(Mark::of(c), Mark::Quote(_) | Mark::Open(_))));
+            || (is_list
+                && inside.contains(|c| matches!(Mark::of(c), Mark::Quote(_) | Mark::Open(_))));
         let mut open = &self.reader.open[..];
         if !looks_like_json && fault.kind != FaultKind::CutOff && self.rewinds > 0 {
             // A quote after a bracket in prose may have swallowed the start of the real value.
@@ -161,7 +186,9 @@ impl Finder {
         } else {
             self.at = self.reader.at.max(self.at);
         }
-        let json_from = self.inside_broken_json().or(looks_like_json.then_some(start));
+        let json_from = self
+            .inside_broken_json()
+            .or(looks_like_json.then_some(start));
         self.brackets.extend(open.iter().map(|frame| Bracket {
             at: start,
             container: frame.container,
@@ -169,6 +196,9 @@ impl Finder {
             has_colon: false,
         }));
         self.state = State::Prose;
-        Find::Broken { fault, looks_like_json }
+        Find::Broken {
+            fault,
+            looks_like_json,
+        }
     }
 }

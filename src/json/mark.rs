@@ -64,7 +64,9 @@ const ASCII: [Mark; 256] = {
             b'\'' => Mark::Quote(Quote::Single),
             b'`' => Mark::Quote(Quote::Backtick),
             b'/' | b'#' => Mark::Comment,
-            b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' | b'_' | b'$' | b'+' | b'-' | b'.' => Mark::Word,
+            b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' | b'_' | b'$' | b'+' | b'-' | b'.' => {
+                Mark::Word
+            }
             _ => Mark::Other,
         };
         byte += 1;
@@ -91,9 +93,11 @@ impl Mark {
             '“' | '”' | '„' => Self::Quote(Quote::CurlyDouble),
             '‘' | '’' => Self::Quote(Quote::CurlySingle),
             '＂' => Self::Quote(Quote::FullWidth),
-            '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}' | '\u{feff}' => {
-                Self::Space
-            }
+            '\u{ad}'
+            | '\u{200b}'..='\u{200f}'
+            | '\u{202a}'..='\u{202e}'
+            | '\u{2060}'
+            | '\u{feff}' => Self::Space,
             _ if c.is_whitespace() => Self::Space,
             _ if c.is_alphanumeric() => Self::Word,
             _ => Self::Other,

@@ -32,7 +32,11 @@ pub(crate) fn spelling(word: &str) -> Option<Spelling> {
     if may_overflow && !plain(word).parse().is_ok_and(f64::is_finite) {
         return None;
     }
-    Some(if is_loose || whole == 0 || fraction == Some(0) { Spelling::Loose } else { Spelling::Json })
+    Some(if is_loose || whole == 0 || fraction == Some(0) {
+        Spelling::Loose
+    } else {
+        Spelling::Json
+    })
 }
 
 /// The length of the plain, short number that the bytes begin with, and its value if it has no fraction.
@@ -50,8 +54,15 @@ pub(super) fn short(bytes: &[u8]) -> Option<(Option<i64>, usize)> {
     }
     let mut integer = Some(if start == 0 { size } else { -size });
     if let [b'.', b'0'..=b'9', fraction @ ..] = &bytes[end..] {
-        (end, integer) =
-            (end + 2 + fraction.iter().take(24).take_while(|byte| byte.is_ascii_digit()).count(), None);
+        (end, integer) = (
+            end + 2
+                + fraction
+                    .iter()
+                    .take(24)
+                    .take_while(|byte| byte.is_ascii_digit())
+                    .count(),
+            None,
+        );
     }
     matches!(bytes.get(end)?, b',' | b'}' | b']' | b' ' | b'\n' | b'\r').then_some((integer, end))
 }
@@ -69,12 +80,18 @@ fn digits(rest: &mut &[u8], is_loose: &mut bool) -> usize {
 }
 
 fn plain(word: &str) -> Cow<'_, str> {
-    if word.contains('_') { word.replace('_', "").into() } else { word.into() }
+    if word.contains('_') {
+        word.replace('_', "").into()
+    } else {
+        word.into()
+    }
 }
 
 /// The nearest float to a word that has a [`spelling`].
 pub(crate) fn float(word: &str) -> f64 {
-    word.parse().or_else(|_| plain(word).parse()).unwrap_or_default()
+    word.parse()
+        .or_else(|_| plain(word).parse())
+        .unwrap_or_default()
 }
 
 pub(crate) fn is_written_whole(word: &str) -> bool {
@@ -83,13 +100,22 @@ pub(crate) fn is_written_whole(word: &str) -> bool {
 
 /// What serde_json would hold for a word that has a [`spelling`].
 pub(crate) fn value(word: &str) -> Number {
-    let integer = if is_written_whole(word) && word != "-0" { whole(word).and_then(narrow) } else { None };
-    integer.or_else(|| Number::from_f64(float(word))).unwrap_or_else(|| 0.into())
+    let integer = if is_written_whole(word) && word != "-0" {
+        whole(word).and_then(narrow)
+    } else {
+        None
+    };
+    integer
+        .or_else(|| Number::from_f64(float(word)))
+        .unwrap_or_else(|| 0.into())
 }
 
 /// The integer as a number, if it fits in 64 bits.
 pub(crate) fn narrow(integer: i128) -> Option<Number> {
-    u64::try_from(integer).map(Number::from).or_else(|_| i64::try_from(integer).map(Number::from)).ok()
+    u64::try_from(integer)
+        .map(Number::from)
+        .or_else(|_| i64::try_from(integer).map(Number::from))
+        .ok()
 }
 
 /// The word's significant digits, and the power of ten that they are multiplied by.
@@ -102,7 +128,10 @@ fn scientific(word: &str) -> (String, i64) {
     let shift = (digits.len() - significant) as i64 - fraction.len() as i64;
     digits.truncate(significant);
     // Only a negative exponent can be too long to parse, since the number is finite.
-    (digits, exponent.parse().unwrap_or(i64::MIN).saturating_add(shift))
+    (
+        digits,
+        exponent.parse().unwrap_or(i64::MIN).saturating_add(shift),
+    )
 }
 
 /// Whether the word has no fraction, judged on its digits: a float would hide a small one.
@@ -120,7 +149,10 @@ pub(crate) fn whole(word: &str) -> Option<i128> {
         if digits.is_empty() {
             return Some(0);
         }
-        let size = digits.parse::<i128>().ok()?.checked_mul(10i128.checked_pow(power.try_into().ok()?)?)?;
+        let size = digits
+            .parse::<i128>()
+            .ok()?
+            .checked_mul(10i128.checked_pow(power.try_into().ok()?)?)?;
         Some(if word.starts_with('-') { -size } else { size })
     })
 }

@@ -46,7 +46,14 @@ pub struct PartialParser(Preview<Tree>);
 impl PartialParser {
     /// A parser that has seen no text.
     pub fn new() -> Self {
-        Self(Preview::new(Tree::default(), Roots { object: true, list: true }, DEFAULT_MAX_DEPTH))
+        Self(Preview::new(
+            Tree::default(),
+            Roots {
+                object: true,
+                list: true,
+            },
+            DEFAULT_MAX_DEPTH,
+        ))
     }
 
     /// Reads the next chunk.
@@ -68,6 +75,8 @@ impl Default for PartialParser {
 
 impl fmt::Debug for PartialParser {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("PartialParser").field("value", &self.value()).finish_non_exhaustive()
+        f.debug_struct("PartialParser")
+            .field("value", &self.value())
+            .finish_non_exhaustive()
     }
 }

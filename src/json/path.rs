@@ -57,5 +57,8 @@ impl fmt::Debug for Path {
 }
 
 fn is_plain(key: &str) -> bool {
-    (1..=60).contains(&key.len()) && key.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-' | '$'))
+    (1..=60).contains(&key.len())
+        && key
+            .chars()
+            .all(|c| c.is_alphanumeric() || matches!(c, '_' | '-' | '$'))
 }

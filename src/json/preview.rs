@@ -36,9 +36,15 @@ impl Step<'_> {
             Self::Open(container) => Step::Open(container),
             Self::Close => Step::Close,
             Self::Whole(value) => Step::Whole(value),
-            Self::Text { piece, is_first, is_last } => {
-                Step::Text { piece: piece.into_owned().into(), is_first, is_last }
-            }
+            Self::Text {
+                piece,
+                is_first,
+                is_last,
+            } => Step::Text {
+                piece: piece.into_owned().into(),
+                is_first,
+                is_last,
+            },
             Self::Reset => Step::Reset,
         }
     }
@@ -64,8 +70,18 @@ pub(crate) struct Preview<G> {
 
 impl<G: Grow> Preview<G> {
     pub fn new(target: G, roots: Roots, max_depth: usize) -> Self {
-        let screen = Screen { target, mode: Mode::Hidden, has_shown: false, string_shown: None };
-        Self { text: String::new(), finder: Finder::new(max_depth), roots, screen }
+        let screen = Screen {
+            target,
+            mode: Mode::Hidden,
+            has_shown: false,
+            string_shown: None,
+        };
+        Self {
+            text: String::new(),
+            finder: Finder::new(max_depth),
+            roots,
+            screen,
+        }
     }
 
     pub fn target(&self) -> &G {
@@ -79,8 +95,13 @@ impl<G: Grow> Preview<G> {
     #[inline]
     pub fn push(&mut self, chunk: &str) {
         self.text.push_str(chunk);
-        while let Some(find) = self.finder.next(Input { text: &self.text, is_whole: false }, &mut self.screen)
-        {
+        while let Some(find) = self.finder.next(
+            Input {
+                text: &self.text,
+                is_whole: false,
+            },
+            &mut self.screen,
+        ) {
             self.act_on(find);
         }
     }
@@ -89,8 +110,11 @@ impl<G: Grow> Preview<G> {
         let screen = &mut self.screen;
         match find {
             Find::Start { at, container } => {
-                let is_wanted =
-                    if container == Container::Object { self.roots.object } else { self.roots.list };
+                let is_wanted = if container == Container::Object {
+                    self.roots.object
+                } else {
+                    self.roots.list
+                };
                 screen.string_shown = None;
                 screen.mode = if !is_wanted || self.finder.inside_broken_json().is_some() {
                     Mode::Hidden
@@ -101,7 +125,9 @@ impl<G: Grow> Preview<G> {
                     Mode::Doubtful(Vec::new())
                 };
             }
-            Find::Reasoned { was_opened: false, .. } if std::mem::take(&mut screen.has_shown) => {
+            Find::Reasoned {
+                was_opened: false, ..
+            } if std::mem::take(&mut screen.has_shown) => {
                 screen.target.grow(Step::Reset);
             }
             _ => {}
@@ -137,7 +163,9 @@ impl<G: Grow> Screen<G> {
 
     #[cold]
     fn weigh(&mut self, step: Step<'_>) {
-        let Mode::Doubtful(held) = &mut self.mode else { return };
+        let Mode::Doubtful(held) = &mut self.mode else {
+            return;
+        };
         let is_still_doubtful = match &step {
             Step::Open(_) | Step::Key(_) | Step::Close => true,
             Step::Whole(value) => {
@@ -161,7 +189,11 @@ impl<G: Grow> Screen<G> {
         let shown = std::mem::replace(&mut self.string_shown, (!is_last).then_some(content.len()));
         let piece = content.get(shown.unwrap_or(0)..).unwrap_or_default();
         if shown.is_none() || is_last || !piece.is_empty() {
-            self.pass(Step::Text { piece: piece.into(), is_first: shown.is_none(), is_last });
+            self.pass(Step::Text {
+                piece: piece.into(),
+                is_first: shown.is_none(),
+                is_last,
+            });
         }
     }
 }

@@ -6,7 +6,9 @@ use super::mark::{Mark, is_space};
 pub(super) fn is_set_apart(before: &str) -> bool {
     let before = before.trim_end_matches(|c| c != '\n' && is_space(c));
     before.is_empty()
-        || ["\n", ":", ">", "```", "```json", " is", " are", " be"].iter().any(|end| before.ends_with(end))
+        || ["\n", ":", ">", "```", "```json", " is", " are", " be"]
+            .iter()
+            .any(|end| before.ends_with(end))
 }
 
 /// Whether a list of only such numbers could be a citation.
@@ -32,8 +34,12 @@ pub(crate) fn hints_at_more(remark: &str) -> bool {
         "todo",
     ];
     let remark = remark.to_lowercase();
-    ["...", "…", "so on"].iter().any(|sign| remark.contains(sign))
-        || remark.split(|c: char| !c.is_alphabetic()).any(|word| WORDS.contains(&word))
+    ["...", "…", "so on"]
+        .iter()
+        .any(|sign| remark.contains(sign))
+        || remark
+            .split(|c: char| !c.is_alphabetic())
+            .any(|word| WORDS.contains(&word))
 }
 
 /// Whether the text ends as an object does before a member's value: its opening brace was lost.
@@ -44,7 +50,11 @@ pub(super) fn follows_a_key(before: &str) -> bool {
             .strip_suffix(':')
             .and_then(|before| before.strip_suffix(quote)?.rsplit_once(quote));
         key.is_some_and(|(before, _)| {
-            before.trim_end_matches(' ').chars().next_back().is_none_or(|c| matches!(c, ',' | '\n'))
+            before
+                .trim_end_matches(' ')
+                .chars()
+                .next_back()
+                .is_none_or(|c| matches!(c, ',' | '\n'))
         })
     })
 }
@@ -64,7 +74,11 @@ pub(super) fn precedes_a_key(after: &str) -> bool {
 /// Whether the text between a value and a stray closing bracket is the rest of that value.
 pub(super) fn is_the_rest_of_a_value(gap: &str, after_the_bracket: &str) -> bool {
     let gap = gap.trim_start_matches(|c| is_space(c) || matches!(c, '}' | ']'));
-    let ends_a_line = || !after_the_bracket.trim_start_matches(' ').starts_with(char::is_alphanumeric);
+    let ends_a_line = || {
+        !after_the_bracket
+            .trim_start_matches(' ')
+            .starts_with(char::is_alphanumeric)
+    };
     gap.starts_with(',') || gap.contains('"') || (gap.contains(':') && ends_a_line())
 }
 
@@ -74,6 +88,10 @@ pub(crate) fn tool_named_by(before: &str) -> Option<&str> {
     if let Some(tag) = before.strip_suffix('>') {
         return tag.rsplit_once("<function=").map(|(_, name)| name);
     }
-    let call = before.strip_suffix("[ARGS]").or_else(|| before.strip_suffix('('))?;
-    call.rsplit(|c| Mark::of(c) != Mark::Word).next().filter(|name| !name.is_empty())
+    let call = before
+        .strip_suffix("[ARGS]")
+        .or_else(|| before.strip_suffix('('))?;
+    call.rsplit(|c| Mark::of(c) != Mark::Word)
+        .next()
+        .filter(|name| !name.is_empty())
 }

@@ -35,10 +35,16 @@ impl InnerQuotes {
     ) -> Result<Role, Stop> {
         let at = content.end;
         let ambiguous = Err(FaultKind::Quote.at(self.after_last.unwrap_or(at)).into());
-        let mut ahead =
-            Ahead { chars: input.text[at..].chars(), budget: Ahead::BUDGET, is_whole: input.is_whole };
+        let mut ahead = Ahead {
+            chars: input.text[at..].chars(),
+            budget: Ahead::BUDGET,
+            is_whole: input.is_whole,
+        };
         let width = ahead.next()?.map_or(1, char::len_utf8);
-        match ahead.clone().sequel(quote, within, self.after_last.is_some())? {
+        match ahead
+            .clone()
+            .sequel(quote, within, self.after_last.is_some())?
+        {
             Sequel::Structure if !self.quotation_is_open => return Ok(Role::End),
             // `""` is an escape in CSV and half a delimiter in Python.
             Sequel::Text if self.after_last != Some(at) => {}
@@ -84,7 +90,9 @@ impl Ahead<'_> {
     const BUDGET: usize = 160;
 
     fn next(&mut self) -> Result<Option<char>, Stop> {
-        let Some(budget) = self.budget.checked_sub(1) else { return Ok(None) };
+        let Some(budget) = self.budget.checked_sub(1) else {
+            return Ok(None);
+        };
         self.budget = budget;
         match self.chars.next() {
             None if !self.is_whole => Err(Stop::More),
@@ -99,25 +107,40 @@ impl Ahead<'_> {
             if Mark::of(c) != Mark::Space {
                 return Ok(Some((c, gap)));
             }
-            gap = if c == '\n' || gap == Gap::Line { Gap::Line } else { Gap::Space };
+            gap = if c == '\n' || gap == Gap::Line {
+                Gap::Line
+            } else {
+                Gap::Space
+            };
         }
         Ok(None)
     }
 
     /// Once a string is `in_doubt`, a comma or bracket alone no longer shows that it has ended.
     fn sequel(mut self, quote: Quote, within: Container, in_doubt: bool) -> Result<Sequel, Stop> {
-        let Some((c, gap)) = self.next_solid()? else { return Ok(Sequel::Structure) };
+        let Some((c, gap)) = self.next_solid()? else {
+            return Ok(Sequel::Structure);
+        };
         let is_structure = match Mark::of(c) {
             Mark::Comma | Mark::Close(_) if !in_doubt => true,
             Mark::Comma => match self.next_solid()? {
                 Some((c, _)) => {
-                    matches!(Mark::of(c), Mark::Close(_) | Mark::Comment) || self.begins_member(c, within)?
+                    matches!(Mark::of(c), Mark::Close(_) | Mark::Comment)
+                        || self.begins_member(c, within)?
                 }
                 None => true,
             },
             Mark::Close(container) => container == within && self.ends_a_value()?,
-            Mark::Colon => return Ok(if self.begins_value()? { Sequel::Unclear } else { Sequel::Text }),
-            Mark::Comment if gap == Gap::None || (c == '/' && !matches!(self.next()?, Some('/' | '*'))) => {
+            Mark::Colon => {
+                return Ok(if self.begins_value()? {
+                    Sequel::Unclear
+                } else {
+                    Sequel::Text
+                });
+            }
+            Mark::Comment
+                if gap == Gap::None || (c == '/' && !matches!(self.next()?, Some('/' | '*'))) =>
+            {
                 false
             }
             // The quote that the comment leaves over may be the one that ends the string.
@@ -128,7 +151,11 @@ impl Ahead<'_> {
             Mark::Quote(_) if within == Container::Object => self.begins_member(c, within)?,
             _ => gap == Gap::Line && self.begins_member(c, within)?,
         };
-        Ok(if is_structure { Sequel::Structure } else { Sequel::Text })
+        Ok(if is_structure {
+            Sequel::Structure
+        } else {
+            Sequel::Text
+        })
     }
 
     /// Whether `first`, which was just taken, begins a key and its colon, or an item.
@@ -140,11 +167,14 @@ impl Ahead<'_> {
             (_, Mark::Word) => self.skip_word()?,
             _ => return Ok(false),
         }
-        Ok(self.next_solid()?.is_some_and(|(c, _)| Mark::of(c) == Mark::Colon))
+        Ok(self
+            .next_solid()?
+            .is_some_and(|(c, _)| Mark::of(c) == Mark::Colon))
     }
 
     fn begins_value(mut self) -> Result<bool, Stop> {
-        self.next_solid()?.map_or(Ok(true), |(first, _)| self.opens_value(first))
+        self.next_solid()?
+            .map_or(Ok(true), |(first, _)| self.opens_value(first))
     }
 
     /// Whether `first` opens a string, object or list, or begins a word that stands alone.
@@ -166,7 +196,11 @@ impl Ahead<'_> {
     }
 
     fn skip_word(&mut self) -> Result<(), Stop> {
-        while self.clone().next()?.is_some_and(|c| Mark::of(c) == Mark::Word) {
+        while self
+            .clone()
+            .next()?
+            .is_some_and(|c| Mark::of(c) == Mark::Word)
+        {
             self.next()?;
         }
         Ok(())
@@ -174,7 +208,9 @@ impl Ahead<'_> {
 
     fn ends_a_value(mut self) -> Result<bool, Stop> {
         Ok(self.next_solid()?.is_none_or(|(c, gap)| {
-            gap == Gap::Line || matches!(c, '`' | '<') || matches!(Mark::of(c), Mark::Comma | Mark::Close(_))
+            gap == Gap::Line
+                || matches!(c, '`' | '<')
+                || matches!(Mark::of(c), Mark::Comma | Mark::Close(_))
         }))
     }
 }

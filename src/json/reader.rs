@@ -20,7 +20,11 @@ pub(super) struct Input<'a> {
 impl Input<'_> {
     /// Why reading stops at the end of the text.
     pub fn ran_out(self) -> Stop {
-        if self.is_whole { FaultKind::CutOff.at(self.text.len()).into() } else { Stop::More }
+        if self.is_whole {
+            FaultKind::CutOff.at(self.text.len()).into()
+        } else {
+            Stop::More
+        }
     }
 }
 
@@ -137,7 +141,9 @@ impl Reader {
                 self.take_wide(input, sink)?;
             }
             // Taking the usual comma here saves a round of the loop.
-            if self.expect == Expect::Separator && bytes.get(self.at) == Some(&b',') && !self.open.is_empty()
+            if self.expect == Expect::Separator
+                && bytes.get(self.at) == Some(&b',')
+                && !self.open.is_empty()
             {
                 (self.at, self.expect) = (self.at + 1, self.after_comma());
             }
@@ -147,7 +153,10 @@ impl Reader {
 
     #[cold]
     fn take_wide(&mut self, input: Input<'_>, sink: &mut impl Sink) -> Result<(), Stop> {
-        let c = input.text[self.at..].chars().next().ok_or_else(|| input.ran_out())?;
+        let c = input.text[self.at..]
+            .chars()
+            .next()
+            .ok_or_else(|| input.ran_out())?;
         let mark = Mark::of(c);
         self.take(mark, c.len_utf8(), input, sink)?;
         if !matches!(mark, Mark::Word | Mark::Quote(_)) {
@@ -158,7 +167,13 @@ impl Reader {
 
     /// Acts on the mark, `width` bytes wide, that stands at the current place.
     #[inline(always)]
-    fn take(&mut self, mark: Mark, width: usize, input: Input<'_>, sink: &mut impl Sink) -> Result<(), Stop> {
+    fn take(
+        &mut self,
+        mark: Mark,
+        width: usize,
+        input: Input<'_>,
+        sink: &mut impl Sink,
+    ) -> Result<(), Stop> {
         use Expect::*;
         match (mark, self.expect) {
             (Mark::Quote(quote), Value | FirstItem | Item | FirstKey | Key) => {
@@ -172,8 +187,15 @@ impl Reader {
                 if self.open.len() >= self.max_depth {
                     return Err(FaultKind::TooDeep.at(self.at).into());
                 }
-                self.open.push(Frame { container, is_doubled: false });
-                self.expect = if container == Container::Object { FirstKey } else { FirstItem };
+                self.open.push(Frame {
+                    container,
+                    is_doubled: false,
+                });
+                self.expect = if container == Container::Object {
+                    FirstKey
+                } else {
+                    FirstItem
+                };
                 sink.open(container);
             }
             (Mark::Close(container), FirstItem | Item | FirstKey | Key | Separator)
@@ -200,14 +222,18 @@ impl Reader {
             (Mark::Space, ..) => {}
             (Mark::Comment, ..) => return self.comment(input, sink),
             // In a list, a doubled comma may stand for an item.
-            (Mark::Comma, Expect::FirstKey | Expect::Key, _) => sink.repaired(RepairKind::StrayComma),
+            (Mark::Comma, Expect::FirstKey | Expect::Key, _) => {
+                sink.repaired(RepairKind::StrayComma)
+            }
             (Mark::Open(Container::Object), Expect::FirstKey, Some(frame))
                 if !frame.is_doubled && before.ends_with('{') =>
             {
                 frame.is_doubled = true;
                 sink.repaired(RepairKind::DoubledBraces);
             }
-            (_, Expect::Separator, Some(frame)) if lacks_only_a_comma(before, mark, frame.container) => {
+            (_, Expect::Separator, Some(frame))
+                if lacks_only_a_comma(before, mark, frame.container) =>
+            {
                 sink.repaired(RepairKind::MissingComma);
                 self.expect = self.after_comma();
                 return Ok(());
@@ -223,7 +249,11 @@ impl Reader {
     }
 
     fn after_comma(&self) -> Expect {
-        if self.container() == Some(Container::Object) { Expect::Key } else { Expect::Item }
+        if self.container() == Some(Container::Object) {
+            Expect::Key
+        } else {
+            Expect::Item
+        }
     }
 
     #[inline]
@@ -251,7 +281,10 @@ impl Reader {
         let (scalar, length) = match number::short(&input.text.as_bytes()[self.at..]) {
             Some((Some(integer), length)) => (Scalar::Integer(integer), length),
             Some((None, length)) => (
-                Scalar::Number(Text { content: &input.text[self.at..][..length], at: Some(self.at) }),
+                Scalar::Number(Text {
+                    content: &input.text[self.at..][..length],
+                    at: Some(self.at),
+                }),
                 length,
             ),
             None => {
@@ -274,7 +307,10 @@ impl Reader {
             if spelling == Spelling::Loose {
                 sink.repaired(RepairKind::NumberSpelling);
             }
-            return Ok(Scalar::Number(Text { content: word, at: Some(self.at) }));
+            return Ok(Scalar::Number(Text {
+                content: word,
+                at: Some(self.at),
+            }));
         }
         let literals = [
             ("true", Scalar::Bool(true)),
@@ -283,7 +319,10 @@ impl Reader {
             ("none", Scalar::Null),
         ];
         // A bare `none` may as well be a label that lost its quotes.
-        match literals.iter().find(|(name, _)| word.eq_ignore_ascii_case(name) && word != "none") {
+        match literals
+            .iter()
+            .find(|(name, _)| word.eq_ignore_ascii_case(name) && word != "none")
+        {
             Some(&(_, scalar)) => {
                 sink.repaired(RepairKind::Literal);
                 Ok(scalar)
@@ -297,7 +336,10 @@ impl Reader {
         if word.starts_with('.') {
             return Err(self.unexpected(word));
         }
-        sink.key(Text { content: word, at: Some(self.at) });
+        sink.key(Text {
+            content: word,
+            at: Some(self.at),
+        });
         sink.repaired(RepairKind::BareKey);
         (self.at, self.expect) = (self.at + word.len(), Expect::Colon);
         Ok(())
@@ -307,12 +349,16 @@ impl Reader {
     #[inline]
     fn word<'a>(&mut self, input: Input<'a>) -> Result<&'a str, Stop> {
         let (bytes, mut end) = (input.text.as_bytes(), self.at.max(self.searched));
-        while bytes.get(end).is_some_and(|&byte| Mark::of_byte(byte) == Mark::Word) {
+        while bytes
+            .get(end)
+            .is_some_and(|&byte| Mark::of_byte(byte) == Mark::Word)
+        {
             end += 1;
         }
         if bytes.get(end).is_some_and(|byte| !byte.is_ascii()) {
-            end =
-                input.text[end..].find(|c| Mark::of(c) != Mark::Word).map_or(bytes.len(), |more| end + more);
+            end = input.text[end..]
+                .find(|c| Mark::of(c) != Mark::Word)
+                .map_or(bytes.len(), |more| end + more);
         }
         if end == bytes.len() && !(input.is_whole && self.open.is_empty()) {
             self.searched = end;
@@ -336,7 +382,10 @@ impl Reader {
             self.searched = bytes.len() + 1 - closer.len();
             return Err(input.ran_out());
         };
-        let (before, remark) = (&input.text[..self.at], &input.text[self.at + opener..from + length]);
+        let (before, remark) = (
+            &input.text[..self.at],
+            &input.text[self.at + opener..from + length],
+        );
         // After a member of an object, a remark is about that member.
         let could_replace_data = self.container() == Some(Container::List)
             || before.trim_end_matches([' ', '\t']).ends_with('\n')
@@ -351,8 +400,9 @@ impl Reader {
 
     #[cold]
     fn unexpected(&self, found: &str) -> Stop {
-        const TYPE_NAMES: [&str; 8] =
-            ["string", "str", "number", "integer", "int", "float", "boolean", "bool"];
+        const TYPE_NAMES: [&str; 8] = [
+            "string", "str", "number", "integer", "int", "float", "boolean", "bool",
+        ];
         let kind = match self.expect {
             _ if found.starts_with(['<', '.', '…']) || TYPE_NAMES.contains(&found) => {
                 FaultKind::Placeholder

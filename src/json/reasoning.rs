@@ -44,13 +44,21 @@ pub(super) fn mark_at(at: usize, input: Input<'_>) -> Option<Option<Edge>> {
     if !matches!(first, b'<' | b'[' | b'`' | 0xE2) {
         return Some(None);
     }
-    for &(opener, closer) in MARKS.iter().filter(|(opener, _)| opener.as_bytes()[0] == first) {
+    for &(opener, closer) in MARKS
+        .iter()
+        .filter(|(opener, _)| opener.as_bytes()[0] == first)
+    {
         // Fences and turns end in the same way whether or not they held reasoning.
         let is_telling = !matches!(closer, "\n```" | "<|end|>");
         if stands_at(opener, at, input)? {
-            return Some(Some(Edge::Opens(Block { closer, searched: at + opener.len() })));
+            return Some(Some(Edge::Opens(Block {
+                closer,
+                searched: at + opener.len(),
+            })));
         } else if is_telling && stands_at(closer, at, input)? {
-            return Some(Some(Edge::Closes { until: at + closer.len() }));
+            return Some(Some(Edge::Closes {
+                until: at + closer.len(),
+            }));
         }
     }
     Some(None)
@@ -60,7 +68,8 @@ impl Block {
     /// The place just after its closing mark, once that has come.
     pub fn end(&mut self, input: Input<'_>) -> Option<usize> {
         let bytes = input.text.as_bytes();
-        while let Some(skipped) = memchr::memchr(self.closer.as_bytes()[0], &bytes[self.searched..]) {
+        while let Some(skipped) = memchr::memchr(self.closer.as_bytes()[0], &bytes[self.searched..])
+        {
             self.searched += skipped;
             if stands_at(self.closer, self.searched, input)? {
                 return Some(self.searched + self.closer.len());
@@ -76,7 +85,9 @@ fn stands_at(mark: &str, at: usize, input: Input<'_>) -> Option<bool> {
     let rest = &input.text.as_bytes()[at..];
     match rest.get(..mark.len()) {
         Some(found) => Some(found.eq_ignore_ascii_case(mark.as_bytes())),
-        None if input.is_whole || !rest.eq_ignore_ascii_case(&mark.as_bytes()[..rest.len()]) => Some(false),
+        None if input.is_whole || !rest.eq_ignore_ascii_case(&mark.as_bytes()[..rest.len()]) => {
+            Some(false)
+        }
         None => None,
     }
 }
@@ -110,18 +121,26 @@ impl PastReasoning {
     fn take(&mut self, chunk: &str, is_whole: bool) -> String {
         self.held += chunk;
         loop {
-            let input = Input { text: &self.held, is_whole };
+            let input = Input {
+                text: &self.held,
+                is_whole,
+            };
             self.stage = match &mut self.stage {
                 Stage::Start => {
                     let start = self.held.len() - self.held.trim_start().len();
                     match stands_at("<think>", start, input) {
-                        Some(true) => Stage::Within(Block { closer: "</think>", searched: start }),
+                        Some(true) => Stage::Within(Block {
+                            closer: "</think>",
+                            searched: start,
+                        }),
                         Some(false) => Stage::Passing,
                         None => return String::new(),
                     }
                 }
                 Stage::Within(block) => {
-                    let Some(end) = block.end(input) else { return String::new() };
+                    let Some(end) = block.end(input) else {
+                        return String::new();
+                    };
                     self.held.drain(..end);
                     Stage::JustAfter
                 }

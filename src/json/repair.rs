@@ -18,7 +18,11 @@ pub struct Repair {
 
 impl Repair {
     pub(crate) fn new(kind: RepairKind, path: Path) -> Self {
-        Self { kind, path, count: 1 }
+        Self {
+            kind,
+            path,
+            count: 1,
+        }
     }
 
     pub(crate) fn at_root(kind: RepairKind) -> Self {
@@ -29,7 +33,11 @@ impl Repair {
 impl fmt::Display for Repair {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}: {}", self.path, self.kind)?;
-        if self.count > 1 { write!(f, " ({} times)", self.count) } else { Ok(()) }
+        if self.count > 1 {
+            write!(f, " ({} times)", self.count)
+        } else {
+            Ok(())
+        }
     }
 }
 

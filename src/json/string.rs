@@ -72,7 +72,10 @@ impl Reader {
             && matches!(next, b':' | b',' | b'}' | b']')
             && (next == b':') == self.reads_a_key()
         {
-            let text = Text { content: &input.text[start..self.at], at: Some(start) };
+            let text = Text {
+                content: &input.text[start..self.at],
+                at: Some(start),
+            };
             self.at += 1;
             self.expect = emit(text, quote, self.reads_a_key(), sink);
             if next == b':' {
@@ -82,7 +85,17 @@ impl Reader {
         }
         self.decoded.clear();
         let (inner, seen) = Default::default();
-        self.resume_string(OpenString { quote, start, decoded_to: start, inner, seen }, input, sink)
+        self.resume_string(
+            OpenString {
+                quote,
+                start,
+                decoded_to: start,
+                inner,
+                seen,
+            },
+            input,
+            sink,
+        )
     }
 
     pub fn resume_string(
@@ -93,17 +106,28 @@ impl Reader {
     ) -> Result<(), Stop> {
         let outcome = self.find_end(&mut string, input, sink);
         let text = if string.decoded_to == string.start {
-            Text { content: &input.text[string.start..self.at], at: Some(string.start) }
+            Text {
+                content: &input.text[string.start..self.at],
+                at: Some(string.start),
+            }
         } else {
-            self.decoded.push_str(&input.text[string.decoded_to..self.at]);
+            self.decoded
+                .push_str(&input.text[string.decoded_to..self.at]);
             string.decoded_to = self.at;
-            Text { content: &self.decoded, at: None }
+            Text {
+                content: &self.decoded,
+                at: None,
+            }
         };
         let outcome = outcome.and_then(|width| {
             self.escapes.0 |= string.seen.0;
             let is_ambiguous =
                 string.seen.are_ambiguous_in_a_string() || self.escapes.are_ambiguous_in_a_value();
-            if is_ambiguous { Err(FaultKind::Escape.at(string.start).into()) } else { Ok(width) }
+            if is_ambiguous {
+                Err(FaultKind::Escape.at(string.start).into())
+            } else {
+                Ok(width)
+            }
         });
         match outcome {
             Ok(width) => {
@@ -135,7 +159,10 @@ impl Reader {
     ) -> Result<usize, Stop> {
         loop {
             self.at = next_special(input.text.as_bytes(), self.at, string.quote.lead_byte());
-            let c = input.text[self.at..].chars().next().ok_or_else(|| input.ran_out())?;
+            let c = input.text[self.at..]
+                .chars()
+                .next()
+                .ok_or_else(|| input.ran_out())?;
             if c == '\\' {
                 self.escape(string, input, sink)?;
                 continue;
@@ -145,7 +172,10 @@ impl Reader {
                 let Some(container) = self.container().filter(|_| !self.reads_a_key()) else {
                     return Ok(c.len_utf8());
                 };
-                match string.inner.judge(string.quote, string.start..self.at, container, input)? {
+                match string
+                    .inner
+                    .judge(string.quote, string.start..self.at, container, input)?
+                {
                     Role::End => return Ok(c.len_utf8()),
                     Role::Inner => sink.repaired(RepairKind::InnerQuote),
                 }
@@ -162,11 +192,18 @@ impl Reader {
         sink: &mut impl Sink,
     ) -> Result<(), Stop> {
         let bytes = input.text.as_bytes();
-        let byte = |offset: usize| bytes.get(self.at + offset).copied().ok_or_else(|| input.ran_out());
+        let byte = |offset: usize| {
+            bytes
+                .get(self.at + offset)
+                .copied()
+                .ok_or_else(|| input.ran_out())
+        };
         let hex = |from: usize, count: usize| -> Result<Option<u16>, Stop> {
             let mut unit = 0;
             for offset in from..from + count {
-                let Some(digit) = char::from(byte(offset)?).to_digit(16) else { return Ok(None) };
+                let Some(digit) = char::from(byte(offset)?).to_digit(16) else {
+                    return Ok(None);
+                };
                 unit = unit << 4 | digit as u16;
             }
             Ok(Some(unit))
@@ -176,7 +213,12 @@ impl Reader {
             Ok::<_, Stop>((
                 c,
                 2,
-                Escapes::JSON | if byte(2)?.is_ascii_lowercase() { Escapes::WORDLIKE } else { 0 },
+                Escapes::JSON
+                    | if byte(2)?.is_ascii_lowercase() {
+                        Escapes::WORDLIKE
+                    } else {
+                        0
+                    },
             ))
         };
         let (c, length, sorts) = match byte(1)? {
@@ -191,9 +233,17 @@ impl Reader {
             b'u' => match hex(2, 4)? {
                 Some(high @ 0xD800..=0xDBFF) if byte(6)? == b'\\' && byte(7)? == b'u' => {
                     let pair = char::decode_utf16([high, hex(8, 4)?.ok_or_else(ambiguous)?]).next();
-                    (pair.and_then(Result::ok).ok_or_else(ambiguous)?, 12, Escapes::JSON)
+                    (
+                        pair.and_then(Result::ok).ok_or_else(ambiguous)?,
+                        12,
+                        Escapes::JSON,
+                    )
                 }
-                Some(unit) => (char::from_u32(unit.into()).ok_or_else(ambiguous)?, 6, Escapes::JSON),
+                Some(unit) => (
+                    char::from_u32(unit.into()).ok_or_else(ambiguous)?,
+                    6,
+                    Escapes::JSON,
+                ),
                 // A word such as `\users` is text; `\u00e` and `\u{e9}` are escapes gone wrong.
                 None if byte(2)?.is_ascii_alphabetic() => ('\\', 1, Escapes::LITERAL),
                 None => return Err(ambiguous()),
@@ -205,7 +255,9 @@ impl Reader {
                 sink.repaired(RepairKind::Escape);
                 (char::from(quote), 2, 0)
             }
-            b'_' if bytes[self.at - 1].is_ascii_alphanumeric() && byte(2)?.is_ascii_alphanumeric() => {
+            b'_' if bytes[self.at - 1].is_ascii_alphanumeric()
+                && byte(2)?.is_ascii_alphanumeric() =>
+            {
                 ('_', 2, Escapes::MARKDOWN)
             }
             // Markdown escapes a full stop only after a number.
@@ -218,7 +270,8 @@ impl Reader {
         if Escapes(sorts).has(Escapes::LITERAL | Escapes::PUNCTUATION | Escapes::MARKDOWN) {
             sink.repaired(RepairKind::Escape);
         }
-        self.decoded.push_str(&input.text[string.decoded_to..self.at]);
+        self.decoded
+            .push_str(&input.text[string.decoded_to..self.at]);
         self.decoded.push(c);
         self.at += length;
         string.decoded_to = self.at;
@@ -258,5 +311,8 @@ fn next_special(bytes: &[u8], mut at: usize, quote: u8) -> usize {
         at += 8;
     }
     let is_special = |&byte: &u8| byte == quote || byte == b'\\' || byte < 0x20;
-    bytes[at..].iter().position(is_special).map_or(bytes.len(), |more| at + more)
+    bytes[at..]
+        .iter()
+        .position(is_special)
+        .map_or(bytes.len(), |more| at + more)
 }

@@ -43,16 +43,21 @@ impl Change {
     /// Makes the same change to a copy, which starts as `null`. Returns whether its place was there.
     pub fn apply(&self, copy: &mut Value) -> bool {
         let (Self::Set { path, .. } | Self::Append { path, .. }) = self;
-        let place = path.0.iter().try_fold(copy, |parent, segment| match (parent, segment) {
-            (Value::Object(members), Segment::Key(key)) => Some(members.entry(key).or_insert(Value::Null)),
-            (Value::Array(items), &Segment::Index(index)) => {
-                if index == items.len() {
-                    items.push(Value::Null);
+        let place = path
+            .0
+            .iter()
+            .try_fold(copy, |parent, segment| match (parent, segment) {
+                (Value::Object(members), Segment::Key(key)) => {
+                    Some(members.entry(key).or_insert(Value::Null))
                 }
-                items.get_mut(index)
-            }
-            _ => None,
-        });
+                (Value::Array(items), &Segment::Index(index)) => {
+                    if index == items.len() {
+                        items.push(Value::Null);
+                    }
+                    items.get_mut(index)
+                }
+                _ => None,
+            });
         match (self, place) {
             (Self::Set { value, .. }, Some(place)) => *place = value.clone(),
             (Self::Append { text, .. }, Some(Value::String(string))) => string.push_str(text),
@@ -104,34 +109,57 @@ impl Tree {
                     Value::Array(Vec::new())
                 }) {
                     self.depth += 1;
-                    return Growth { changed: here, finished: None };
+                    return Growth {
+                        changed: here,
+                        finished: None,
+                    };
                 }
                 self.ignored += 1;
             }
-            Step::Close | Step::Text { is_first: false, is_last: true, .. } if self.ignored > 0 => {
-                self.ignored -= 1
-            }
+            Step::Close
+            | Step::Text {
+                is_first: false,
+                is_last: true,
+                ..
+            } if self.ignored > 0 => self.ignored -= 1,
             Step::Close => {
                 self.depth = self.depth.saturating_sub(1);
-                return Growth { changed: None, finished: Some(self.depth) };
+                return Growth {
+                    changed: None,
+                    finished: Some(self.depth),
+                };
             }
             Step::Whole(value) => {
                 if self.add(value) {
-                    return Growth { changed: here, finished: here };
+                    return Growth {
+                        changed: here,
+                        finished: here,
+                    };
                 }
             }
-            Step::Text { piece, is_first: true, is_last } => {
+            Step::Text {
+                piece,
+                is_first: true,
+                is_last,
+            } => {
                 // Room for a short string saves growing it piece by piece.
-                let mut string =
-                    String::with_capacity(if is_last { piece.len() } else { piece.len().max(32) });
+                let mut string = String::with_capacity(if is_last {
+                    piece.len()
+                } else {
+                    piece.len().max(32)
+                });
                 string.push_str(&piece);
                 if self.add(string.into()) {
-                    return Growth { changed: here, finished: here.filter(|_| is_last) };
+                    return Growth {
+                        changed: here,
+                        finished: here.filter(|_| is_last),
+                    };
                 }
                 self.ignored += usize::from(!is_last);
             }
             Step::Text { piece, is_last, .. } => {
-                if let (0, Some(Value::String(string))) = (self.ignored, last_mut(&mut self.root, self.depth))
+                if let (0, Some(Value::String(string))) =
+                    (self.ignored, last_mut(&mut self.root, self.depth))
                 {
                     string.push_str(&piece);
                     return Growth {
@@ -165,9 +193,11 @@ impl Tree {
         let mut copy = self.root.clone();
         match last_mut(&mut copy, depth.checked_sub(1)?)? {
             Value::Array(items) => items.pop(),
-            Value::Object(members) => {
-                members.keys().next_back().cloned().and_then(|key| members.shift_remove(&key))
-            }
+            Value::Object(members) => members
+                .keys()
+                .next_back()
+                .cloned()
+                .and_then(|key| members.shift_remove(&key)),
             _ => None,
         };
         copy
@@ -179,9 +209,10 @@ impl Tree {
         for _ in 0..depth {
             let (segment, child) = match value {
                 Value::Array(items) => (Segment::Index(items.len().checked_sub(1)?), items.last()?),
-                Value::Object(members) => {
-                    members.iter().next_back().map(|(key, child)| (Segment::Key(key.clone()), child))?
-                }
+                Value::Object(members) => members
+                    .iter()
+                    .next_back()
+                    .map(|(key, child)| (Segment::Key(key.clone()), child))?,
                 _ => return None,
             };
             path.push(segment);

@@ -37,7 +37,10 @@ pub enum Source {
 impl Attachment {
     /// Content that is sent in the request.
     pub fn bytes(media_type: &str, content: impl AsRef<[u8]>) -> Self {
-        Self::new(media_type, Source::Base64(Arc::new(data_encoding::BASE64.encode(content.as_ref()))))
+        Self::new(
+            media_type,
+            Source::Base64(Arc::new(data_encoding::BASE64.encode(content.as_ref()))),
+        )
     }
 
     /// Content that the vendor fetches.
@@ -46,7 +49,10 @@ impl Attachment {
     }
 
     fn new(media_type: &str, source: Source) -> Self {
-        Self { media_type: media_type.trim().to_ascii_lowercase(), source }
+        Self {
+            media_type: media_type.trim().to_ascii_lowercase(),
+            source,
+        }
     }
 
     /// Whether this is an image of any format.

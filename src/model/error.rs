@@ -87,7 +87,10 @@ impl ErrorKind {
     /// Whether the same run, started again later, may succeed.
     pub fn is_retryable(self) -> bool {
         use ErrorKind::*;
-        matches!(self, Invalid | DeadlineExceeded | RateLimited | Unavailable | Connection | Timeout)
+        matches!(
+            self,
+            Invalid | DeadlineExceeded | RateLimited | Unavailable | Connection | Timeout
+        )
     }
 }
 
@@ -107,7 +110,13 @@ struct Inner {
 impl ModelError {
     /// An error of this kind. The message ends up in logs, so keep keys and prompts out of it.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self(Box::new(Inner { kind, message: message.into(), status: None, retry_after: None, source: None }))
+        Self(Box::new(Inner {
+            kind,
+            message: message.into(),
+            status: None,
+            retry_after: None,
+            source: None,
+        }))
     }
 
     /// Adds the HTTP status.
@@ -150,14 +159,18 @@ impl ModelError {
 impl fmt::Display for ModelError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0.message)?;
-        self.0.status.map_or(Ok(()), |status| write!(f, " (HTTP {status})"))
+        self.0
+            .status
+            .map_or(Ok(()), |status| write!(f, " (HTTP {status})"))
     }
 }
 
 impl fmt::Debug for ModelError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut debug = f.debug_struct("ModelError");
-        debug.field("code", &self.kind().code()).field("message", &self.to_string());
+        debug
+            .field("code", &self.kind().code())
+            .field("message", &self.to_string());
         if let Some(source) = self.source() {
             debug.field("source", &source);
         }

@@ -3,7 +3,9 @@
 use async_trait::async_trait;
 use futures_util::{StreamExt, stream};
 
-use super::{Capabilities, ChatModel, Chunk, ErrorKind, ModelError, Rejected, Reply, ReplyStream, Request};
+use super::{
+    Capabilities, ChatModel, Chunk, ErrorKind, ModelError, Rejected, Reply, ReplyStream, Request,
+};
 use crate::schema::Dialect;
 
 /// Sends a request to a second model when the first is down, out of quota, or cannot take it.
@@ -33,17 +35,27 @@ pub struct Failover<A, B> {
 impl<A: ChatModel, B: ChatModel> Failover<A, B> {
     /// For a longer chain, give another `Failover` as the second.
     pub fn new(first: A, second: B) -> Self {
-        Self { first, second, rejected: Rejected::default() }
+        Self {
+            first,
+            second,
+            rejected: Rejected::default(),
+        }
     }
 }
 
 fn another_may_succeed(error: &ModelError) -> bool {
     use ErrorKind::*;
     let is_passed_on = error.kind().is_retryable()
-        || matches!(error.kind(), Auth | QuotaExceeded | ContextOverflow | Unsupported | BadResponse)
+        || matches!(
+            error.kind(),
+            Auth | QuotaExceeded | ContextOverflow | Unsupported | BadResponse
+        )
         || error.status() == Some(404);
     if is_passed_on {
-        tracing::warn!("error.type" = error.kind().code(), "failing over to the second model");
+        tracing::warn!(
+            "error.type" = error.kind().code(),
+            "failing over to the second model"
+        );
     }
     is_passed_on
 }
@@ -59,17 +71,20 @@ impl<A: ChatModel, B: ChatModel> ChatModel for Failover<A, B> {
 
     fn stream<'a>(&'a self, request: &'a Request) -> ReplyStream<'a> {
         let mut has_begun = false;
-        let chunks = self.first.stream(request).flat_map(move |chunk| match chunk {
-            Err(error) if another_may_succeed(&error) => {
-                stream::iter(has_begun.then_some(Ok(Chunk::Restart)))
-                    .chain(self.second.stream(request))
-                    .left_stream()
-            }
-            chunk => {
-                has_begun = true;
-                stream::iter([chunk]).right_stream()
-            }
-        });
+        let chunks = self
+            .first
+            .stream(request)
+            .flat_map(move |chunk| match chunk {
+                Err(error) if another_may_succeed(&error) => {
+                    stream::iter(has_begun.then_some(Ok(Chunk::Restart)))
+                        .chain(self.second.stream(request))
+                        .left_stream()
+                }
+                chunk => {
+                    has_begun = true;
+                    stream::iter([chunk]).right_stream()
+                }
+            });
         chunks.boxed()
     }
 
@@ -78,13 +93,18 @@ impl<A: ChatModel, B: ChatModel> ChatModel for Failover<A, B> {
         let is_one_dialect = first.dialect == second.dialect;
         Capabilities {
             native_schema: first.native_schema && second.native_schema && is_one_dialect,
-            native_schema_with_tools: first.native_schema_with_tools && second.native_schema_with_tools,
+            native_schema_with_tools: first.native_schema_with_tools
+                && second.native_schema_with_tools,
             shows_schema: first.shows_schema && second.shows_schema,
             tools: first.tools && second.tools,
             required_tool_choice: first.required_tool_choice && second.required_tool_choice,
             images: first.images || second.images,
             pdfs: first.pdfs || second.pdfs,
-            dialect: if is_one_dialect { first.dialect } else { Dialect::Plain },
+            dialect: if is_one_dialect {
+                first.dialect
+            } else {
+                Dialect::Plain
+            },
             rejected: self.rejected.clone(),
         }
     }

@@ -23,7 +23,10 @@ pub struct ConcurrencyLimit<M> {
 impl<M: ChatModel> ConcurrencyLimit<M> {
     /// Allows `most` calls at once, and always at least one. To share the limit between agents, put it in an `Arc`.
     pub fn new(model: M, most: usize) -> Self {
-        Self { model, places: Semaphore::new(most.clamp(1, Semaphore::MAX_PERMITS)) }
+        Self {
+            model,
+            places: Semaphore::new(most.clamp(1, Semaphore::MAX_PERMITS)),
+        }
     }
 }
 

@@ -40,12 +40,18 @@ impl Message {
 
     /// A user's text with images or PDFs.
     pub fn user_with(text: impl Into<String>, attachments: Vec<Attachment>) -> Self {
-        Self::User { text: text.into(), attachments }
+        Self::User {
+            text: text.into(),
+            attachments,
+        }
     }
 
     /// A model's text, such as the answer of a worked example.
     pub fn assistant(text: impl Into<String>) -> Self {
-        Self::Assistant(Turn { text: text.into(), ..Turn::default() })
+        Self::Assistant(Turn {
+            text: text.into(),
+            ..Turn::default()
+        })
     }
 
     /// The message's text: what was said, or what the tool returned.

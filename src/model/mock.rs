@@ -60,7 +60,8 @@ impl MockModel {
 
     /// Next, calls this tool.
     pub fn tool_call(self, name: &str, arguments: impl Serialize) -> Self {
-        let reply = json_text(arguments).map(|arguments| Reply::default().with_tool_call(name, arguments));
+        let reply =
+            json_text(arguments).map(|arguments| Reply::default().with_tool_call(name, arguments));
         self.then(move |_| reply.clone())
     }
 
@@ -107,7 +108,10 @@ impl MockModel {
         self.shared().requests.clone()
     }
 
-    fn then(self, respond: impl Fn(&Request) -> Result<Reply, ModelError> + Send + Sync + 'static) -> Self {
+    fn then(
+        self,
+        respond: impl Fn(&Request) -> Result<Reply, ModelError> + Send + Sync + 'static,
+    ) -> Self {
         self.shared().script.push_back(Arc::new(respond));
         self
     }
@@ -118,8 +122,12 @@ impl MockModel {
 }
 
 fn json_text(value: impl Serialize) -> Result<String, ModelError> {
-    let unwritable =
-        |error| ModelError::new(ErrorKind::Config, format!("the mock's value is not JSON: {error}"));
+    let unwritable = |error| {
+        ModelError::new(
+            ErrorKind::Config,
+            format!("the mock's value is not JSON: {error}"),
+        )
+    };
     serde_json::to_string(&value).map_err(unwritable)
 }
 
@@ -129,7 +137,13 @@ impl ChatModel for MockModel {
         let (respond, number) = {
             let mut shared = self.shared();
             shared.requests.push(request.clone());
-            (shared.script.pop_front().or_else(|| shared.otherwise.clone()), shared.requests.len())
+            (
+                shared
+                    .script
+                    .pop_front()
+                    .or_else(|| shared.otherwise.clone()),
+                shared.requests.len(),
+            )
         };
         let Some(respond) = respond else {
             let message = format!(
@@ -140,7 +154,11 @@ impl ChatModel for MockModel {
         };
         let mut reply = respond(request)?;
         if reply.usage == Usage::default() {
-            let sent = request.messages.iter().map(|message| message.text()).chain(request.system.as_deref());
+            let sent = request
+                .messages
+                .iter()
+                .map(|message| message.text())
+                .chain(request.system.as_deref());
             let written = reply
                 .turn
                 .tool_calls
@@ -170,7 +188,11 @@ impl ChatModel for MockModel {
 }
 
 fn tokens<'a>(texts: impl Iterator<Item = &'a str>) -> u64 {
-    texts.map(|text| text.len() as u64).sum::<u64>().div_ceil(4).max(1)
+    texts
+        .map(|text| text.len() as u64)
+        .sum::<u64>()
+        .div_ceil(4)
+        .max(1)
 }
 
 impl fmt::Debug for MockModel {

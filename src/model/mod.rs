@@ -83,7 +83,10 @@ fn in_pieces<'a>(
     reply: impl Future<Output = Result<Reply, ModelError>> + Send + 'a,
     size: usize,
 ) -> ReplyStream<'a> {
-    reply.map_ok(move |reply| stream::iter(reply.into_chunks(size).map(Ok))).try_flatten_stream().boxed()
+    reply
+        .map_ok(move |reply| stream::iter(reply.into_chunks(size).map(Ok)))
+        .try_flatten_stream()
+        .boxed()
 }
 
 #[async_trait]

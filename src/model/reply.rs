@@ -76,7 +76,13 @@ pub enum Chunk {
 impl Reply {
     /// A reply of plain text.
     pub fn text(text: impl Into<String>) -> Self {
-        Self { turn: Turn { text: text.into(), ..Turn::default() }, ..Self::default() }
+        Self {
+            turn: Turn {
+                text: text.into(),
+                ..Turn::default()
+            },
+            ..Self::default()
+        }
     }
 
     /// The reply that gives this value as the answer, in whichever way the request asks for it.
@@ -92,7 +98,11 @@ impl Reply {
     /// Adds a call of the named tool. The arguments are JSON text or a `serde_json::Value`.
     #[must_use]
     pub fn with_tool_call(mut self, name: impl Into<String>, arguments: impl ToString) -> Self {
-        let call = ToolCall { id: String::new(), name: name.into(), arguments: arguments.to_string() };
+        let call = ToolCall {
+            id: String::new(),
+            name: name.into(),
+            arguments: arguments.to_string(),
+        };
         self.turn.tool_calls.push(call);
         self
     }
@@ -111,11 +121,18 @@ impl Reply {
 
     /// The reply as a stream would bring it, in pieces of at most `size` characters.
     pub(crate) fn into_chunks(self, size: usize) -> impl Iterator<Item = Chunk> {
-        let mut chunks: Vec<_> = pieces(&self.turn.reasoning, size).map(Chunk::Reasoning).collect();
+        let mut chunks: Vec<_> = pieces(&self.turn.reasoning, size)
+            .map(Chunk::Reasoning)
+            .collect();
         chunks.extend(pieces(&self.turn.text, size).map(Chunk::Text));
         for (index, call) in self.turn.tool_calls.iter().enumerate() {
-            chunks.push(Chunk::ToolCall { index, name: call.name.clone() });
-            chunks.extend(pieces(&call.arguments, size).map(|text| Chunk::ToolArguments { index, text }));
+            chunks.push(Chunk::ToolCall {
+                index,
+                name: call.name.clone(),
+            });
+            chunks.extend(
+                pieces(&call.arguments, size).map(|text| Chunk::ToolArguments { index, text }),
+            );
         }
         chunks.into_iter().chain([Chunk::Done(Box::new(self))])
     }
@@ -123,7 +140,10 @@ impl Reply {
 
 fn pieces(mut text: &str, size: usize) -> impl Iterator<Item = String> {
     std::iter::from_fn(move || {
-        let end = text.char_indices().nth(size).map_or(text.len(), |(at, _)| at);
+        let end = text
+            .char_indices()
+            .nth(size)
+            .map_or(text.len(), |(at, _)| at);
         let (piece, rest) = text.split_at(end);
         text = rest;
         (!piece.is_empty()).then(|| piece.to_owned())

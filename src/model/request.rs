@@ -40,7 +40,10 @@ pub struct Request {
 impl Request {
     /// A request with one user message.
     pub fn new(prompt: impl Into<String>) -> Self {
-        Self { messages: vec![Message::user(prompt)], ..Self::default() }
+        Self {
+            messages: vec![Message::user(prompt)],
+            ..Self::default()
+        }
     }
 }
 
@@ -61,8 +64,17 @@ pub struct ToolSpec {
 
 impl ToolSpec {
     /// Describes a tool for a direct call of a model.
-    pub fn new(name: impl Into<Arc<str>>, description: impl Into<Arc<str>>, parameters: WireSchema) -> Self {
-        Self { name: name.into(), description: description.into(), parameters, is_answer: false }
+    pub fn new(
+        name: impl Into<Arc<str>>,
+        description: impl Into<Arc<str>>,
+        parameters: WireSchema,
+    ) -> Self {
+        Self {
+            name: name.into(),
+            description: description.into(),
+            parameters,
+            is_answer: false,
+        }
     }
 }
 

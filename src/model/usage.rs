@@ -28,7 +28,12 @@ pub struct Usage {
 impl Usage {
     /// The usage of one call.
     pub fn new(input_tokens: u64, output_tokens: u64) -> Self {
-        Self { requests: 1, input_tokens, output_tokens, ..Self::default() }
+        Self {
+            requests: 1,
+            input_tokens,
+            output_tokens,
+            ..Self::default()
+        }
     }
 
     /// Input and output tokens together.
@@ -42,7 +47,10 @@ impl AddAssign for Usage {
         self.cost = match (self.requests, other.requests) {
             (0, _) => other.cost,
             (_, 0) => self.cost,
-            _ => self.cost.zip(other.cost).map(|(ours, theirs)| ours + theirs),
+            _ => self
+                .cost
+                .zip(other.cost)
+                .map(|(ours, theirs)| ours + theirs),
         };
         for (sum, more) in [
             (&mut self.requests, other.requests),

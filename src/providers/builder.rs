@@ -60,12 +60,18 @@ impl ProviderBuilder {
     ///
     /// An OpenAI preset that is pointed elsewhere in this way does not take `OPENAI_API_KEY` along.
     pub fn base_url(self, url: impl AsRef<str>) -> Self {
-        Self { base_url: Some(url.as_ref().to_owned()), ..self }
+        Self {
+            base_url: Some(url.as_ref().to_owned()),
+            ..self
+        }
     }
 
     /// The key, in place of the preset's environment variables.
     pub fn api_key(self, key: impl AsRef<str>) -> Self {
-        Self { key: Some(key.as_ref().to_owned()), ..self }
+        Self {
+            key: Some(key.as_ref().to_owned()),
+            ..self
+        }
     }
 
     /// Sends requests through your own client.
@@ -93,7 +99,10 @@ impl ProviderBuilder {
     }
 
     /// Changes what the model is taken to be capable of.
-    pub fn capabilities(mut self, change: impl FnOnce(&mut Capabilities) + Send + Sync + 'static) -> Self {
+    pub fn capabilities(
+        mut self,
+        change: impl FnOnce(&mut Capabilities) + Send + Sync + 'static,
+    ) -> Self {
         self.overrides.push(Box::new(change));
         self
     }
@@ -112,7 +121,10 @@ impl ProviderBuilder {
 
     /// How often a request is sent again after a passing failure: twice by default.
     pub fn max_retries(self, max_retries: usize) -> Self {
-        Self { max_retries, ..self }
+        Self {
+            max_retries,
+            ..self
+        }
     }
 
     /// The most bytes of one response, whole or streamed: 64 MiB by default.
@@ -123,14 +135,19 @@ impl ProviderBuilder {
 
     /// What tokens cost, for replies whose vendor does not say.
     pub fn prices(self, prices: Prices) -> Self {
-        Self { prices: Some(prices), ..self }
+        Self {
+            prices: Some(prices),
+            ..self
+        }
     }
 
     /// Checks the settings, and reads from the environment what they leave open. Nothing is sent.
     pub fn build(mut self) -> Result<Provider, ModelError> {
         if self.model.is_empty() {
             let vendor = &self.preset.vendor;
-            return Err(misconfigured(format!("the model has no name: write it as `{vendor}:name`")));
+            return Err(misconfigured(format!(
+                "the model has no name: write it as `{vendor}:name`"
+            )));
         }
         self.prices.as_ref().map_or(Ok(()), Prices::check)?;
 
@@ -147,7 +164,9 @@ impl ProviderBuilder {
         let mut preset = self.preset;
         // Models that are made from clones of one preset must not share what their vendor rejected.
         preset.capabilities.rejected = Rejected::default();
-        self.overrides.into_iter().for_each(|change| change(&mut preset.capabilities));
+        self.overrides
+            .into_iter()
+            .for_each(|change| change(&mut preset.capabilities));
 
         let target = Target::new(preset, self.model, host, self.body_fields);
         let endpoint = Endpoint::new(&target, base_url, key, self.http)?;
@@ -161,24 +180,43 @@ impl ProviderBuilder {
     }
 
     fn resolve_base_url(&self) -> Result<Url, ModelError> {
-        let Preset { vendor, base_url, base_url_variable, .. } = &self.preset;
+        let Preset {
+            vendor,
+            base_url,
+            base_url_variable,
+            ..
+        } = &self.preset;
         let (text, source) = match (&self.base_url, variable(base_url_variable)) {
             (Some(by_hand), _) => (by_hand.clone(), "the base URL"),
             (None, Some(from_env)) => (from_env, base_url_variable.as_str()),
             (None, None) if base_url.is_empty() => {
-                return Err(misconfigured(format!("{vendor} has no base URL: set {base_url_variable}")));
+                return Err(misconfigured(format!(
+                    "{vendor} has no base URL: set {base_url_variable}"
+                )));
             }
             (None, None) => (base_url.clone(), "the preset's base URL"),
         };
         // The text is not quoted, since it may hold credentials.
-        let mistake =
-            || misconfigured(format!("{source} must be a URL that starts with http:// or https://"));
+        let mistake = || {
+            misconfigured(format!(
+                "{source} must be a URL that starts with http:// or https://"
+            ))
+        };
         let url = Url::parse(text.trim()).map_err(|cause| mistake().with_source(cause))?;
-        if matches!(url.scheme(), "http" | "https") { Ok(url) } else { Err(mistake()) }
+        if matches!(url.scheme(), "http" | "https") {
+            Ok(url)
+        } else {
+            Err(mistake())
+        }
     }
 
     fn resolve_key(&self) -> Result<Option<String>, ModelError> {
-        let Preset { vendor, key_variables, needs_key, .. } = &self.preset;
+        let Preset {
+            vendor,
+            key_variables,
+            needs_key,
+            ..
+        } = &self.preset;
         let (key, cure) = match &self.key {
             Some(by_hand) => (trimmed(by_hand), "the one given is blank".to_owned()),
             None => {

@@ -27,7 +27,12 @@ pub struct Prices {
 impl Prices {
     /// Prices under which cached input costs what other input does.
     pub fn per_million(input: f64, output: f64) -> Self {
-        Self { input, output, cache_read: input, cache_write: input }
+        Self {
+            input,
+            output,
+            cache_read: input,
+            cache_write: input,
+        }
     }
 
     pub(super) fn check(&self) -> Result<(), ModelError> {
@@ -35,7 +40,9 @@ impl Prices {
         if all.iter().all(|price| price.is_finite() && *price >= 0.0) {
             Ok(())
         } else {
-            Err(misconfigured(format!("prices must be finite and not negative, unlike {self:?}")))
+            Err(misconfigured(format!(
+                "prices must be finite and not negative, unlike {self:?}"
+            )))
         }
     }
 
@@ -47,7 +54,11 @@ impl Prices {
             (usage.cache_write_tokens, self.cache_write),
             (usage.output_tokens, self.output),
         ];
-        items.iter().map(|&(tokens, price)| tokens as f64 * price).sum::<f64>() / 1e6
+        items
+            .iter()
+            .map(|&(tokens, price)| tokens as f64 * price)
+            .sum::<f64>()
+            / 1e6
     }
 }
 
@@ -77,9 +88,14 @@ fn listed(vendor: &str, model: &str, usage: &Usage) -> Option<f64> {
     let tokens = genai_prices::Usage::from([
         (UsageKey::INPUT_TOKENS, usage.input_tokens as f64),
         (UsageKey::CACHE_READ_TOKENS, usage.cached_tokens as f64),
-        (UsageKey::CACHE_WRITE_TOKENS, usage.cache_write_tokens as f64),
+        (
+            UsageKey::CACHE_WRITE_TOKENS,
+            usage.cache_write_tokens as f64,
+        ),
         (UsageKey::OUTPUT_TOKENS, usage.output_tokens as f64),
     ]);
     let request = PriceRequest::new(model, &tokens).with_provider_id(vendor);
-    genai_prices::calculate(&request).ok().map(|price| price.total_price)
+    genai_prices::calculate(&request)
+        .ok()
+        .map(|price| price.total_price)
 }

@@ -37,7 +37,12 @@ struct Attempt {
 impl Attempt {
     fn new(call: &Call) -> Self {
         let reader = call.target.preset.api.reader(call);
-        Self { reader, draft: Draft::new(call.stream), events: None, has_yielded: false }
+        Self {
+            reader,
+            draft: Draft::new(call.stream),
+            events: None,
+            has_yielded: false,
+        }
     }
 }
 
@@ -58,7 +63,14 @@ impl<'a> Exchange<'a> {
             may_force: !settings.rejects_forcing.load(Relaxed),
         };
         let (body, retries) = (call.body()?.into(), Retries::new(settings.max_retries));
-        Ok(Self { settings, call, body, retries, pause: None, attempt: Attempt::new(&call) })
+        Ok(Self {
+            settings,
+            call,
+            body,
+            retries,
+            pause: None,
+            attempt: Attempt::new(&call),
+        })
     }
 
     /// Reads no more than the next chunk takes. It must not be called after `Done` or an error.
@@ -88,13 +100,27 @@ impl<'a> Exchange<'a> {
     }
 
     async fn advance(&mut self) -> Result<Flow, Failure> {
-        let Attempt { reader, draft, events: Some(events), .. } = &mut self.attempt else {
+        let Attempt {
+            reader,
+            draft,
+            events: Some(events),
+            ..
+        } = &mut self.attempt
+        else {
             return self.send().await;
         };
         let Some(Event { is_error, data }) = events.next().await? else {
-            return if draft.has_finish() { Ok(Flow::End) } else { Err(http::broken_off().into()) };
+            return if draft.has_finish() {
+                Ok(Flow::End)
+            } else {
+                Err(http::broken_off().into())
+            };
         };
-        let flow = if is_error { Err(NotAReply::Failed) } else { reader.event(&data, draft) };
+        let flow = if is_error {
+            Err(NotAReply::Failed)
+        } else {
+            reader.event(&data, draft)
+        };
         match flow {
             Ok(Flow::More) => Ok(Flow::More),
             Ok(Flow::End) => {
@@ -109,16 +135,27 @@ impl<'a> Exchange<'a> {
         if let Some(pause) = self.pause.take() {
             tokio::time::sleep(pause).await;
         }
-        match self.settings.endpoint.post(self.body.clone(), self.call.stream).await? {
+        match self
+            .settings
+            .endpoint
+            .post(self.body.clone(), self.call.stream)
+            .await?
+        {
             Incoming::Events(events) => {
                 self.attempt.events = Some(events);
                 Ok(Flow::More)
             }
-            Incoming::Whole(text) => match self.attempt.reader.whole(&text, &mut self.attempt.draft) {
-                Ok(()) => Ok(Flow::End),
-                Err(why) => self.explain(&text, why),
-            },
-            Incoming::Refused { status, hints, text } => self.judge(&Report::of_status(status, &text), hints),
+            Incoming::Whole(text) => {
+                match self.attempt.reader.whole(&text, &mut self.attempt.draft) {
+                    Ok(()) => Ok(Flow::End),
+                    Err(why) => self.explain(&text, why),
+                }
+            }
+            Incoming::Refused {
+                status,
+                hints,
+                text,
+            } => self.judge(&Report::of_status(status, &text), hints),
         }
     }
 
@@ -143,7 +180,12 @@ impl<'a> Exchange<'a> {
     }
 
     fn conclude(&mut self) {
-        let Attempt { reader, draft, events, .. } = &mut self.attempt;
+        let Attempt {
+            reader,
+            draft,
+            events,
+            ..
+        } = &mut self.attempt;
         *events = None;
         reader.end(draft);
         let mut reply = draft.take_reply(&self.call);

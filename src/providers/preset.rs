@@ -41,7 +41,9 @@ impl Preset {
     /// A vendor of which nothing else is known. It is assumed to take a native schema, but neither to show
     /// it to the model nor to honour it beside tools, since both would fail silently.
     pub fn new(vendor: &str, api: Api, base_url: &str) -> Self {
-        let prefix = vendor.to_ascii_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+        let prefix = vendor
+            .to_ascii_uppercase()
+            .replace(|c: char| !c.is_ascii_alphanumeric(), "_");
         Self {
             vendor: vendor.to_owned(),
             api,

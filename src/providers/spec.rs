@@ -18,7 +18,9 @@ use crate::model::ModelError;
 pub fn model(spec: &str) -> Result<Provider, ModelError> {
     let (vendor, name) = spec.split_once(':').ok_or_else(|| {
         let vendors = Preset::known_names();
-        misconfigured(format!("name a model as `vendor:name`, where the vendor is one of {vendors}"))
+        misconfigured(format!(
+            "name a model as `vendor:name`, where the vendor is one of {vendors}"
+        ))
     })?;
     Provider::builder(Preset::named(vendor)?, name).build()
 }
@@ -33,7 +35,11 @@ pub fn model(spec: &str) -> Result<Provider, ModelError> {
 /// ```
 pub fn model_from_env() -> Result<Provider, ModelError> {
     let spec = variable("FORMWORK_MODEL");
-    model(&spec.ok_or_else(|| misconfigured("no model is named: set FORMWORK_MODEL to `vendor:name`"))?)
+    model(
+        &spec.ok_or_else(|| {
+            misconfigured("no model is named: set FORMWORK_MODEL to `vendor:name`")
+        })?,
+    )
 }
 
 /// An environment variable, unless it is unset or blank.
@@ -42,5 +48,7 @@ pub(super) fn variable(name: &str) -> Option<String> {
 }
 
 pub(super) fn trimmed(text: &str) -> Option<String> {
-    Some(text.trim()).filter(|text| !text.is_empty()).map(str::to_owned)
+    Some(text.trim())
+        .filter(|text| !text.is_empty())
+        .map(str::to_owned)
 }

@@ -88,7 +88,8 @@ impl Preset {
     /// ```
     pub fn named(name: &str) -> Result<Self, ModelError> {
         let name = name.trim();
-        let Some(&(name, api, base_url, traits)) = ROWS.iter().find(|row| row.0.eq_ignore_ascii_case(name))
+        let Some(&(name, api, base_url, traits)) =
+            ROWS.iter().find(|row| row.0.eq_ignore_ascii_case(name))
         else {
             return Err(misconfigured(format!(
                 "unknown vendor `{name}`: use one of {}",
@@ -118,7 +119,11 @@ impl Preset {
         unknown.capabilities.dialect = self.capabilities.dialect;
         // llama.cpp calls every response `completed`.
         unknown.quirks.hides_truncation = self.api == Api::Responses;
-        Self { auth: self.auth, key_variables: self.key_variables, ..unknown }
+        Self {
+            auth: self.auth,
+            key_variables: self.key_variables,
+            ..unknown
+        }
     }
 
     fn apply(&mut self, traits: &[Trait]) {

@@ -42,21 +42,40 @@ impl Compiled {
 
     fn cached(id: TypeId, source: fn() -> Value) -> Arc<Self> {
         static CACHE: RwLock<BTreeMap<TypeId, Arc<Compiled>>> = RwLock::new(BTreeMap::new());
-        if let Some(known) = CACHE.read().unwrap_or_else(PoisonError::into_inner).get(&id) {
+        if let Some(known) = CACHE
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .get(&id)
+        {
             return known.clone();
         }
         let compiled = Arc::new(Self::new(source(), true));
-        CACHE.write().unwrap_or_else(PoisonError::into_inner).entry(id).or_insert(compiled).clone()
+        CACHE
+            .write()
+            .unwrap_or_else(PoisonError::into_inner)
+            .entry(id)
+            .or_insert(compiled)
+            .clone()
     }
 
     /// The schema `is_typed` if a Rust type stands behind it, which has no place for undeclared keys.
     pub fn new(source: Value, is_typed: bool) -> Self {
         let (shapes, validator) = match compile(&source, is_typed) {
             Ok((validator, draft)) => (Shapes::new(&source, draft, is_typed), Ok(validator)),
-            Err(error) => (Shapes::new(&Value::Bool(true), Draft::default(), is_typed), Err(error)),
+            Err(error) => (
+                Shapes::new(&Value::Bool(true), Draft::default(), is_typed),
+                Err(error),
+            ),
         };
         let (prompt, forms, wires) = Default::default();
-        Self { source, shapes, validator, prompt, forms, wires }
+        Self {
+            source,
+            shapes,
+            validator,
+            prompt,
+            forms,
+            wires,
+        }
     }
 
     pub(super) fn validator(&self) -> Result<&Validator, SchemaError> {
@@ -83,9 +102,14 @@ impl Compiled {
                 Kind::Any => vec![leaf],
                 _ => Vec::new(),
             };
-            here = here.into_iter().flat_map(|id| shapes.leaves(id)).flat_map(within).collect();
+            here = here
+                .into_iter()
+                .flat_map(|id| shapes.leaves(id))
+                .flat_map(within)
+                .collect();
         }
-        here.into_iter().any(|id| shapes.can_be(id, |kind| matches!(kind, Kind::List(_) | Kind::Any)))
+        here.into_iter()
+            .any(|id| shapes.can_be(id, |kind| matches!(kind, Kind::List(_) | Kind::Any)))
     }
 
     pub fn prompt(&self) -> &str {
@@ -99,20 +123,33 @@ impl Compiled {
     /// The schema in this dialect or, past what the vendor allows, in its plain form.
     pub fn lowered(&self, dialect: Dialect, allowance: &mut Allowance) -> &WireSchema {
         let wire = |dialect| {
-            self.wires[dialect as usize].get_or_init(|| WireSchema::new(&self.shapes, self.form(dialect)))
+            self.wires[dialect as usize]
+                .get_or_init(|| WireSchema::new(&self.shapes, self.form(dialect)))
         };
-        if allowance.admits(wire(dialect)) { wire(dialect) } else { wire(Dialect::Plain) }
+        if allowance.admits(wire(dialect)) {
+            wire(dialect)
+        } else {
+            wire(Dialect::Plain)
+        }
     }
 }
 
 fn compile(source: &Value, is_typed: bool) -> Result<(Validator, Draft), SchemaError> {
-    let declared =
-        source["$schema"].as_str().map(Draft::from_schema_uri).filter(|draft| *draft != Draft::Unknown);
-    let under = |draft| validator::compile(source, draft, is_typed).map(|validator| (validator, draft));
+    let declared = source["$schema"]
+        .as_str()
+        .map(Draft::from_schema_uri)
+        .filter(|draft| *draft != Draft::Unknown);
+    let under =
+        |draft| validator::compile(source, draft, is_typed).map(|validator| (validator, draft));
     under(declared.unwrap_or(Draft::Draft202012)).or_else(|error| {
         // A schema that names no draft is often written in an older one.
-        let older = [Draft::Draft7, Draft::Draft4].into_iter().filter(|_| declared.is_none());
-        older.flat_map(under).next().ok_or_else(|| SchemaError::new(source, &error))
+        let older = [Draft::Draft7, Draft::Draft4]
+            .into_iter()
+            .filter(|_| declared.is_none());
+        older
+            .flat_map(under)
+            .next()
+            .ok_or_else(|| SchemaError::new(source, &error))
     })
 }
 
@@ -139,15 +176,20 @@ fn place_of_reference(schema: &Value, message: &str) -> Option<String> {
     };
     let is_named = |target: &str| {
         let (document, fragment) = target.split_once('#').unwrap_or((target, ""));
-        let name = if document.is_empty() { fragment } else { document };
+        let name = if document.is_empty() {
+            fragment
+        } else {
+            document
+        };
         !name.is_empty() && message.contains(&format!("{name}'"))
     };
     match schema {
         Value::Object(_) if schema["$ref"].as_str().is_some_and(is_named) => Some("/$ref".into()),
         Value::Object(members) => members.iter().find_map(|(key, child)| within(key, child)),
-        Value::Array(items) => {
-            items.iter().enumerate().find_map(|(index, child)| within(&index.to_string(), child))
-        }
+        Value::Array(items) => items
+            .iter()
+            .enumerate()
+            .find_map(|(index, child)| within(&index.to_string(), child)),
         _ => None,
     }
 }

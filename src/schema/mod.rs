@@ -75,7 +75,10 @@ impl<T: DeserializeOwned + JsonSchema + 'static> Schema<T> {
     /// If `T` describes itself with an invalid schema, such as a broken `pattern`, each run and
     /// each [`parse`](Self::parse) with it fails and says why.
     pub fn of() -> Self {
-        Self { compiled: Compiled::of::<T>(), output: PhantomData }
+        Self {
+            compiled: Compiled::of::<T>(),
+            output: PhantomData,
+        }
     }
 }
 
@@ -84,7 +87,10 @@ impl Schema<Value> {
     pub fn from_value(schema: Value) -> Result<Self, SchemaError> {
         let compiled = Compiled::new(schema, false);
         compiled.validator()?;
-        Ok(Self { compiled: Arc::new(compiled), output: PhantomData })
+        Ok(Self {
+            compiled: Arc::new(compiled),
+            output: PhantomData,
+        })
     }
 }
 
@@ -108,7 +114,9 @@ impl<T> Schema<T> {
 
     /// What a vendor of this dialect is sent. It is made once for each dialect.
     pub fn lowered(&self, dialect: Dialect) -> WireSchema {
-        self.compiled.lowered(dialect, &mut Allowance::default()).clone()
+        self.compiled
+            .lowered(dialect, &mut Allowance::default())
+            .clone()
     }
 }
 
@@ -122,14 +130,24 @@ impl<T: DeserializeOwned> Schema<T> {
 
     /// [`parse`](Self::parse) with other limits, or without coercion.
     pub fn parse_with(&self, reply: &str, parsing: Parsing) -> Result<Parsed<T>, Problems> {
-        let asked = Asked { parsing, sent: Sent::Unknown, name: None, keeps_json: false };
-        self.compiled.check(reply, asked).map(|Checked { value, repairs, .. }| Parsed { value, repairs })
+        let asked = Asked {
+            parsing,
+            sent: Sent::Unknown,
+            name: None,
+            keeps_json: false,
+        };
+        self.compiled
+            .check(reply, asked)
+            .map(|Checked { value, repairs, .. }| Parsed { value, repairs })
     }
 }
 
 impl<T> Clone for Schema<T> {
     fn clone(&self) -> Self {
-        Self { compiled: self.compiled.clone(), output: PhantomData }
+        Self {
+            compiled: self.compiled.clone(),
+            output: PhantomData,
+        }
     }
 }
 

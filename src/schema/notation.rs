@@ -28,7 +28,10 @@ pub(super) fn reminder(shapes: &Shapes) -> String {
 }
 
 fn notation(shapes: &Shapes) -> String {
-    let mut writer = Writer { shapes, layout: Layout::new(shapes, REPEATABLE) };
+    let mut writer = Writer {
+        shapes,
+        layout: Layout::new(shapes, REPEATABLE),
+    };
     let mut lines = vec![writer.child(shapes.root, "", 0).headed("")];
     while let Some((id, name)) = writer.layout.next_unwritten() {
         lines.push(writer.body(id, "", 0).headed(&format!("type {name} = ")));
@@ -44,7 +47,11 @@ pub(super) fn rules_worth_saying(shape: &Shape) -> impl Iterator<Item = (&str, &
         _ => false,
     };
     let default = shape.default.as_ref().map(|default| ("default", default));
-    shape.rules.iter().filter(move |(keyword, value)| !is_shown(keyword, value)).chain(default)
+    shape
+        .rules
+        .iter()
+        .filter(move |(keyword, value)| !is_shown(keyword, value))
+        .chain(default)
 }
 
 /// A rule in a few characters.
@@ -63,7 +70,10 @@ pub(super) fn rule(keyword: &str, value: &Value) -> String {
         "minProperties" => format!("min {text} keys"),
         "maxProperties" => format!("max {text} keys"),
         "uniqueItems" => "unique".into(),
-        "pattern" => format!("/{}/", value.as_str().unwrap_or_default().replace('\n', r"\n")),
+        "pattern" => format!(
+            "/{}/",
+            value.as_str().unwrap_or_default().replace('\n', r"\n")
+        ),
         "format" if text == "date" => "date, YYYY-MM-DD".into(),
         "format" => text,
         _ => format!("{keyword} {value}"),
@@ -85,7 +95,10 @@ struct Written {
 
 impl Written {
     fn plain(text: impl Into<String>) -> Self {
-        Self { text: text.into(), ..Self::default() }
+        Self {
+            text: text.into(),
+            ..Self::default()
+        }
     }
 
     fn is_one_line(&self) -> bool {
@@ -112,8 +125,11 @@ impl Written {
 
     fn explained(mut self, words: &str) -> Self {
         if !words.is_empty() && words != self.comment {
-            self.comment =
-                if self.comment.is_empty() { words.into() } else { format!("{words} {}", self.comment) };
+            self.comment = if self.comment.is_empty() {
+                words.into()
+            } else {
+                format!("{words} {}", self.comment)
+            };
         }
         self
     }
@@ -127,13 +143,18 @@ struct Writer<'a> {
 impl Writer<'_> {
     fn child(&mut self, id: Id, key: &str, depth: usize) -> Written {
         let target = self.shapes.target(id);
-        let written = if self.layout.is_shared(target) || self.layout.is_recursive(target) || depth > DEEPEST
-        {
-            Written::plain(self.layout.name(self.shapes, target))
+        let written =
+            if self.layout.is_shared(target) || self.layout.is_recursive(target) || depth > DEEPEST
+            {
+                Written::plain(self.layout.name(self.shapes, target))
+            } else {
+                self.body(target, key, depth + 1)
+            };
+        if id == target {
+            written
         } else {
-            self.body(target, key, depth + 1)
-        };
-        if id == target { written } else { self.annotated(written, id, key) }
+            self.annotated(written, id, key)
+        }
     }
 
     fn body(&mut self, id: Id, key: &str, depth: usize) -> Written {
@@ -150,14 +171,22 @@ impl Writer<'_> {
                 let values: Vec<_> = choices.values.iter().map(Value::to_string).collect();
                 Written::plain(format!("(one of {})", values.join(", ")))
             }
-            Kind::Enum(choices) => {
-                Written::plain(choices.values.iter().map(Value::to_string).collect::<String>())
-            }
+            Kind::Enum(choices) => Written::plain(
+                choices
+                    .values
+                    .iter()
+                    .map(Value::to_string)
+                    .collect::<String>(),
+            ),
             Kind::List(list) => self.list(list, key, depth),
             Kind::Object(object) => self.object(object, depth),
-            Kind::Union(union) => {
-                alternatives(union.branches.iter().map(|&branch| self.child(branch, key, depth)).collect())
-            }
+            Kind::Union(union) => alternatives(
+                union
+                    .branches
+                    .iter()
+                    .map(|&branch| self.child(branch, key, depth))
+                    .collect(),
+            ),
             &Kind::Alias(target) => self.child(target, key, depth),
         };
         self.annotated(written, id, key)
@@ -166,21 +195,37 @@ impl Writer<'_> {
     fn annotated(&self, mut written: Written, id: Id, key: &str) -> Written {
         let shape = &self.shapes[id];
         let is_a_tuple_length = |keyword: &str, value: &Value| {
-            keyword == "minItems" && matches!(&shape.kind, Kind::List(list) if *value == list.required)
+            keyword == "minItems"
+                && matches!(&shape.kind, Kind::List(list) if *value == list.required)
         };
-        let rules = rules_worth_saying(shape).filter(|(keyword, value)| !is_a_tuple_length(keyword, value));
+        let rules =
+            rules_worth_saying(shape).filter(|(keyword, value)| !is_a_tuple_length(keyword, value));
         let rules: Vec<_> = rules.map(|(keyword, value)| rule(keyword, value)).collect();
         if !rules.is_empty() {
             written.text = format!("{} ({})", written.text, rules.join(", "));
             written.is_compound = true;
         }
-        written.explained(&self.shapes.meaning(id, key).map(one_line).unwrap_or_default())
+        written.explained(
+            &self
+                .shapes
+                .meaning(id, key)
+                .map(one_line)
+                .unwrap_or_default(),
+        )
     }
 
     fn list(&mut self, list: &List, key: &str, depth: usize) -> Written {
         let item = self.child(list.rest, key, depth);
-        let text = if item.is_compound { format!("({})[]", item.text) } else { format!("{}[]", item.text) };
-        let rest = Written { text, is_compound: false, ..item };
+        let text = if item.is_compound {
+            format!("({})[]", item.text)
+        } else {
+            format!("{}[]", item.text)
+        };
+        let rest = Written {
+            text,
+            is_compound: false,
+            ..item
+        };
         if list.prefix.is_empty() {
             return rest;
         }
@@ -196,10 +241,17 @@ impl Writer<'_> {
 
     fn object(&mut self, object: &Object, depth: usize) -> Written {
         let mut members = Vec::new();
-        for field in object.fields.iter().filter(|field| field.shape != Id::NEVER) {
+        for field in object
+            .fields
+            .iter()
+            .filter(|field| field.shape != Id::NEVER)
+        {
             // With bare keys, small models more often rename them or copy the type.
-            let label =
-                format!("{}{}: ", Value::from(field.name.as_str()), if field.is_required { "" } else { "?" });
+            let label = format!(
+                "{}{}: ",
+                Value::from(field.name.as_str()),
+                if field.is_required { "" } else { "?" }
+            );
             members.push((label, self.child(field.shape, &field.name, depth)));
         }
         for entry in &object.entries {
@@ -218,7 +270,10 @@ fn enclosed(open: char, members: Vec<(String, Written)>, close: char) -> Written
     let count = members.len();
     let is_one_line = members.iter().all(|(_, member)| member.is_one_line());
     let line = |(at, (label, member)): (usize, &(String, Written))| {
-        member.line(if is_one_line { label.trim_end() } else { label }, if at + 1 < count { "," } else { "" })
+        member.line(
+            if is_one_line { label.trim_end() } else { label },
+            if at + 1 < count { "," } else { "" },
+        )
     };
     let lines = members.iter().enumerate().map(line);
     let lines: Vec<_> = lines.collect();
@@ -238,10 +293,21 @@ fn alternatives(mut branches: Vec<Written>) -> Written {
         _ => String::new(),
     };
     let text = if branches.iter().all(|branch| branch.comment.is_empty()) {
-        branches.iter().map(|branch| branch.text.as_str()).collect::<Vec<_>>().join("|")
+        branches
+            .iter()
+            .map(|branch| branch.text.as_str())
+            .collect::<Vec<_>>()
+            .join("|")
     } else {
-        let lines: Vec<_> = branches.iter().map(|branch| branch.line("| ", "")).collect();
+        let lines: Vec<_> = branches
+            .iter()
+            .map(|branch| branch.line("| ", ""))
+            .collect();
         return Written::plain(format!("(\n{}\n)", lines.join("\n")));
     };
-    Written { text, comment, is_compound }
+    Written {
+        text,
+        comment,
+        is_compound,
+    }
 }

@@ -21,7 +21,11 @@ pub struct Parsing {
 
 impl Default for Parsing {
     fn default() -> Self {
-        Self { coerce: true, max_bytes: 16 << 20, max_depth: DEFAULT_MAX_DEPTH }
+        Self {
+            coerce: true,
+            max_bytes: 16 << 20,
+            max_depth: DEFAULT_MAX_DEPTH,
+        }
     }
 }
 
@@ -33,11 +37,17 @@ impl Parsing {
 
     /// The longest text that is read: 16 MiB by default, and 256 MiB at most.
     pub fn max_bytes(self, bytes: usize) -> Self {
-        Self { max_bytes: bytes.min(256 << 20), ..self }
+        Self {
+            max_bytes: bytes.min(256 << 20),
+            ..self
+        }
     }
 
     /// The deepest nesting that is read: 128 by default, and 256 at most, since checking recurses.
     pub fn max_depth(self, depth: usize) -> Self {
-        Self { max_depth: depth.min(256), ..self }
+        Self {
+            max_depth: depth.min(256),
+            ..self
+        }
     }
 }

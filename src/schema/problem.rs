@@ -24,7 +24,10 @@ pub struct Problem {
 
 impl Problem {
     pub(crate) fn new(path: Path, message: &str) -> Self {
-        Self { path, message: clip(message, 600).into() }
+        Self {
+            path,
+            message: clip(message, 600).into(),
+        }
     }
 }
 
@@ -48,11 +51,17 @@ pub struct Problems {
 impl Problems {
     /// A problem with the answer as a whole.
     pub(crate) fn whole(message: impl Into<String>) -> Self {
-        Self::one(Problem { path: Path::default(), message: message.into() })
+        Self::one(Problem {
+            path: Path::default(),
+            message: message.into(),
+        })
     }
 
     pub(crate) fn one(problem: Problem) -> Self {
-        Self { listed: vec![problem], omitted: 0 }
+        Self {
+            listed: vec![problem],
+            omitted: 0,
+        }
     }
 
     /// The first of `total` problems. Those past the cap are never put into words.
@@ -65,7 +74,10 @@ impl Problems {
             }
             listed.push(problem);
         }
-        Self { omitted: total.saturating_sub(listed.len()), listed }
+        Self {
+            omitted: total.saturating_sub(listed.len()),
+            listed,
+        }
     }
 
     /// How many more there were.
@@ -87,7 +99,11 @@ impl fmt::Display for Problems {
         for (index, problem) in self.listed.iter().enumerate() {
             write!(f, "{}{problem}", if index > 0 { "; " } else { "" })?;
         }
-        if self.omitted > 0 { write!(f, "; and {} more", self.omitted) } else { Ok(()) }
+        if self.omitted > 0 {
+            write!(f, "; and {} more", self.omitted)
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -129,22 +145,38 @@ pub(super) fn broken_rule(
     let (error, mut node) = (closest_branch(error), root);
     let path = error.instance_path().segments().map_while(|step| {
         let step = step.to_string();
-        let segment =
-            if let Node::List(_) = node { Segment::Index(step.parse().ok()?) } else { Segment::Key(step) };
+        let segment = if let Node::List(_) = node {
+            Segment::Index(step.parse().ok()?)
+        } else {
+            Segment::Key(step)
+        };
         node = document.child(node, &segment)?;
         Some(segment)
     });
-    (path.collect(), format!("found {}, expected {}", found(document, node), wanted_by(error.kind())))
+    (
+        path.collect(),
+        format!(
+            "found {}, expected {}",
+            found(document, node),
+            wanted_by(error.kind())
+        ),
+    )
 }
 
 /// The error itself or, for a union, the first of the branch that came closest.
 fn closest_branch<'e, 'i>(error: &'e ValidationError<'i>) -> &'e ValidationError<'i> {
     use ValidationErrorKind::{AnyOf, OneOfNotValid};
-    let (AnyOf { context } | OneOfNotValid { context }) = error.kind() else { return error };
+    let (AnyOf { context } | OneOfNotValid { context }) = error.kind() else {
+        return error;
+    };
     let is_another_branch =
         |error: &ValidationError<'_>| matches!(error.kind().keyword(), "type" | "const" | "enum");
-    let closest = context.iter().min_by_key(|errors| (errors.iter().any(is_another_branch), errors.len()));
-    closest.and_then(|errors| errors.first()).map_or(error, closest_branch)
+    let closest = context
+        .iter()
+        .min_by_key(|errors| (errors.iter().any(is_another_branch), errors.len()));
+    closest
+        .and_then(|errors| errors.first())
+        .map_or(error, closest_branch)
 }
 
 fn wanted_by(rule: &ValidationErrorKind) -> String {
@@ -161,7 +193,9 @@ fn wanted_by(rule: &ValidationErrorKind) -> String {
         Format { format } => match format.as_str() {
             "date" => "a date as YYYY-MM-DD".into(),
             "time" => "a time as HH:MM:SSZ or HH:MM:SS+HH:MM".into(),
-            "date-time" => "a date and time as YYYY-MM-DDTHH:MM:SSZ, or with +HH:MM for the Z".into(),
+            "date-time" => {
+                "a date and time as YYYY-MM-DDTHH:MM:SSZ, or with +HH:MM for the Z".into()
+            }
             "duration" => "an ISO 8601 duration such as P1DT2H".into(),
             "uri" => "an absolute URI with its scheme".into(),
             _ => format!("a valid {format}"),
@@ -172,12 +206,20 @@ fn wanted_by(rule: &ValidationErrorKind) -> String {
         MinProperties { limit } => format!("at least {limit} keys"),
         MaxProperties { limit } => format!("at most {limit} keys"),
         Required { property } => format!("it to have the key {property}"),
-        Enum { options } => format!("one of {}", listing(options.as_array().into_iter().flatten())),
+        Enum { options } => format!(
+            "one of {}",
+            listing(options.as_array().into_iter().flatten())
+        ),
         Constant { expected_value } => expected_value.to_string(),
         Not { schema } => format!("a value that does not match {schema}"),
-        OneOfMultipleValid { .. } => "a value that fits only one of the alternatives, not several".into(),
+        OneOfMultipleValid { .. } => {
+            "a value that fits only one of the alternatives, not several".into()
+        }
         AdditionalProperties { unexpected } | UnevaluatedProperties { unexpected } => {
-            format!("it not to have the keys {}", listing(unexpected.iter().map(|key| format!("{key:?}"))))
+            format!(
+                "it not to have the keys {}",
+                listing(unexpected.iter().map(|key| format!("{key:?}")))
+            )
         }
         other => format!("a value that meets the schema's `{}` rule", other.keyword()),
     }

@@ -8,7 +8,9 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use self::lowered::Lowered;
-use super::lower::{Carrier, ENTRIES, JSON_TEXT, KEY, MORE_ITEMS, VALUE, is_item_key, item_position};
+use super::lower::{
+    Carrier, ENTRIES, JSON_TEXT, KEY, MORE_ITEMS, VALUE, is_item_key, item_position,
+};
 use super::shape::{Id, Kind};
 use super::{Compiled, Sent};
 use crate::json::{Container, Grow, Preview, Roots, Step, parse_partial};
@@ -80,12 +82,25 @@ impl Unfold {
         let shapes = &compiled.shapes;
         let roots = Roots {
             object: sent != Sent::Natural
-                || shapes.can_be(shapes.root, |kind| matches!(kind, Kind::Object(_) | Kind::Any)),
-            list: shapes.can_be(shapes.root, |kind| matches!(kind, Kind::List(_) | Kind::Any)),
+                || shapes.can_be(shapes.root, |kind| {
+                    matches!(kind, Kind::Object(_) | Kind::Any)
+                }),
+            list: shapes.can_be(shapes.root, |kind| {
+                matches!(kind, Kind::List(_) | Kind::Any)
+            }),
         };
         let (steps, frames, collected) = Default::default();
         Preview::new(
-            Self { compiled, sent, steps, frames, string: Slot::Hidden, collected, max_depth, holding: 0 },
+            Self {
+                compiled,
+                sent,
+                steps,
+                frames,
+                string: Slot::Hidden,
+                collected,
+                max_depth,
+                holding: 0,
+            },
             roots,
             max_depth,
         )
@@ -98,7 +113,9 @@ impl Unfold {
         match step {
             Step::Key(key) => self.key(key.into_owned()),
             Step::Close => self.close(lowered),
-            Step::Text { is_first: false, .. } => self.text(step),
+            Step::Text {
+                is_first: false, ..
+            } => self.text(step),
             _ => match (self.slot(&step, lowered), step) {
                 (Slot::Held, step) => self.hold(step),
                 (slot, Step::Open(container)) => self.open(slot, container, lowered),
@@ -119,12 +136,16 @@ impl Unfold {
         match step {
             Step::Open(_) => self.holding += 1,
             Step::Close => self.holding -= 1,
-            Step::Text { is_first, is_last, .. } => {
-                self.holding = self.holding + usize::from(is_first) - usize::from(is_last)
-            }
+            Step::Text {
+                is_first, is_last, ..
+            } => self.holding = self.holding + usize::from(is_first) - usize::from(is_last),
             _ => {}
         }
-        if let Some(Frame { role: Role::Pair { held, .. }, .. }) = self.frames.last_mut() {
+        if let Some(Frame {
+            role: Role::Pair { held, .. },
+            ..
+        }) = self.frames.last_mut()
+        {
             held.push(step);
         }
     }
@@ -140,7 +161,11 @@ impl Unfold {
                 }
             }
             (Slot::JsonText, Step::Text { piece, .. }) => {
-                if let Some(Frame { role: Role::JsonText(text), .. }) = self.frames.last_mut() {
+                if let Some(Frame {
+                    role: Role::JsonText(text),
+                    ..
+                }) = self.frames.last_mut()
+                {
                     *text += piece;
                 }
             }
@@ -149,7 +174,11 @@ impl Unfold {
     }
 
     fn name_the_pair(&mut self, name: String) {
-        if let Some(Frame { role: Role::Pair { key, .. }, .. }) = self.frames.last_mut() {
+        if let Some(Frame {
+            role: Role::Pair { key, .. },
+            ..
+        }) = self.frames.last_mut()
+        {
             *key = Some(name);
         }
     }
@@ -172,14 +201,25 @@ impl Unfold {
             }
             _ => (Role::Hidden, Vec::new()),
         };
-        self.frames.push(Frame { role, shapes, key: String::new(), items: 0 });
+        self.frames.push(Frame {
+            role,
+            shapes,
+            key: String::new(),
+            items: 0,
+        });
     }
 
     fn key(&mut self, key: String) {
-        let Some(frame) = self.frames.last_mut() else { return };
+        let Some(frame) = self.frames.last_mut() else {
+            return;
+        };
         if let Role::JsonText(text) = &mut frame.role {
             let text = Step::Whole(std::mem::take(text).into());
-            self.steps.extend([Step::Open(Container::Object), Step::Key(JSON_TEXT.into()), text]);
+            self.steps.extend([
+                Step::Open(Container::Object),
+                Step::Key(JSON_TEXT.into()),
+                text,
+            ]);
             frame.role = Role::Object;
         }
         frame.key = key;
@@ -188,7 +228,15 @@ impl Unfold {
     /// Settles the role of an object, now that its `first` value begins.
     fn decide(&mut self, first: &Step<'_>, lowered: Lowered<'_>) {
         let is_root = self.frames.len() == 1;
-        let Some(frame @ Frame { role: Role::Undecided, .. }) = self.frames.last_mut() else { return };
+        let Some(
+            frame @ Frame {
+                role: Role::Undecided,
+                ..
+            },
+        ) = self.frames.last_mut()
+        else {
+            return;
+        };
         let is_text = matches!(first, Step::Text { .. });
         let (role, opened) = match frame.key.as_str() {
             key if is_root && lowered.form.wrapper == Some(key) => (Role::Wrapper, None),
@@ -205,16 +253,29 @@ impl Unfold {
     }
 
     fn close(&mut self, lowered: Lowered<'_>) {
-        if let Some(Frame { role: Role::Pair { key: Some(_), held }, key, .. }) = self.frames.last_mut() {
+        if let Some(Frame {
+            role: Role::Pair { key: Some(_), held },
+            key,
+            ..
+        }) = self.frames.last_mut()
+        {
             *key = VALUE.into();
-            std::mem::take(held).into_iter().for_each(|step| self.take(step, lowered));
+            std::mem::take(held)
+                .into_iter()
+                .for_each(|step| self.take(step, lowered));
         }
-        let Some(frame) = self.frames.pop() else { return };
+        let Some(frame) = self.frames.pop() else {
+            return;
+        };
         match frame.role {
-            Role::Undecided => self.steps.extend([Step::Open(Container::Object), Step::Close]),
-            Role::Object | Role::List | Role::Items | Role::BrokenItems | Role::Pairs { alone: true } => {
-                self.steps.push_back(Step::Close)
-            }
+            Role::Undecided => self
+                .steps
+                .extend([Step::Open(Container::Object), Step::Close]),
+            Role::Object
+            | Role::List
+            | Role::Items
+            | Role::BrokenItems
+            | Role::Pairs { alone: true } => self.steps.push_back(Step::Close),
             Role::JsonText(text) => self.decode(&text, frame.shapes, lowered),
             _ => {}
         }
@@ -222,11 +283,24 @@ impl Unfold {
 
     /// Shows the value that JSON text holds. Within a recursive type, it may be lowered in its turn.
     fn decode(&mut self, text: &str, shapes: Vec<Id>, lowered: Lowered<'_>) {
-        let Some(value) = serde_json::from_str(text).ok().or_else(|| parse_partial(text)) else { return };
-        if shapes.iter().any(|&leaf| matches!(lowered.shapes[leaf].kind, Kind::Any)) {
+        let Some(value) = serde_json::from_str(text)
+            .ok()
+            .or_else(|| parse_partial(text))
+        else {
+            return;
+        };
+        if shapes
+            .iter()
+            .any(|&leaf| matches!(lowered.shapes[leaf].kind, Kind::Any))
+        {
             return self.steps.push_back(Step::Whole(value));
         }
-        self.frames.push(Frame { role: Role::Decoded, shapes, key: String::new(), items: 0 });
+        self.frames.push(Frame {
+            role: Role::Decoded,
+            shapes,
+            key: String::new(),
+            items: 0,
+        });
         self.replay(value, lowered);
         self.frames.pop();
     }
@@ -236,7 +310,9 @@ impl Unfold {
             Value::Array(_) | Value::Object(_) if self.frames.len() >= self.max_depth => {}
             Value::Array(items) => {
                 self.take(Step::Open(Container::List), lowered);
-                items.into_iter().for_each(|item| self.replay(item, lowered));
+                items
+                    .into_iter()
+                    .for_each(|item| self.replay(item, lowered));
                 self.take(Step::Close, lowered);
             }
             Value::Object(members) => {
@@ -247,9 +323,14 @@ impl Unfold {
                 }
                 self.take(Step::Close, lowered);
             }
-            Value::String(text) => {
-                self.take(Step::Text { piece: text.into(), is_first: true, is_last: true }, lowered)
-            }
+            Value::String(text) => self.take(
+                Step::Text {
+                    piece: text.into(),
+                    is_first: true,
+                    is_last: true,
+                },
+                lowered,
+            ),
             scalar => self.take(Step::Whole(scalar), lowered),
         }
     }
@@ -258,7 +339,9 @@ impl Unfold {
     fn slot(&mut self, first: &Step<'_>, lowered: Lowered<'_>) -> Slot {
         self.decide(first, lowered);
         let shapes = lowered.shapes;
-        let Some(frame) = self.frames.last_mut() else { return Slot::Shown(lowered.leaves([shapes.root])) };
+        let Some(frame) = self.frames.last_mut() else {
+            return Slot::Shown(lowered.leaves([shapes.root]));
+        };
         let is_null = matches!(first, Step::Whole(Value::Null));
         let is_list = matches!(first, Step::Open(Container::List));
         let position = frame.items;
@@ -269,7 +352,9 @@ impl Unfold {
             (Role::Decoded, _) => return Slot::Shown(frame.shapes.clone()),
             (Role::List, _) => (None, lowered.items(&frame.shapes, position)),
             (Role::MoreItems, _) => (None, lowered.items(&frame.shapes, usize::MAX)),
-            (Role::Object, ENTRIES) if is_list && lowered.carries(&frame.shapes, Carrier::Entries) => {
+            (Role::Object, ENTRIES)
+                if is_list && lowered.carries(&frame.shapes, Carrier::Entries) =>
+            {
                 return Slot::Carrying(Role::Pairs { alone: false }, frame.shapes.clone());
             }
             (Role::Object, key) if is_null && lowered.null_is_no_member(&frame.shapes, key) => {
@@ -277,7 +362,13 @@ impl Unfold {
             }
             (Role::Object, key) => (Some(key), lowered.members(&frame.shapes, key)),
             (Role::Pairs { .. }, _) => {
-                return Slot::Carrying(Role::Pair { key: None, held: Vec::new() }, frame.shapes.clone());
+                return Slot::Carrying(
+                    Role::Pair {
+                        key: None,
+                        held: Vec::new(),
+                    },
+                    frame.shapes.clone(),
+                );
             }
             (Role::Pair { .. }, KEY) => return Slot::PairKey,
             (Role::Pair { key: Some(key), .. }, VALUE) => {
@@ -300,7 +391,8 @@ impl Unfold {
             }
             _ => return Slot::Hidden,
         };
-        self.steps.extend(key.map(|key| Step::Key(key.to_owned().into())));
+        self.steps
+            .extend(key.map(|key| Step::Key(key.to_owned().into())));
         Slot::Shown(lowered.leaves(uses))
     }
 }
@@ -314,7 +406,13 @@ impl Grow for Unfold {
             }
             (step, Sent::Lowered(dialect)) => {
                 let compiled = self.compiled.clone();
-                self.take(step, Lowered { shapes: &compiled.shapes, form: compiled.form(dialect) });
+                self.take(
+                    step,
+                    Lowered {
+                        shapes: &compiled.shapes,
+                        form: compiled.form(dialect),
+                    },
+                );
             }
             (step, _) => self.steps.push_back(step),
         }

@@ -28,11 +28,15 @@ pub(super) fn compile(
     draft: Draft,
     is_typed: bool,
 ) -> Result<Validator, ValidationError<'static>> {
-    let mut options =
-        jsonschema::options_for::<Flat>().offline().with_draft(draft).should_validate_formats(true);
+    let mut options = jsonschema::options_for::<Flat>()
+        .offline()
+        .with_draft(draft)
+        .should_validate_formats(true);
     for (format, least, most) in RANGES.into_iter().filter(|_| !is_typed) {
         options = options.with_number_format(format, move |number| {
-            let integer = number.as_i128().or(number.as_f64().map(|float| float as i128));
+            let integer = number
+                .as_i128()
+                .or(number.as_f64().map(|float| float as i128));
             integer.is_some_and(|integer| (least..=most).contains(&integer))
         });
     }
@@ -67,19 +71,33 @@ impl<'a> json::Node<'a, Flat> for Cursor<'a> {
 
     #[inline]
     fn as_object(&self) -> Option<Self::Object> {
-        let Node::Object(span) = *self.node else { return None };
-        Some(Children { document: self.document, rest: self.document.nodes(span).as_chunks().0.iter() })
+        let Node::Object(span) = *self.node else {
+            return None;
+        };
+        Some(Children {
+            document: self.document,
+            rest: self.document.nodes(span).as_chunks().0.iter(),
+        })
     }
 
     #[inline]
     fn as_array(&self) -> Option<Self::Array> {
-        let Node::List(span) = *self.node else { return None };
-        Some(Children { document: self.document, rest: self.document.nodes(span).iter() })
+        let Node::List(span) = *self.node else {
+            return None;
+        };
+        Some(Children {
+            document: self.document,
+            rest: self.document.nodes(span).iter(),
+        })
     }
 
     #[inline]
     fn as_string(&self) -> Option<Cow<'a, str>> {
-        if let Node::String(span) = *self.node { Some(self.document.text(span).into()) } else { None }
+        if let Node::String(span) = *self.node {
+            Some(self.document.text(span).into())
+        } else {
+            None
+        }
     }
 
     #[inline]
@@ -98,7 +116,11 @@ impl<'a> json::Node<'a, Flat> for Cursor<'a> {
 
     #[inline]
     fn as_boolean(&self) -> Option<bool> {
-        if let Node::Bool(flag) = *self.node { Some(flag) } else { None }
+        if let Node::Bool(flag) = *self.node {
+            Some(flag)
+        } else {
+            None
+        }
     }
 
     #[inline]
@@ -162,7 +184,9 @@ impl<'a> Iterator for Children<'a, [Node; 2]> {
 
     #[inline]
     fn next(&mut self) -> Option<Self::Item> {
-        self.rest.next().map(|[key, value]| (self.document.string(*key), self.document.at(value)))
+        self.rest
+            .next()
+            .map(|[key, value]| (self.document.string(*key), self.document.at(value)))
     }
 }
 
@@ -190,7 +214,9 @@ impl<'a> json::Object<'a, Flat> for Children<'a, [Node; 2]> {
 
     #[inline]
     fn get(&self, name: &Box<str>) -> Option<Cursor<'a>> {
-        self.document.find(self.rest.as_slice(), name).map(|value| self.document.at(value))
+        self.document
+            .find(self.rest.as_slice(), name)
+            .map(|value| self.document.at(value))
     }
 
     fn members(&self) -> Self {
@@ -208,7 +234,9 @@ impl JsonNumber for Numeral<'_> {
     fn as_u64(&self) -> Option<u64> {
         match *self {
             Self::Integer(integer) => integer.try_into().ok(),
-            Self::Written(text) => number::is_written_whole(text).then(|| number::value(text).as_u64())?,
+            Self::Written(text) => {
+                number::is_written_whole(text).then(|| number::value(text).as_u64())?
+            }
         }
     }
 
@@ -216,7 +244,9 @@ impl JsonNumber for Numeral<'_> {
     fn as_i64(&self) -> Option<i64> {
         match *self {
             Self::Integer(integer) => Some(integer),
-            Self::Written(text) => number::is_written_whole(text).then(|| number::value(text).as_i64())?,
+            Self::Written(text) => {
+                number::is_written_whole(text).then(|| number::value(text).as_i64())?
+            }
         }
     }
 

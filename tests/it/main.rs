@@ -17,9 +17,9 @@ use serde_json::Value;
 /// Whether `after` holds all that `before` did.
 fn grows(before: &Value, after: &Value) -> bool {
     match (before, after) {
-        (Value::Object(before), Value::Object(after)) => {
-            before.iter().all(|(key, was)| after.get(key).is_some_and(|is| grows(was, is)))
-        }
+        (Value::Object(before), Value::Object(after)) => before
+            .iter()
+            .all(|(key, was)| after.get(key).is_some_and(|is| grows(was, is))),
         (Value::Array(before), Value::Array(after)) => {
             before.len() <= after.len() && before.iter().zip(after).all(|(was, is)| grows(was, is))
         }

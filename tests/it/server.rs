@@ -34,7 +34,10 @@ impl Server {
         let log = Arc::clone(&requests);
         let mut server = Self::answering(move |request| {
             log.lock().unwrap().push(request.clone());
-            responses[served.fetch_add(1, Ordering::Relaxed).min(responses.len() - 1)].clone()
+            responses[served
+                .fetch_add(1, Ordering::Relaxed)
+                .min(responses.len() - 1)]
+            .clone()
         })
         .await;
         server.requests = requests;
@@ -60,7 +63,12 @@ impl Server {
                 while open.try_join_next().is_some() {}
             }
         });
-        Self { url, requests: Arc::default(), connections, task }
+        Self {
+            url,
+            requests: Arc::default(),
+            connections,
+            task,
+        }
     }
 
     pub fn url(&self) -> &str {
@@ -78,7 +86,11 @@ impl Server {
 
     /// Waits until a client has closed a connection.
     pub async fn client_closed(&self) {
-        self.connections.clone().wait_for(|all| all.closed_by_client > 0).await.unwrap();
+        self.connections
+            .clone()
+            .wait_for(|all| all.closed_by_client > 0)
+            .await
+            .unwrap();
     }
 }
 
@@ -135,23 +147,38 @@ impl Response {
     pub fn events(data: impl IntoIterator<Item: Display>) -> Self {
         Self::new(
             "text/event-stream",
-            data.into_iter().map(|data| format!("data: {data}\n\n").into()).collect(),
+            data.into_iter()
+                .map(|data| format!("data: {data}\n\n").into())
+                .collect(),
         )
     }
 
     /// A 200 whose body is these pieces.
     pub fn new(content_type: &str, pieces: Vec<Vec<u8>>) -> Self {
-        Self { status: Some(200), headers: Vec::new(), pieces, ending: Ending::Complete }
-            .header("content-type", content_type)
+        Self {
+            status: Some(200),
+            headers: Vec::new(),
+            pieces,
+            ending: Ending::Complete,
+        }
+        .header("content-type", content_type)
     }
 
     /// No response at all, followed by a stall or by hanging up.
     pub fn none(ending: Ending) -> Self {
-        Self { status: None, headers: Vec::new(), pieces: Vec::new(), ending }
+        Self {
+            status: None,
+            headers: Vec::new(),
+            pieces: Vec::new(),
+            ending,
+        }
     }
 
     pub fn status(self, status: u16) -> Self {
-        Self { status: Some(status), ..self }
+        Self {
+            status: Some(status),
+            ..self
+        }
     }
 
     pub fn header(mut self, name: &str, value: &str) -> Self {
@@ -161,7 +188,10 @@ impl Response {
 
     /// Cuts the body anew, through events and through characters.
     pub fn in_pieces_of(self, bytes: usize) -> Self {
-        Self { pieces: self.pieces.concat().chunks(bytes).map(Vec::from).collect(), ..self }
+        Self {
+            pieces: self.pieces.concat().chunks(bytes).map(Vec::from).collect(),
+            ..self
+        }
     }
 
     pub fn then(self, ending: Ending) -> Self {
@@ -173,10 +203,17 @@ impl Response {
 async fn serve(mut socket: TcpStream, answer: &impl Fn(&Received) -> Response) -> io::Result<()> {
     socket.set_nodelay(true)?;
     loop {
-        let Response { status, headers, pieces, ending } = answer(&receive(&mut socket).await?);
+        let Response {
+            status,
+            headers,
+            pieces,
+            ending,
+        } = answer(&receive(&mut socket).await?);
         if let Some(status) = status {
-            let headers: String =
-                headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
+            let headers: String = headers
+                .iter()
+                .map(|(name, value)| format!("{name}: {value}\r\n"))
+                .collect();
             let head = format!("HTTP/1.1 {status} \r\ntransfer-encoding: chunked\r\n{headers}\r\n");
             socket.write_all(head.as_bytes()).await?;
         }
@@ -197,7 +234,9 @@ async fn serve(mut socket: TcpStream, answer: &impl Fn(&Received) -> Response) -
 }
 
 async fn send_chunk(socket: &mut TcpStream, piece: &[u8]) -> io::Result<()> {
-    socket.write_all(&[format!("{:x}\r\n", piece.len()).as_bytes(), piece, b"\r\n"].concat()).await
+    socket
+        .write_all(&[format!("{:x}\r\n", piece.len()).as_bytes(), piece, b"\r\n"].concat())
+        .await
 }
 
 async fn receive(socket: &mut TcpStream) -> io::Result<Received> {
@@ -208,12 +247,21 @@ async fn receive(socket: &mut TcpStream) -> io::Result<Received> {
         }
         let mut slots = [httparse::EMPTY_HEADER; 32];
         let mut head = httparse::Request::new(&mut slots);
-        let httparse::Status::Complete(start) = head.parse(&bytes).unwrap() else { continue };
+        let httparse::Status::Complete(start) = head.parse(&bytes).unwrap() else {
+            continue;
+        };
         let text = |bytes: &[u8]| String::from_utf8(bytes.to_vec()).unwrap();
-        let headers: HashMap<_, _> =
-            head.headers.iter().map(|h| (h.name.to_lowercase(), text(h.value))).collect();
+        let headers: HashMap<_, _> = head
+            .headers
+            .iter()
+            .map(|h| (h.name.to_lowercase(), text(h.value)))
+            .collect();
         if bytes.len() - start >= headers["content-length"].parse().unwrap() {
-            return Ok(Received { target: head.path.unwrap().into(), headers, body: text(&bytes[start..]) });
+            return Ok(Received {
+                target: head.path.unwrap().into(),
+                headers,
+                body: text(&bytes[start..]),
+            });
         }
     }
 }

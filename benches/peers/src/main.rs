@@ -9,7 +9,10 @@ macro_rules! answer_types {
 mod clients;
 mod readers;
 #[path = "../../shared/mod.rs"]
-#[allow(dead_code, reason = "the suite uses all of it, and this comparison only a part")]
+#[allow(
+    dead_code,
+    reason = "the suite uses all of it, and this comparison only a part"
+)]
 mod shared;
 
 use rstructor::Instructor;
@@ -24,7 +27,10 @@ use shared::{Api, Fallible, calling, canned, reading, table};
 fn main() -> Fallible<()> {
     serve_if_asked()?;
     Cores::pin_to_one();
-    table::begin("Client CPU time, and its ratio to the floor", &["work", "floor", "formwork", "peers"]);
+    table::begin(
+        "Client CPU time, and its ratio to the floor",
+        &["work", "floor", "formwork", "peers"],
+    );
     whole_call("whole call, 100 B reply", &contact())?;
     whole_call("whole call, 20 KB reply", &invoice(20_000))?;
     clean_text(20_000)?;
@@ -68,7 +74,11 @@ fn damaged_text(bytes: usize, damage: Damage) {
     let (clean, text) = (to_json(&answer), damage.render(&answer));
     row(
         &format!("damaged text ({}), {}", damage.name(), table::size(bytes)),
-        [reading::floor(&clean, &answer), reading::parse(&text, &answer), readers::llm_json(&text, &answer)],
+        [
+            reading::floor(&clean, &answer),
+            reading::parse(&text, &answer),
+            readers::llm_json(&text, &answer),
+        ],
     );
 }
 
@@ -77,7 +87,11 @@ fn partial_values(bytes: usize) -> Fallible<()> {
     let text = to_json(&value);
     row(
         &format!("partial values, 4-byte chunks, {}", table::size(bytes)),
-        [reading::floor(&text, &value), reading::partial(&text, &value), readers::jiter(&text)?],
+        [
+            reading::floor(&text, &value),
+            reading::partial(&text, &value),
+            readers::jiter(&text)?,
+        ],
     );
     Ok(())
 }
@@ -87,6 +101,13 @@ fn row<'a>(label: &str, contenders: impl IntoIterator<Item = Contender<'a>>) {
     let timings = race(contenders);
     let mut cells = table::beside_floor(&timings);
     let peers = cells.split_off(2).into_iter().zip(&timings[2..]);
-    let peers: Vec<_> = peers.map(|(cell, timing)| format!("{} {cell}", timing.name)).collect();
-    table::row([label.to_owned()].into_iter().chain(cells).chain([peers.join("; ")]));
+    let peers: Vec<_> = peers
+        .map(|(cell, timing)| format!("{} {cell}", timing.name))
+        .collect();
+    table::row(
+        [label.to_owned()]
+            .into_iter()
+            .chain(cells)
+            .chain([peers.join("; ")]),
+    );
 }

@@ -20,13 +20,26 @@ pub fn through_value<'a, T: Output>(text: &'a str, expected: &T) -> Fallible<Con
         }
         Ok(serde_json::from_value::<T>(value)?)
     };
-    Ok(Contender::new("`Value` and jsonschema", |value| value == expected, read))
+    Ok(Contender::new(
+        "`Value` and jsonschema",
+        |value| value == expected,
+        read,
+    ))
 }
 
 /// At its fastest: `from_str` follows, so its own passes through a `Value` are off. It checks no schema.
 pub fn llm_json<'a, T: Output>(text: &'a str, expected: &T) -> Contender<'a> {
-    let options = RepairOptions { skip_json_loads: true, ensure_ascii: false, ..RepairOptions::default() };
-    let read = move || Ok(serde_json::from_str::<T>(&repair_json(black_box(text), &options)?)?);
+    let options = RepairOptions {
+        skip_json_loads: true,
+        ensure_ascii: false,
+        ..RepairOptions::default()
+    };
+    let read = move || {
+        Ok(serde_json::from_str::<T>(&repair_json(
+            black_box(text),
+            &options,
+        )?)?)
+    };
     Contender::new("llm_json", |value| value == expected, read)
 }
 
@@ -38,9 +51,17 @@ pub fn jiter(text: &str) -> Fallible<Contender<'_>> {
         for chunk in &chunks {
             end += chunk.len();
             let so_far = &text.as_bytes()[..end];
-            value = black_box(JsonValue::parse_with_config(so_far, false, PartialMode::TrailingStrings)?);
+            value = black_box(JsonValue::parse_with_config(
+                so_far,
+                false,
+                PartialMode::TrailingStrings,
+            )?);
         }
         Ok(value)
     };
-    Ok(Contender::new("jiter re-parse", |value| *value == expected, read))
+    Ok(Contender::new(
+        "jiter re-parse",
+        |value| *value == expected,
+        read,
+    ))
 }

@@ -50,10 +50,14 @@ pub(super) enum Outcome {
 impl Exchange {
     /// Whether this was a rejection that would befall the other request too.
     pub fn rejects(&self, other: &Value) -> bool {
-        let mut ways = ["response_format", "tools"].into_iter().map(|way| (&self.request[way], &other[way]));
+        let mut ways = ["response_format", "tools"]
+            .into_iter()
+            .map(|way| (&self.request[way], &other[way]));
         match self.outcome {
             Outcome::Reply(_) => false,
-            Outcome::FormatRejected(_) => ways.all(|(ours, theirs)| ours.is_null() == theirs.is_null()),
+            Outcome::FormatRejected(_) => {
+                ways.all(|(ours, theirs)| ours.is_null() == theirs.is_null())
+            }
             Outcome::SchemaRejected(_) => ways.all(|(ours, theirs)| ours == theirs),
         }
     }
@@ -63,7 +67,10 @@ impl Outcome {
     /// What may go otherwise next time is not kept.
     pub fn worth_keeping(result: Result<&Reply, &ModelError>) -> Option<Self> {
         match result {
-            Ok(Reply { finish: Finish::Voided(_), .. }) => None,
+            Ok(Reply {
+                finish: Finish::Voided(_),
+                ..
+            }) => None,
             Ok(reply) => Some(Self::Reply(Box::new(reply.clone()))),
             Err(error) if error.kind() == ErrorKind::FormatRejected => {
                 Some(Self::FormatRejected(error.to_string()))
@@ -78,8 +85,12 @@ impl Outcome {
     pub fn replayed(&self) -> Result<Reply, ModelError> {
         match self {
             Self::Reply(reply) => Ok(Reply::clone(reply)),
-            Self::FormatRejected(message) => Err(ModelError::new(ErrorKind::FormatRejected, message)),
-            Self::SchemaRejected(message) => Err(ModelError::new(ErrorKind::SchemaRejected, message)),
+            Self::FormatRejected(message) => {
+                Err(ModelError::new(ErrorKind::FormatRejected, message))
+            }
+            Self::SchemaRejected(message) => {
+                Err(ModelError::new(ErrorKind::SchemaRejected, message))
+            }
         }
     }
 }
@@ -92,11 +103,18 @@ pub(super) fn to_value(item: &impl Serialize) -> Value {
 /// The request with a digest in place of each attachment, which keeps the file small and readable.
 pub(super) fn stored_form(request: &Request) -> Value {
     let mut stored = to_value(request);
-    let messages = stored.get_mut("messages").and_then(Value::as_array_mut).into_iter().flatten();
-    let attachments = messages.filter_map(|message| message.get_mut("attachments")?.as_array_mut()).flatten();
+    let messages = stored
+        .get_mut("messages")
+        .and_then(Value::as_array_mut)
+        .into_iter()
+        .flatten();
+    let attachments = messages
+        .filter_map(|message| message.get_mut("attachments")?.as_array_mut())
+        .flatten();
     for attachment in attachments.filter_map(Value::as_object_mut) {
         if let Some(Value::String(content)) = attachment.shift_remove("base64") {
-            let digest = data_encoding::HEXLOWER.encode(&hmac_sha256::Hash::hash(content.as_bytes()));
+            let digest =
+                data_encoding::HEXLOWER.encode(&hmac_sha256::Hash::hash(content.as_bytes()));
             attachment.insert("base64_sha256".into(), digest.into());
         }
     }
@@ -104,7 +122,10 @@ pub(super) fn stored_form(request: &Request) -> Value {
 }
 
 pub(super) fn error(path: &Path, why: impl Display) -> ModelError {
-    ModelError::new(ErrorKind::Recording, format!("cannot use the recording {}: {why}", path.display()))
+    ModelError::new(
+        ErrorKind::Recording,
+        format!("cannot use the recording {}: {why}", path.display()),
+    )
 }
 
 /// Hands over each whole line. One that was torn as it was written is passed over.
@@ -113,10 +134,17 @@ pub(super) fn read(path: &Path, mut take: impl FnMut(Line)) -> Result<(), ModelE
     let mut is_first = true;
     for (index, bytes) in BufReader::new(file).split(b'\n').enumerate() {
         let bytes = bytes.map_err(|why| error(path, why))?;
-        let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).trim_ascii();
+        let bytes = bytes
+            .strip_prefix("\u{feff}".as_bytes())
+            .unwrap_or(&bytes)
+            .trim_ascii();
         let line = serde_json::from_slice::<Value>(bytes);
-        let version = line.as_ref().ok().and_then(|line| line["formwork_recording"].as_u64());
-        let is_a_torn_header = bytes.starts_with(HEADER.as_bytes()) || HEADER.as_bytes().starts_with(bytes);
+        let version = line
+            .as_ref()
+            .ok()
+            .and_then(|line| line["formwork_recording"].as_u64());
+        let is_a_torn_header =
+            bytes.starts_with(HEADER.as_bytes()) || HEADER.as_bytes().starts_with(bytes);
         if is_first && version.is_none() && !is_a_torn_header {
             return Err(error(path, "it is some other kind of file"));
         }
@@ -143,9 +171,16 @@ impl Log {
     pub fn open(path: &Path) -> Result<Self, ModelError> {
         let open = || {
             path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
-            File::options().read(true).append(true).create(true).open(path)
+            File::options()
+                .read(true)
+                .append(true)
+                .create(true)
+                .open(path)
         };
-        Ok(Self { path: path.into(), file: Mutex::new(open().map_err(|why| error(path, why))?) })
+        Ok(Self {
+            path: path.into(),
+            file: Mutex::new(open().map_err(|why| error(path, why))?),
+        })
     }
 
     pub fn describe(&self, model: &Described) -> Result<(), ModelError> {
@@ -155,7 +190,10 @@ impl Log {
             #[serde(flatten)]
             model: &'a Described,
         }
-        self.append(&Header { formwork_recording: VERSION, model })
+        self.append(&Header {
+            formwork_recording: VERSION,
+            model,
+        })
     }
 
     /// Writes the line in one piece, so that other processes' lines fall before or after it.

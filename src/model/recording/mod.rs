@@ -78,7 +78,14 @@ impl Recording {
         if last_described.is_none_or(|last| file::to_value(&last) != file::to_value(&described)) {
             log.describe(&described)?;
         }
-        Ok(Self { described, slots: Mutex::new(slots), source: Source::Live { model: Box::new(model), log } })
+        Ok(Self {
+            described,
+            slots: Mutex::new(slots),
+            source: Source::Live {
+                model: Box::new(model),
+                log,
+            },
+        })
     }
 
     /// Only replays, as the model that recorded to the file last. It needs no key and no network.
@@ -97,14 +104,28 @@ impl Recording {
                 }
             }
         })?;
-        let described = described
-            .ok_or_else(|| file::error(path.as_ref(), "it is empty; record to it with `Recording::new`"))?;
-        Ok(Self { described, slots: Mutex::new(slots), source: Source::Replay { requests, rejections } })
+        let described = described.ok_or_else(|| {
+            file::error(
+                path.as_ref(),
+                "it is empty; record to it with `Recording::new`",
+            )
+        })?;
+        Ok(Self {
+            described,
+            slots: Mutex::new(slots),
+            source: Source::Replay {
+                requests,
+                rejections,
+            },
+        })
     }
 
     /// The recorded outcome, or else the right to ask the model.
     async fn look_up(&self, request: &Request) -> Result<Lookup<'_>, ModelError> {
-        let (model, request) = (format!("{}:{}", self.vendor(), self.name()), file::stored_form(request));
+        let (model, request) = (
+            format!("{}:{}", self.vendor(), self.name()),
+            file::stored_form(request),
+        );
         let slot = self
             .slots
             .lock()
@@ -115,16 +136,29 @@ impl Recording {
         let slot = slot.lock_owned().await;
         match (&*slot, &self.source) {
             (Some(outcome), _) => outcome.replayed().map(Lookup::Known),
-            (None, Source::Live { model: live, log }) => {
-                Ok(Lookup::New(&**live, Unrecorded { slot, model, request, log }))
-            }
+            (None, Source::Live { model: live, log }) => Ok(Lookup::New(
+                &**live,
+                Unrecorded {
+                    slot,
+                    model,
+                    request,
+                    log,
+                },
+            )),
             // A model is rejected only once, on whichever request came first, and a test may begin with another.
-            (None, Source::Replay { requests, rejections }) => {
-                match rejections.iter().find(|one| one.rejects(&request)) {
-                    Some(rejection) => rejection.outcome.replayed().map(Lookup::Known),
-                    None => Err(ModelError::new(ErrorKind::Recording, nearest::explain(&request, requests))),
-                }
-            }
+            (
+                None,
+                Source::Replay {
+                    requests,
+                    rejections,
+                },
+            ) => match rejections.iter().find(|one| one.rejects(&request)) {
+                Some(rejection) => rejection.outcome.replayed().map(Lookup::Known),
+                None => Err(ModelError::new(
+                    ErrorKind::Recording,
+                    nearest::explain(&request, requests),
+                )),
+            },
         }
     }
 }
@@ -144,9 +178,15 @@ struct Unrecorded<'a> {
 
 impl Unrecorded<'_> {
     fn record(mut self, result: Result<&Reply, &ModelError>) -> Result<(), ModelError> {
-        let Some(outcome) = Outcome::worth_keeping(result) else { return Ok(()) };
+        let Some(outcome) = Outcome::worth_keeping(result) else {
+            return Ok(());
+        };
         *self.slot = Some(outcome.clone());
-        self.log.append(&Exchange { model: self.model, request: self.request, outcome })
+        self.log.append(&Exchange {
+            model: self.model,
+            request: self.request,
+            outcome,
+        })
     }
 }
 
@@ -156,7 +196,9 @@ fn key(model: &str, request: &Value) -> [u8; 32] {
 
 fn remember(slots: &mut HashMap<[u8; 32], Slot>, exchange: &Exchange) {
     let slot = || Arc::new(Some(exchange.outcome.clone()).into());
-    slots.entry(key(&exchange.model, &exchange.request)).or_insert_with(slot);
+    slots
+        .entry(key(&exchange.model, &exchange.request))
+        .or_insert_with(slot);
 }
 
 #[async_trait]
@@ -184,7 +226,10 @@ impl ChatModel for Recording {
                         Err(error) => Err(error),
                         Ok(_) => return chunk,
                     };
-                    unrecorded.take().map_or(Ok(()), |unrecorded| unrecorded.record(result)).and(chunk)
+                    unrecorded
+                        .take()
+                        .map_or(Ok(()), |unrecorded| unrecorded.record(result))
+                        .and(chunk)
                 };
                 model.stream(request).map(record_the_last).boxed()
             }

@@ -6,12 +6,16 @@ use crate::json::{Path, Segment, clip};
 
 pub(super) fn explain(request: &Value, recorded: &[Value]) -> String {
     let advice = "Record again with `Recording::new`";
-    let Some(nearest) = recorded.iter().min_by_key(|recorded| distance(request, recorded)) else {
+    let Some(nearest) = recorded
+        .iter()
+        .min_by_key(|recorded| distance(request, recorded))
+    else {
         return format!("this request was not recorded, nor was any other. {advice}");
     };
     let (mut path, mut ours, mut theirs) = (Vec::new(), request, nearest);
-    while let Some((segment, left, right)) =
-        children(ours, theirs).into_iter().find(|(_, left, right)| left != right)
+    while let Some((segment, left, right)) = children(ours, theirs)
+        .into_iter()
+        .find(|(_, left, right)| left != right)
     {
         path.push(segment);
         (ours, theirs) = (left, right);
@@ -19,8 +23,13 @@ pub(super) fn explain(request: &Value, recorded: &[Value]) -> String {
     if ours == theirs {
         return format!("this request was recorded for another model. {advice}");
     }
-    let [ours, theirs] =
-        [ours, theirs].map(|value| if value.is_null() { "nothing".into() } else { value.to_string() });
+    let [ours, theirs] = [ours, theirs].map(|value| {
+        if value.is_null() {
+            "nothing".into()
+        } else {
+            value.to_string()
+        }
+    });
     let skipped = shared(ours.chars(), theirs.chars()).saturating_sub(20);
     let excerpt = |text: &str| {
         let rest: String = text.chars().skip(skipped).take(100).collect();
@@ -38,8 +47,11 @@ pub(super) fn explain(request: &Value, recorded: &[Value]) -> String {
 fn children<'v>(left: &'v Value, right: &'v Value) -> Vec<(Segment, &'v Value, &'v Value)> {
     match (left, right) {
         (Value::Object(ours), Value::Object(theirs)) => {
-            let keys = ours.keys().chain(theirs.keys().filter(|key| !ours.contains_key(*key)));
-            keys.map(|key| (Segment::Key(key.clone()), &left[key], &right[key])).collect()
+            let keys = ours
+                .keys()
+                .chain(theirs.keys().filter(|key| !ours.contains_key(*key)));
+            keys.map(|key| (Segment::Key(key.clone()), &left[key], &right[key]))
+                .collect()
         }
         (Value::Array(ours), Value::Array(theirs)) => (0..ours.len().max(theirs.len()))
             .map(|index| (Segment::Index(index), &left[index], &right[index]))
@@ -52,11 +64,15 @@ fn children<'v>(left: &'v Value, right: &'v Value) -> Vec<(Segment, &'v Value, &
 fn distance(left: &Value, right: &Value) -> usize {
     match (left, right) {
         (Value::Object(_), Value::Object(_)) | (Value::Array(_), Value::Array(_)) => {
-            children(left, right).into_iter().map(|(_, left, right)| distance(left, right)).sum()
+            children(left, right)
+                .into_iter()
+                .map(|(_, left, right)| distance(left, right))
+                .sum()
         }
         _ if left == right => 0,
         (Value::String(left), Value::String(right)) => {
-            let alike = shared(left.bytes(), right.bytes()) + shared(left.bytes().rev(), right.bytes().rev());
+            let alike = shared(left.bytes(), right.bytes())
+                + shared(left.bytes().rev(), right.bytes().rev());
             left.len().max(right.len()) - alike.min(left.len()).min(right.len())
         }
         _ => left.to_string().len().max(right.to_string().len()),
@@ -64,5 +80,7 @@ fn distance(left: &Value, right: &Value) -> usize {
 }
 
 fn shared<T: PartialEq>(left: impl Iterator<Item = T>, right: impl Iterator<Item = T>) -> usize {
-    left.zip(right).take_while(|(left, right)| left == right).count()
+    left.zip(right)
+        .take_while(|(left, right)| left == right)
+        .count()
 }

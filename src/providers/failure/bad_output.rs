@@ -22,7 +22,8 @@ struct FailedCall<'a> {
 
 impl Report {
     pub fn bad_output(&self, secrets: &Secrets) -> Option<BadOutput<'_>> {
-        self.failed_generation(secrets).or_else(|| self.unparsed_output())
+        self.failed_generation(secrets)
+            .or_else(|| self.unparsed_output())
     }
 
     /// Groq checks what the model wrote, and answers 400 if it is wrong.
@@ -39,7 +40,11 @@ impl Report {
             text if self.message.contains(CUT_OFF) => (text, Finish::Length),
             text => (text, Finish::Malformed(self.quote(secrets))),
         };
-        Some(BadOutput { text, may_be_call, finish })
+        Some(BadOutput {
+            text,
+            may_be_call,
+            finish,
+        })
     }
 
     /// llama.cpp answers 500, and quotes the output in its message.
@@ -47,11 +52,17 @@ impl Report {
         let rest = self.message.strip_prefix("Failed to parse ")?;
         let text = match rest.split_once(": ") {
             _ if rest.starts_with("tool call") => "",
-            place_and_text if rest.starts_with("input") => place_and_text.map_or("", |(_, text)| text),
+            place_and_text if rest.starts_with("input") => {
+                place_and_text.map_or("", |(_, text)| text)
+            }
             _ => return None,
         };
         let finish = Finish::Malformed("the server could not parse the model's output".into());
-        Some(BadOutput { text, may_be_call: false, finish })
+        Some(BadOutput {
+            text,
+            may_be_call: false,
+            finish,
+        })
     }
 }
 

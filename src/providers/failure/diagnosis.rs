@@ -22,7 +22,11 @@ const OUT_OF_QUOTA: &[&str] = &[
 /// Under status 429, these mean a limit that no retry will outlast.
 const DAILY: &[&str] = &["perday", "per day"];
 
-const FILTERED: &[&str] = &["content_filter", "content_policy_violation", "input was flagged"];
+const FILTERED: &[&str] = &[
+    "content_filter",
+    "content_policy_violation",
+    "input was flagged",
+];
 
 const TOO_LONG: &[&str] = &[
     "context_length_exceeded",
@@ -38,7 +42,12 @@ const TOO_LONG: &[&str] = &[
 ];
 
 /// Google and xAI answer a wrong key with a 400.
-const BAD_KEY: &[&str] = &["api_key_invalid", "api key not valid", "api key expired", "incorrect api key"];
+const BAD_KEY: &[&str] = &[
+    "api_key_invalid",
+    "api key not valid",
+    "api key expired",
+    "incorrect api key",
+];
 
 const BAD_SCHEMA: &[&str] = &[
     "invalid schema",
@@ -76,8 +85,14 @@ const NAMES_OF_FORMAT: &[&str] = &[
     "structured output",
 ];
 
-const NAMES_OF_TOOLS: &[&str] =
-    &["tools", "tool_choice", "tool choice", "tool use", "tool calling", "function calling"];
+const NAMES_OF_TOOLS: &[&str] = &[
+    "tools",
+    "tool_choice",
+    "tool choice",
+    "tool use",
+    "tool calling",
+    "function calling",
+];
 
 const REFUSALS: &[&str] = &[
     "not support",
@@ -100,16 +115,33 @@ const REFUSALS: &[&str] = &[
 ];
 
 /// These name tools or a format, but the cure is another API, name or history, not another way of asking.
-const OTHER_FAULTS: &[&str] =
-    &["function tools with reasoning_effort", "function.name", "].name", "different conversation"];
+const OTHER_FAULTS: &[&str] = &[
+    "function tools with reasoning_effort",
+    "function.name",
+    "].name",
+    "different conversation",
+];
 
 /// The statuses that the names of errors stand for. An error within a stream has only its name.
 const STATUSES: &[(u16, &[&str])] = &[
     (401, &["authentication", "invalid_api_key", "permission"]),
     (404, &["not_found"]),
     (408, &["timeout"]),
-    (429, &["rate_limit", "resource_exhausted", "too_many_requests"]),
-    (400, &["invalid_", "bad_request", "context_", "content_filter", "policy", "too_large"]),
+    (
+        429,
+        &["rate_limit", "resource_exhausted", "too_many_requests"],
+    ),
+    (
+        400,
+        &[
+            "invalid_",
+            "bad_request",
+            "context_",
+            "content_filter",
+            "policy",
+            "too_large",
+        ],
+    ),
 ];
 
 struct Wording(String);
@@ -126,8 +158,17 @@ impl Wording {
 
 pub(super) fn kind(report: &Report, call: &Call, told_to_wait: bool) -> ErrorKind {
     let names = Wording::of(&["code", "type", "status"].map(|name| report.field(name)));
-    let all = Wording::of(&[&report.message, &names.0, &report.error["details"].to_string()]);
-    let by_name = || STATUSES.iter().find(|(_, signs)| names.has(signs)).map(|&(status, _)| status);
+    let all = Wording::of(&[
+        &report.message,
+        &names.0,
+        &report.error["details"].to_string(),
+    ]);
+    let by_name = || {
+        STATUSES
+            .iter()
+            .find(|(_, signs)| names.has(signs))
+            .map(|&(status, _)| status)
+    };
     let status = report.status().or_else(by_name).unwrap_or(500);
 
     let rejection = rejection(report, call);
@@ -145,7 +186,9 @@ pub(super) fn kind(report: &Report, call: &Call, told_to_wait: bool) -> ErrorKin
         _ if all.has(TOO_LONG) => ErrorKind::ContextOverflow,
         400 | 404 | 422 => rejection.unwrap_or(ErrorKind::BadRequest),
         // llama.cpp refuses tools with a 500.
-        500 if all.has(&["unsupported param", "--jinja"]) => rejection.unwrap_or(ErrorKind::BadRequest),
+        500 if all.has(&["unsupported param", "--jinja"]) => {
+            rejection.unwrap_or(ErrorKind::BadRequest)
+        }
         408 | 504 => ErrorKind::Timeout,
         409 | 500.. => ErrorKind::Unavailable,
         _ => ErrorKind::BadRequest,

@@ -19,6 +19,10 @@ pub(super) struct Failure {
 
 impl From<ModelError> for Failure {
     fn from(error: ModelError) -> Self {
-        Self { is_passing: error.kind().is_retryable(), rejects_forcing: false, error }
+        Self {
+            is_passing: error.kind().is_retryable(),
+            rejects_forcing: false,
+            error,
+        }
     }
 }

@@ -11,7 +11,13 @@ use crate::providers::http::{self, Hints, Secrets};
 use crate::providers::wire::Call;
 
 /// Where in a body an error may be. Failing these, its fields are at the top.
-const PLACES: [&str; 5] = ["/error", "/0/error", "/response/error", "/choices/0/error", "/x_groq/error"];
+const PLACES: [&str; 5] = [
+    "/error",
+    "/0/error",
+    "/response/error",
+    "/choices/0/error",
+    "/x_groq/error",
+];
 
 /// The most characters of a vendor's message that an error quotes.
 const LONGEST_MESSAGE: usize = 1000;
@@ -28,21 +34,33 @@ impl Report {
     pub fn of_status(status: StatusCode, body: &str) -> Self {
         let mut report = Self::within(body).unwrap_or_else(|| {
             let is_prose = !body.trim_start().starts_with(['<', '{', '[']);
-            Self { status: None, error: Value::Null, message: if is_prose { body.trim() } else { "" }.into() }
+            Self {
+                status: None,
+                error: Value::Null,
+                message: if is_prose { body.trim() } else { "" }.into(),
+            }
         });
         if status.is_redirection() {
-            report.message = "the server redirects, which is not followed: check the base URL".into();
+            report.message =
+                "the server redirects, which is not followed: check the base URL".into();
         } else if report.message.is_empty() {
-            report.message = status.canonical_reason().unwrap_or("the request failed").into();
+            report.message = status
+                .canonical_reason()
+                .unwrap_or("the request failed")
+                .into();
         }
-        Self { status: Some(status), ..report }
+        Self {
+            status: Some(status),
+            ..report
+        }
     }
 
     /// The error in a body or an event, if it holds one.
     pub fn within(json: &str) -> Option<Self> {
         let mut body: Value = serde_json::from_str(json).ok()?;
-        let wrapped =
-            PLACES.iter().find_map(|at| Some(body.pointer_mut(at)?.take()).filter(|e| !e.is_null()));
+        let wrapped = PLACES
+            .iter()
+            .find_map(|at| Some(body.pointer_mut(at)?.take()).filter(|e| !e.is_null()));
         let (error, message) = match wrapped {
             // Some gateways put the status text in `error`, and what happened beside it.
             Some(error @ Value::String(_)) => (Value::Null, joined([words(&error), words(&body)])),
@@ -50,8 +68,9 @@ impl Report {
                 // A gateway's upstream error may hold the model's output, which is no part of a message.
                 let raw = &error["metadata"]["raw"];
                 let upstream = raw.as_str().and_then(Self::within);
-                let said =
-                    upstream.as_ref().map_or_else(|| words(raw), |upstream| Some(upstream.message.clone()));
+                let said = upstream
+                    .as_ref()
+                    .map_or_else(|| words(raw), |upstream| Some(upstream.message.clone()));
                 let message = joined([words(&error), said]);
                 if let Some(upstream) =
                     upstream.filter(|upstream| upstream.error.get("failed_generation").is_some())
@@ -65,7 +84,11 @@ impl Report {
                 (body, message)
             }
         };
-        Some(Self { status: None, error, message: message? })
+        Some(Self {
+            status: None,
+            error,
+            message: message?,
+        })
     }
 
     pub fn failure(&self, call: &Call, hints: Hints, secrets: &Secrets) -> Failure {
@@ -86,13 +109,18 @@ impl Report {
         let rejects_forcing = kind == ErrorKind::FormatRejected
             && call.requires_tool()
             && diagnosis::is_about_tool_choice(self);
-        Failure { error, is_passing, rejects_forcing }
+        Failure {
+            error,
+            is_passing,
+            rejects_forcing,
+        }
     }
 
     /// The message, fit for a log.
     pub(super) fn quote(&self, secrets: &Secrets) -> String {
-        let said =
-            [&self.message, self.field("code"), self.field("type")].into_iter().find(|s| !s.is_empty());
+        let said = [&self.message, self.field("code"), self.field("type")]
+            .into_iter()
+            .find(|s| !s.is_empty());
         let said = secrets.scrub(said.unwrap_or("the vendor reported an error without a message"));
         said.chars().take(LONGEST_MESSAGE).collect()
     }
@@ -103,8 +131,12 @@ impl Report {
             Value::String(text) => text.parse().ok(),
             number => u16::try_from(number.as_u64()?).ok(),
         };
-        let mut named = ["code", "status", "status_code"].into_iter().filter_map(named);
-        self.status.map(u16::from).or_else(|| named.find(|status| (400..600).contains(status)))
+        let mut named = ["code", "status", "status_code"]
+            .into_iter()
+            .filter_map(named);
+        self.status
+            .map(u16::from)
+            .or_else(|| named.find(|status| (400..600).contains(status)))
     }
 
     pub(super) fn field(&self, name: &str) -> &str {
@@ -113,8 +145,10 @@ impl Report {
 
     /// Google's hint, such as `"34s"`.
     fn retry_delay(&self) -> Option<Duration> {
-        let delay =
-            self.error["details"].as_array()?.iter().find_map(|detail| detail["retryDelay"].as_str())?;
+        let delay = self.error["details"]
+            .as_array()?
+            .iter()
+            .find_map(|detail| detail["retryDelay"].as_str())?;
         http::seconds(delay.strip_suffix('s')?)
     }
 }
@@ -125,13 +159,23 @@ fn words(error: &Value) -> Option<String> {
         Value::String(text) => Some(text.trim().to_owned()).filter(|text| !text.is_empty()),
         Value::Array(errors) => joined(errors.iter().map(words)),
         Value::Object(fields) => {
-            let said = ["message", "detail", "msg"].iter().find_map(|name| words(fields.get(*name)?))?;
-            Some(fields.get("loc").map(|place| format!("{said} at {place}")).unwrap_or(said))
+            let said = ["message", "detail", "msg"]
+                .iter()
+                .find_map(|name| words(fields.get(*name)?))?;
+            Some(
+                fields
+                    .get("loc")
+                    .map(|place| format!("{said} at {place}"))
+                    .unwrap_or(said),
+            )
         }
         _ => None,
     }
 }
 
 fn joined(parts: impl IntoIterator<Item = Option<String>>) -> Option<String> {
-    parts.into_iter().flatten().reduce(|all, part| all + ": " + &part)
+    parts
+        .into_iter()
+        .flatten()
+        .reduce(|all, part| all + ": " + &part)
 }

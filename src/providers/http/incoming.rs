@@ -31,8 +31,15 @@ impl Incoming {
         let status = response.status();
         if !status.is_success() {
             let hints = Hints::of(response.headers());
-            let bytes = Body::new(response, limits).whole().await.unwrap_or_default();
-            return Ok(Self::Refused { status, hints, text: String::from_utf8_lossy(&bytes).into_owned() });
+            let bytes = Body::new(response, limits)
+                .whole()
+                .await
+                .unwrap_or_default();
+            return Ok(Self::Refused {
+                status,
+                hints,
+                text: String::from_utf8_lossy(&bytes).into_owned(),
+            });
         }
         if is_event_stream(&response) {
             return Ok(Self::Events(Events::new(Body::new(response, limits))));
@@ -44,7 +51,10 @@ impl Incoming {
 
 fn is_event_stream(response: &Response) -> bool {
     const EVENTS: &[u8] = b"text/event-stream";
-    let content_type = response.headers().get(CONTENT_TYPE).and_then(|v| v.as_bytes().get(..EVENTS.len()));
+    let content_type = response
+        .headers()
+        .get(CONTENT_TYPE)
+        .and_then(|v| v.as_bytes().get(..EVENTS.len()));
     content_type.is_some_and(|start| start.eq_ignore_ascii_case(EVENTS))
 }
 
@@ -57,7 +67,10 @@ pub(super) struct Limits {
 impl Limits {
     pub async fn unless_idle<T>(&self, read: impl Future<Output = T>) -> Result<T, ModelError> {
         timeout(self.idle, read).await.map_err(|_| {
-            ModelError::new(ErrorKind::Timeout, format!("the server was silent for {:?}", self.idle))
+            ModelError::new(
+                ErrorKind::Timeout,
+                format!("the server was silent for {:?}", self.idle),
+            )
         })
     }
 }
@@ -73,15 +86,24 @@ impl Body {
     const MOST_RESERVED: u64 = 1 << 20;
 
     fn new(response: Response, limits: Limits) -> Self {
-        Self { response, limits, received: 0 }
+        Self {
+            response,
+            limits,
+            received: 0,
+        }
     }
 
     async fn next(&mut self) -> Result<Option<Bytes>, ModelError> {
         let read = self.limits.unless_idle(self.response.chunk()).await?;
         let bytes = read.map_err(|cause| transport_error(BROKEN_OFF.to_owned(), cause))?;
-        self.received = self.received.saturating_add(bytes.as_ref().map_or(0, Bytes::len));
+        self.received = self
+            .received
+            .saturating_add(bytes.as_ref().map_or(0, Bytes::len));
         if self.received > self.limits.bytes {
-            let message = format!("the response is larger than the limit of {} bytes", self.limits.bytes);
+            let message = format!(
+                "the response is larger than the limit of {} bytes",
+                self.limits.bytes
+            );
             return Err(ModelError::new(ErrorKind::BadResponse, message));
         }
         Ok(bytes)
@@ -129,7 +151,10 @@ impl Events {
                 _ => not_text(),
             })?;
             if let Some(data) = event.data.filter(|data| !data.trim_start().is_empty()) {
-                return Ok(Some(Event { is_error: event.event.as_deref() == Some("error"), data }));
+                return Ok(Some(Event {
+                    is_error: event.event.as_deref() == Some("error"),
+                    data,
+                }));
             }
         }
         Ok(None)
@@ -152,6 +177,10 @@ fn not_text() -> ModelError {
 }
 
 pub(super) fn transport_error(message: String, cause: reqwest::Error) -> ModelError {
-    let kind = if cause.is_timeout() { ErrorKind::Timeout } else { ErrorKind::Connection };
+    let kind = if cause.is_timeout() {
+        ErrorKind::Timeout
+    } else {
+        ErrorKind::Connection
+    };
     ModelError::new(kind, message).with_source(cause.without_url())
 }

@@ -26,10 +26,14 @@ impl Retries {
 
     /// How long to wait before the next attempt, or the error if there is to be none.
     pub fn pause_after(&mut self, failure: Failure) -> Result<Duration, ModelError> {
-        let Failure { error, is_passing, .. } = failure;
+        let Failure {
+            error, is_passing, ..
+        } = failure;
         let backoff = self.0.next().filter(|_| is_passing);
         let pause = backoff.map(|backoff| error.retry_after().unwrap_or(backoff));
-        let Some(pause) = pause.filter(|pause| *pause <= LONGEST_PAUSE) else { return Err(error) };
+        let Some(pause) = pause.filter(|pause| *pause <= LONGEST_PAUSE) else {
+            return Err(error);
+        };
         tracing::debug!(error.type = error.kind().code(), ?pause, "sending the request again");
         Ok(pause)
     }
@@ -49,17 +53,24 @@ impl Hints {
             let then = httpdate::parse_http_date(date).ok()?;
             Some(then.duration_since(SystemTime::now()).unwrap_or_default())
         };
-        let precise = header("retry-after-ms").and_then(seconds).map(|thousandfold| thousandfold / 1000);
+        let precise = header("retry-after-ms")
+            .and_then(seconds)
+            .map(|thousandfold| thousandfold / 1000);
         Self {
             should_retry: header("x-should-retry").and_then(|text| text.parse().ok()),
-            wait: precise
-                .or_else(|| header("retry-after").and_then(|text| seconds(text).or_else(|| until(text)))),
+            wait: precise.or_else(|| {
+                header("retry-after").and_then(|text| seconds(text).or_else(|| until(text)))
+            }),
         }
     }
 }
 
 /// A number of seconds, which may be fractional or absurdly large.
 pub fn seconds(text: &str) -> Option<Duration> {
-    let seconds = text.trim().parse().ok().filter(|seconds: &f64| *seconds >= 0.0)?;
+    let seconds = text
+        .trim()
+        .parse()
+        .ok()
+        .filter(|seconds: &f64| *seconds >= 0.0)?;
     Some(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))
 }

@@ -17,14 +17,23 @@ impl Secrets {
         let mut secrets = Vec::new();
         for value in headers.values().filter(|value| value.is_sensitive()) {
             let value = String::from_utf8_lossy(value.as_bytes());
-            secrets.extend(value.split_once(' ').map(|(_scheme, token)| token.to_owned()));
+            secrets.extend(
+                value
+                    .split_once(' ')
+                    .map(|(_scheme, token)| token.to_owned()),
+            );
             secrets.push(value.into_owned());
         }
-        let query =
-            url.query().unwrap_or_default().split('&').filter_map(|pair| Some(pair.split_once('=')?.1));
+        let query = url
+            .query()
+            .unwrap_or_default()
+            .split('&')
+            .filter_map(|pair| Some(pair.split_once('=')?.1));
         for encoded in query.chain([url.username()]).chain(url.password()) {
-            secrets
-                .extend([encoded.to_owned(), percent_decode_str(encoded).decode_utf8_lossy().into_owned()]);
+            secrets.extend([
+                encoded.to_owned(),
+                percent_decode_str(encoded).decode_utf8_lossy().into_owned(),
+            ]);
         }
         secrets.retain(|secret| secret.len() >= Self::SHORTEST);
         // One secret may be a part of another.
@@ -33,6 +42,8 @@ impl Secrets {
     }
 
     pub fn scrub(&self, text: &str) -> String {
-        self.0.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "[redacted]"))
+        self.0.iter().fold(text.to_owned(), |text, secret| {
+            text.replace(secret, "[redacted]")
+        })
     }
 }

@@ -42,10 +42,16 @@ impl Api {
             match self {
                 Self::Chat => segments.extend(["chat", "completions"]),
                 Self::Responses => segments.push("responses"),
-                Self::Messages => segments.extend((!path.ends_with("/v1")).then_some("v1")).push("messages"),
+                Self::Messages => segments
+                    .extend((!path.ends_with("/v1")).then_some("v1"))
+                    .push("messages"),
                 Self::Gemini => {
                     let model = model.strip_prefix("models/").unwrap_or(model);
-                    let method = if stream { "streamGenerateContent" } else { "generateContent" };
+                    let method = if stream {
+                        "streamGenerateContent"
+                    } else {
+                        "generateContent"
+                    };
                     segments.extend(path.is_empty().then_some("v1beta"));
                     segments.push("models").push(&format!("{model}:{method}"))
                 }

@@ -21,7 +21,10 @@ impl Body<'_> {
         fill: impl FnOnce(&mut Body) -> Result<()>,
     ) -> Result<Vec<u8>> {
         let mut json = serde_json::Serializer::new(Vec::with_capacity(capacity));
-        let mut body = Body { object: json.serialize_map(None)?, extra: extra.iter().collect() };
+        let mut body = Body {
+            object: json.serialize_map(None)?,
+            extra: extra.iter().collect(),
+        };
         fill(&mut body)?;
         for (name, value) in body.extra.into_iter().filter(|(_, value)| !value.is_null()) {
             body.object.serialize_entry(name, value)?;
@@ -50,7 +53,9 @@ impl Body<'_> {
 
 fn merge(ours: &mut Value, theirs: &Value) {
     // The fields of one `type` make no sense under another.
-    let is_same_type = theirs.get("type").is_none_or(|kind| ours.get("type").is_none_or(|ours| ours == kind));
+    let is_same_type = theirs
+        .get("type")
+        .is_none_or(|kind| ours.get("type").is_none_or(|ours| ours == kind));
     match (ours, theirs) {
         (Value::Object(ours), Value::Object(theirs)) if is_same_type => {
             for (name, value) in theirs {
@@ -81,7 +86,9 @@ impl Serialize for AttachmentUrl<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
         let Attachment { media_type, source } = self.0;
         match source {
-            Source::Base64(data) => serializer.collect_str(&format_args!("data:{media_type};base64,{data}")),
+            Source::Base64(data) => {
+                serializer.collect_str(&format_args!("data:{media_type};base64,{data}"))
+            }
             Source::Url(url) => serializer.serialize_str(url),
         }
     }
@@ -91,6 +98,9 @@ impl Serialize for AttachmentUrl<'_> {
 pub const PDF_NAME: &str = "document.pdf";
 
 /// Writes JSON inside a string, which is how OpenAI takes a call's arguments.
-pub fn as_string<S: Serializer>(json: &RawValue, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+pub fn as_string<S: Serializer>(
+    json: &RawValue,
+    serializer: S,
+) -> std::result::Result<S::Ok, S::Error> {
     serializer.serialize_str(json.get())
 }

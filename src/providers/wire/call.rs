@@ -20,9 +20,18 @@ pub struct Target {
 impl Target {
     pub fn new(preset: Preset, model: String, host: &str, body_fields: Map<String, Value>) -> Self {
         // Where a preset has no address, two addresses are two vendors.
-        let vendor = if preset.base_url.is_empty() { host } else { &preset.vendor };
+        let vendor = if preset.base_url.is_empty() {
+            host
+        } else {
+            &preset.vendor
+        };
         let origin = format!("{vendor}/{}", preset.api.stored_name());
-        Self { preset, model, origin, body_fields }
+        Self {
+            preset,
+            model,
+            origin,
+            body_fields,
+        }
     }
 }
 
@@ -38,20 +47,32 @@ pub struct Call<'a> {
 impl<'a> Call<'a> {
     /// The request's JSON, unless it asks for what the model cannot take.
     pub fn body(&self) -> Result<Vec<u8>, ModelError> {
-        if self.request.temperature.is_some_and(|temperature| !temperature.is_finite()) {
+        if self
+            .request
+            .temperature
+            .is_some_and(|temperature| !temperature.is_finite())
+        {
             return Err(misconfigured("the temperature must be a finite number"));
         }
-        self.attachments().try_for_each(|attachment| self.check(attachment))?;
-        Body::write(self.size(), &self.target.body_fields, |body| self.target.preset.api.write(self, body))
-            .map_err(|cause| misconfigured("the request cannot be written as JSON").with_source(cause))
+        self.attachments()
+            .try_for_each(|attachment| self.check(attachment))?;
+        Body::write(self.size(), &self.target.body_fields, |body| {
+            self.target.preset.api.write(self, body)
+        })
+        .map_err(|cause| misconfigured("the request cannot be written as JSON").with_source(cause))
     }
 
     /// The format that is sent. Messages cannot take a schema without enforcing it.
     pub fn format(&self) -> Option<&'a Format> {
-        self.request.response_format.as_ref().filter(|format| match format {
-            Format::Schema { schema, .. } => schema.is_strict() || self.target.preset.api != Api::Messages,
-            Format::Raw(_) => true,
-        })
+        self.request
+            .response_format
+            .as_ref()
+            .filter(|format| match format {
+                Format::Schema { schema, .. } => {
+                    schema.is_strict() || self.target.preset.api != Api::Messages
+                }
+                Format::Raw(_) => true,
+            })
     }
 
     pub(super) fn quirks(&self) -> &'a Quirks {
@@ -59,7 +80,10 @@ impl<'a> Call<'a> {
     }
 
     pub(super) fn system(&self) -> Option<&'a str> {
-        self.request.system.as_deref().filter(|system| !system.trim().is_empty())
+        self.request
+            .system
+            .as_deref()
+            .filter(|system| !system.trim().is_empty())
     }
 
     /// The tools in an API's own form, if there are any.
@@ -68,7 +92,9 @@ impl<'a> Call<'a> {
     }
 
     pub fn requires_tool(&self) -> bool {
-        self.may_force && self.request.tool_choice == ToolChoice::Required && !self.request.tools.is_empty()
+        self.may_force
+            && self.request.tool_choice == ToolChoice::Required
+            && !self.request.tools.is_empty()
     }
 
     /// What to send as a tool's `strict`, if anything.
@@ -81,36 +107,59 @@ impl<'a> Call<'a> {
     }
 
     fn attachments(&self) -> impl Iterator<Item = &'a Attachment> {
-        self.request.messages.iter().flat_map(|message| match message {
-            Message::User { attachments, .. } => attachments.as_slice(),
-            Message::Assistant(_) | Message::Tool(_) => &[],
-        })
+        self.request
+            .messages
+            .iter()
+            .flat_map(|message| match message {
+                Message::User { attachments, .. } => attachments.as_slice(),
+                Message::Assistant(_) | Message::Tool(_) => &[],
+            })
     }
 
     fn check(&self, attachment: &Attachment) -> Result<(), ModelError> {
-        let Preset { vendor, api, capabilities, quirks, .. } = &self.target.preset;
+        let Preset {
+            vendor,
+            api,
+            capabilities,
+            quirks,
+            ..
+        } = &self.target.preset;
         let (is_image, is_pdf) = (attachment.is_image(), attachment.is_pdf());
         let fetches = !(quirks.inline_attachments_only || (is_pdf && *api == Api::Chat));
         let trouble = match attachment.source {
             _ if !is_image && !is_pdf => "only images and PDFs can be attached",
             _ if is_image && !capabilities.images => "it reads no images",
-            _ if is_pdf && !capabilities.pdfs => "it reads no PDFs; send the text, or the pages as images",
+            _ if is_pdf && !capabilities.pdfs => {
+                "it reads no PDFs; send the text, or the pages as images"
+            }
             Source::Url(_) if !fetches => "it cannot fetch this from a URL; attach the bytes",
             _ => return Ok(()),
         };
         let (model, media_type) = (&self.target.model, &attachment.media_type);
-        let message = format!("{vendor}:{model} cannot take an attachment of type `{media_type}`: {trouble}");
+        let message =
+            format!("{vendor}:{model} cannot take an attachment of type `{media_type}`: {trouble}");
         Err(ModelError::new(ErrorKind::Unsupported, message))
     }
 
     /// Roughly how long the body will be, so that a large one is not moved as it grows.
     fn size(&self) -> usize {
-        let texts = self.request.messages.iter().map(Message::text).chain(self.system());
-        let inline = self.attachments().map(|attachment| match &attachment.source {
-            Source::Base64(data) => data.len(),
-            Source::Url(url) => url.len(),
-        });
-        texts.map(|text| text.len() + text.len() / 8).chain(inline).map(|size| size + 128).sum::<usize>()
+        let texts = self
+            .request
+            .messages
+            .iter()
+            .map(Message::text)
+            .chain(self.system());
+        let inline = self
+            .attachments()
+            .map(|attachment| match &attachment.source {
+                Source::Base64(data) => data.len(),
+                Source::Url(url) => url.len(),
+            });
+        texts
+            .map(|text| text.len() + text.len() / 8)
+            .chain(inline)
+            .map(|size| size + 128)
+            .sum::<usize>()
             + 2048
     }
 }

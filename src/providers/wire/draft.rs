@@ -59,7 +59,10 @@ impl Draft {
     /// Begins a call, whose position is the number of calls before it.
     pub fn call(&mut self, id: &str, name: &str, arguments: Cow<str>) {
         let index = self.reply.turn.tool_calls.len();
-        self.emit(|| Chunk::ToolCall { index, name: name.to_owned() });
+        self.emit(|| Chunk::ToolCall {
+            index,
+            name: name.to_owned(),
+        });
         self.layout.push_call(index);
         self.reply.turn.tool_calls.push(ToolCall {
             id: id.into(),
@@ -71,14 +74,19 @@ impl Draft {
 
     pub(super) fn arguments(&mut self, index: usize, text: Cow<str>) {
         if !text.is_empty() && index < self.reply.turn.tool_calls.len() {
-            self.emit(|| Chunk::ToolArguments { index, text: text.to_string() });
+            self.emit(|| Chunk::ToolArguments {
+                index,
+                text: text.to_string(),
+            });
             append(&mut self.reply.turn.tool_calls[index].arguments, text);
         }
     }
 
     /// Fills in an id or a name that a call began without.
     pub(super) fn complete_call(&mut self, index: usize, id: &str, name: &str) {
-        let Some(call) = self.reply.turn.tool_calls.get_mut(index) else { return };
+        let Some(call) = self.reply.turn.tool_calls.get_mut(index) else {
+            return;
+        };
         for (known, late) in [(&mut call.id, id), (&mut call.name, name)] {
             if known.is_empty() {
                 known.push_str(late);
@@ -88,7 +96,8 @@ impl Draft {
 
     /// Takes the text so far out of the turn, leaving it only for the vendor, spelled as `block` says.
     pub(super) fn set_text_aside(&mut self, block: impl Fn(&str) -> Value) {
-        self.layout.make_text_opaque(&mem::take(&mut self.reply.turn.text), block);
+        self.layout
+            .make_text_opaque(&mem::take(&mut self.reply.turn.text), block);
     }
 
     /// Forgets the turn, for a stream that ends by repeating it whole. What was shown is not shown again.
@@ -108,8 +117,9 @@ impl Draft {
 
     /// Streams repeat running totals, so the last report holds.
     pub(super) fn usage(&mut self, usage: Option<impl Into<Usage>>) {
-        if let Some(usage) =
-            usage.map(Into::into).filter(|usage| usage.total_tokens() > 0 || usage.cost.is_some())
+        if let Some(usage) = usage
+            .map(Into::into)
+            .filter(|usage| usage.total_tokens() > 0 || usage.cost.is_some())
         {
             self.reply.usage = usage;
         }
@@ -128,14 +138,22 @@ impl Draft {
 
     pub fn take_reply(&mut self, call: &Call) -> Reply {
         let mut reply = mem::take(&mut self.reply);
-        let is_at_cap = call.request.max_tokens.is_some_and(|cap| reply.usage.output_tokens >= cap.into());
+        let is_at_cap = call
+            .request
+            .max_tokens
+            .is_some_and(|cap| reply.usage.output_tokens >= cap.into());
         reply.finish = match self.finish.take().unwrap_or_default() {
             Finish::Stop if is_at_cap && call.quirks().hides_truncation => Finish::Length,
             finish => finish,
         };
         reply.usage.requests = 1;
         reply.turn.native = mem::take(&mut self.layout).into_native(call);
-        for call in reply.turn.tool_calls.iter_mut().filter(|call| call.arguments.trim().is_empty()) {
+        for call in reply
+            .turn
+            .tool_calls
+            .iter_mut()
+            .filter(|call| call.arguments.trim().is_empty())
+        {
             call.arguments = "{}".into();
         }
         reply
@@ -159,7 +177,11 @@ impl Draft {
 
 /// Text that arrives whole is moved, not copied.
 fn append(all: &mut String, more: Cow<str>) {
-    if all.is_empty() { *all = more.into_owned() } else { all.push_str(&more) }
+    if all.is_empty() {
+        *all = more.into_owned()
+    } else {
+        all.push_str(&more)
+    }
 }
 
 /// A refusal, with the first of these explanations that says anything.

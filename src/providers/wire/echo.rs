@@ -61,7 +61,10 @@ impl Layout {
 
     pub fn extend_text(&mut self, bytes: usize) {
         match self.pieces.last_mut() {
-            Some(Tagged { piece: Piece::Text(length), .. }) => *length += bytes,
+            Some(Tagged {
+                piece: Piece::Text(length),
+                ..
+            }) => *length += bytes,
             _ => self.push(Piece::Text(bytes)),
         }
     }
@@ -69,7 +72,9 @@ impl Layout {
     /// Adds a field to the latest piece.
     pub fn tag(&mut self, name: &str, value: Value) {
         if let Some(last) = self.pieces.last_mut() {
-            last.with.get_or_insert_default().insert(name.to_owned(), value);
+            last.with
+                .get_or_insert_default()
+                .insert(name.to_owned(), value);
         }
     }
 
@@ -85,26 +90,38 @@ impl Layout {
                 break;
             }
             if let Piece::Text(length @ 1..) = tagged.piece
-                && let Some((before, piece)) = text.split_at_checked(text.len().saturating_sub(length))
+                && let Some((before, piece)) =
+                    text.split_at_checked(text.len().saturating_sub(length))
             {
                 // Vendors refuse blank text.
-                tagged.piece =
-                    if piece.trim().is_empty() { Piece::Text(0) } else { Piece::Opaque(block(piece)) };
+                tagged.piece = if piece.trim().is_empty() {
+                    Piece::Text(0)
+                } else {
+                    Piece::Opaque(block(piece))
+                };
                 text = before;
             }
         }
     }
 
     pub fn into_native(self, call: &Call) -> Option<Native> {
-        if !self.pieces.iter().any(|tagged| tagged.with.is_some() || matches!(tagged.piece, Piece::Opaque(_)))
+        if !self
+            .pieces
+            .iter()
+            .any(|tagged| tagged.with.is_some() || matches!(tagged.piece, Piece::Opaque(_)))
         {
             return None;
         }
         let mut data = json!({"pieces": self.pieces});
         if self.is_bound {
-            data["bound_to"] = Prefix::new(call).digest_before(call.request.messages.len()).into();
+            data["bound_to"] = Prefix::new(call)
+                .digest_before(call.request.messages.len())
+                .into();
         }
-        Some(Native { origin: call.target.origin.clone(), data })
+        Some(Native {
+            origin: call.target.origin.clone(),
+            data,
+        })
     }
 
     fn push(&mut self, piece: Piece<Value>) {
@@ -114,9 +131,14 @@ impl Layout {
 
 /// A turn in the pieces that it came in. Any text or call that `data` does not place comes last, so that a
 /// turn which was edited since, or has no native data, is still sent in full.
-pub fn pieces<'a>(turn: &'a Turn, data: Option<&'a Value>) -> Vec<(Piece<&'a Value, &'a str>, Tags<'a>)> {
+pub fn pieces<'a>(
+    turn: &'a Turn,
+    data: Option<&'a Value>,
+) -> Vec<(Piece<&'a Value, &'a str>, Tags<'a>)> {
     let number = |value: &Value| usize::try_from(value.as_u64()?).ok();
-    let stored = data.and_then(|data| data["pieces"].as_array()).map_or(&[][..], Vec::as_slice);
+    let stored = data
+        .and_then(|data| data["pieces"].as_array())
+        .map_or(&[][..], Vec::as_slice);
     let (mut text, mut calls) = (turn.text.as_str(), 0..turn.tool_calls.len());
     let mut pieces = Vec::new();
     for entry in stored {
@@ -127,7 +149,10 @@ pub fn pieces<'a>(turn: &'a Turn, data: Option<&'a Value>) -> Vec<(Piece<&'a Val
             text = rest;
             Some(Piece::Text(piece))
         } else {
-            entry.get("call").and_then(|_| calls.next()).map(Piece::Call)
+            entry
+                .get("call")
+                .and_then(|_| calls.next())
+                .map(Piece::Call)
         };
         pieces.extend(piece.map(|piece| (piece, entry["with"].as_object())));
     }
@@ -148,13 +173,23 @@ pub struct Prefix<'a> {
 
 impl<'a> Prefix<'a> {
     pub fn new(call: &Call<'a>) -> Self {
-        Self { call: *call, hasher: None, hashed: 0 }
+        Self {
+            call: *call,
+            hasher: None,
+            hashed: 0,
+        }
     }
 
     /// The native data of the turn at `index`, if this vendor wrote it and will still take it.
     pub fn echo(&mut self, index: usize, turn: &'a Turn) -> Option<&'a Value> {
-        let data = &turn.native.as_ref().filter(|native| native.origin == self.call.target.origin)?.data;
-        data.get("bound_to").is_none_or(|digest| *digest == self.digest_before(index)).then_some(data)
+        let data = &turn
+            .native
+            .as_ref()
+            .filter(|native| native.origin == self.call.target.origin)?
+            .data;
+        data.get("bound_to")
+            .is_none_or(|digest| *digest == self.digest_before(index))
+            .then_some(data)
     }
 
     fn digest_before(&mut self, index: usize) -> String {
@@ -162,10 +197,15 @@ impl<'a> Prefix<'a> {
         let hasher = self.hasher.get_or_insert_with(|| {
             let mut hasher = XxHash64::with_seed(0);
             let tools = serde_json::to_string(&request.tools).unwrap_or_default();
-            feed(&mut hasher, [self.call.system().unwrap_or_default(), &tools]);
+            feed(
+                &mut hasher,
+                [self.call.system().unwrap_or_default(), &tools],
+            );
             hasher
         });
-        request.messages[self.hashed..index].iter().for_each(|message| feed_message(hasher, message));
+        request.messages[self.hashed..index]
+            .iter()
+            .for_each(|message| feed_message(hasher, message));
         self.hashed = index;
         format!("{:016x}", hasher.finish())
     }
@@ -186,14 +226,26 @@ fn feed_message(hasher: &mut XxHash64, message: &Message) {
         // It is never sent.
         Message::Assistant(turn) if turn.is_empty() => {}
         Message::Assistant(turn) => {
-            let bound_to = turn.native.as_ref().and_then(|native| native.data["bound_to"].as_str());
-            feed(hasher, ["assistant", &turn.text, bound_to.unwrap_or_default()]);
-            turn.tool_calls.iter().for_each(|call| feed(hasher, [&call.id, &call.name, &call.arguments]));
+            let bound_to = turn
+                .native
+                .as_ref()
+                .and_then(|native| native.data["bound_to"].as_str());
+            feed(
+                hasher,
+                ["assistant", &turn.text, bound_to.unwrap_or_default()],
+            );
+            turn.tool_calls
+                .iter()
+                .for_each(|call| feed(hasher, [&call.id, &call.name, &call.arguments]));
         }
         Message::Tool(result) => {
             feed(
                 hasher,
-                [if result.is_error { "error" } else { "result" }, &result.call_id, &result.content],
+                [
+                    if result.is_error { "error" } else { "result" },
+                    &result.call_id,
+                    &result.content,
+                ],
             );
         }
     }

@@ -153,7 +153,9 @@ pub struct RawArguments<'a>(#[serde(borrow)] Option<&'a RawValue>);
 impl<'a> RawArguments<'a> {
     pub fn text(&self) -> Cow<'a, str> {
         match self.0.map_or("", RawValue::get) {
-            quoted if quoted.starts_with('"') => serde_json::from_str(quoted).unwrap_or(quoted.into()),
+            quoted if quoted.starts_with('"') => {
+                serde_json::from_str(quoted).unwrap_or(quoted.into())
+            }
             text => text.into(),
         }
     }
@@ -201,8 +203,14 @@ struct Details {
 
 impl From<OpenAiUsage> for Usage {
     fn from(wire: OpenAiUsage) -> Self {
-        let input = wire.prompt_tokens_details.or(wire.input_tokens_details).unwrap_or_default();
-        let output = wire.completion_tokens_details.or(wire.output_tokens_details).unwrap_or_default();
+        let input = wire
+            .prompt_tokens_details
+            .or(wire.input_tokens_details)
+            .unwrap_or_default();
+        let output = wire
+            .completion_tokens_details
+            .or(wire.output_tokens_details)
+            .unwrap_or_default();
         // With the user's own upstream key, OpenRouter's `cost` is only its fee.
         let upstream = match wire.is_byok {
             Some(true) => wire.cost_details["upstream_inference_cost"].as_f64(),

@@ -53,13 +53,20 @@ pub fn entries<'a>(call: &Call<'a>) -> serde_json::Result<Vec<Entry<'a>>> {
         entries.push(match message {
             Message::User { text, attachments } => {
                 let is_needed = attachments.is_empty() || !text.trim().is_empty();
-                Entry::User { text: is_needed.then_some(text), attachments }
+                Entry::User {
+                    text: is_needed.then_some(text),
+                    attachments,
+                }
             }
             Message::Assistant(turn) if turn.is_empty() => continue,
-            Message::Assistant(turn) => {
-                Entry::Assistant { turn, parts: parts(turn, prefix.echo(index, turn), &mut ids)? }
-            }
-            Message::Tool(result) => Entry::Result { id: ids.of_result(result), result },
+            Message::Assistant(turn) => Entry::Assistant {
+                turn,
+                parts: parts(turn, prefix.echo(index, turn), &mut ids)?,
+            },
+            Message::Tool(result) => Entry::Result {
+                id: ids.of_result(result),
+                result,
+            },
         });
     }
     Ok(entries)
@@ -91,7 +98,11 @@ fn parts<'a>(
 
 /// Even servers that take arguments as a string parse it for their templates, and fail on all but an object.
 fn object(arguments: &str) -> serde_json::Result<Cow<'_, RawValue>> {
-    let text = if arguments.trim().is_empty() { "{}" } else { arguments };
+    let text = if arguments.trim().is_empty() {
+        "{}"
+    } else {
+        arguments
+    };
     match serde_json::from_str::<&RawValue>(text) {
         Ok(json) if json.get().starts_with('{') => Ok(Cow::Borrowed(json)),
         // A call that was mended and run must not look as if its broken form had been taken.
@@ -104,7 +115,11 @@ fn object(arguments: &str) -> serde_json::Result<Cow<'_, RawValue>> {
 
 /// Models make up names that their own vendor refuses in a history.
 pub fn tool_name(called: &str) -> &str {
-    if (1..=64).contains(&called.len()) && called.bytes().all(is_word) { called } else { "unknown_tool" }
+    if (1..=64).contains(&called.len()) && called.bytes().all(is_word) {
+        called
+    } else {
+        "unknown_tool"
+    }
 }
 
 fn is_word(byte: u8) -> bool {
@@ -121,7 +136,11 @@ struct Ids<'a> {
 
 impl<'a> Ids<'a> {
     fn new(rule: CallIds) -> Self {
-        Self { rule, taken: HashSet::new(), unanswered: VecDeque::new() }
+        Self {
+            rule,
+            taken: HashSet::new(),
+            unanswered: VecDeque::new(),
+        }
     }
 
     fn of_call(&mut self, call: &'a ToolCall) -> Cow<'a, str> {
@@ -136,8 +155,12 @@ impl<'a> Ids<'a> {
     }
 
     fn of_result(&mut self, result: &'a ToolResult) -> Cow<'a, str> {
-        let at = self.unanswered.iter().position(|(stored, _)| *stored == result.call_id);
-        at.and_then(|at| self.unanswered.remove(at)).map_or(Cow::Borrowed(&result.call_id), |(_, sent)| sent)
+        let at = self
+            .unanswered
+            .iter()
+            .position(|(stored, _)| *stored == result.call_id);
+        at.and_then(|at| self.unanswered.remove(at))
+            .map_or(Cow::Borrowed(&result.call_id), |(_, sent)| sent)
     }
 
     fn allows(&self, id: &str) -> bool {

@@ -49,17 +49,25 @@ pub(super) enum NotAReply {
 
 impl From<serde_json::Error> for NotAReply {
     fn from(error: serde_json::Error) -> Self {
-        if error.is_eof() { Self::CutShort } else { Self::Foreign }
+        if error.is_eof() {
+            Self::CutShort
+        } else {
+            Self::Foreign
+        }
     }
 }
 
 impl NotAReply {
     pub fn into_error(self, api: Api) -> ModelError {
         match self {
-            Self::Failed => ModelError::new(ErrorKind::Unavailable, "the vendor failed, and did not say why"),
+            Self::Failed => ModelError::new(
+                ErrorKind::Unavailable,
+                "the vendor failed, and did not say why",
+            ),
             Self::CutShort => http::broken_off(),
             Self::Foreign => {
-                let message = format!("the response is no reply of the {api:?} API: check the base URL");
+                let message =
+                    format!("the response is no reply of the {api:?} API: check the base URL");
                 ModelError::new(ErrorKind::BadResponse, message)
             }
         }

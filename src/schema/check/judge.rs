@@ -30,7 +30,9 @@ pub(super) struct Passed {
 
 impl Passed {
     pub fn has_at_root(&self, kind: RepairKind) -> bool {
-        self.repairs.iter().any(|repair| repair.kind == kind && repair.path.segments().is_empty())
+        self.repairs
+            .iter()
+            .any(|repair| repair.kind == kind && repair.path.segments().is_empty())
     }
 }
 
@@ -48,9 +50,10 @@ impl Judge<'_> {
             return Err(Problems::whole(ECHO));
         }
         let mut repairs = std::mem::take(&mut candidate.repairs);
-        let arguments = fit::arguments_of_a_call(document, candidate.node, self.terms.shapes, |name| {
-            self.is_our_name(name)
-        });
+        let arguments =
+            fit::arguments_of_a_call(document, candidate.node, self.terms.shapes, |name| {
+                self.is_our_name(name)
+            });
         repairs.extend(arguments.map(|_| Repair::at_root(RepairKind::ToolCallText)));
         let node = self.conform(document, arguments.unwrap_or(candidate.node), &mut repairs)?;
         Ok(Passed { node, repairs })
@@ -75,13 +78,16 @@ impl Judge<'_> {
         repairs: &mut Vec<Repair>,
     ) -> Result<Node, Problems> {
         let wrapper = self.terms.form.and_then(|form| form.wrapper);
-        let content =
-            document.only_member(whole).filter(|(key, _)| Some(*key) == wrapper).map(|(_, content)| content);
+        let content = document
+            .only_member(whole)
+            .filter(|(key, _)| Some(*key) == wrapper)
+            .map(|(_, content)| content);
         let (written, wrapper) = (content.unwrap_or(whole), content.and(wrapper));
         let is_valid = self.validator.is_valid(document.at(&written));
 
         // The usual case: the value is right as it stands, and the type takes all of it.
-        let has_nothing_to_lift = !self.may_be_carried && (wrapper.is_none() || self.terms.was_sent);
+        let has_nothing_to_lift =
+            !self.may_be_carried && (wrapper.is_none() || self.terms.was_sent);
         let taken = (is_valid && has_nothing_to_lift && self.terms.shapes.is_typed)
             .then(|| (self.deserialize)(document, written));
         if let Some(Ok(true)) = taken {
@@ -89,19 +95,34 @@ impl Judge<'_> {
         }
 
         let fitted = match fit::fit(document, whole, self.terms, is_valid) {
-            Fit::Fits { node, repairs: more } => {
+            Fit::Fits {
+                node,
+                repairs: more,
+            } => {
                 repairs.extend(more);
                 node
             }
             // The shapes are stricter than the schema in a few corners, and the schema decides.
-            Fit::Flawed { is_accident: false, .. } if is_valid && !self.may_be_carried => written,
+            Fit::Flawed {
+                is_accident: false, ..
+            } if is_valid && !self.may_be_carried => written,
             Fit::Flawed { problems, .. } => return Err(problems),
         };
-        let (rewritten, is_unchanged) = (Rewritten { written, fitted, wrapper }, fitted == written);
+        let (rewritten, is_unchanged) = (
+            Rewritten {
+                written,
+                fitted,
+                wrapper,
+            },
+            fitted == written,
+        );
         if !((is_valid && is_unchanged) || self.validator.is_valid(document.at(&fitted))) {
             return Err(self.beyond_the_shapes(document, rewritten));
         }
-        match taken.filter(|_| is_unchanged).unwrap_or_else(|| (self.deserialize)(document, fitted)) {
+        match taken
+            .filter(|_| is_unchanged)
+            .unwrap_or_else(|| (self.deserialize)(document, fitted))
+        {
             Ok(_) => Ok(fitted),
             Err(refusal) => Err(Problems::one(Problem::new(
                 rewritten.path_as_written(document, refusal.path()),
@@ -113,12 +134,17 @@ impl Judge<'_> {
     /// The problems of a value that fits its shapes, and yet breaks a rule that only the validator knows.
     fn beyond_the_shapes(&self, document: &Document<'_>, value: Rewritten) -> Problems {
         // The validator explains every branch of every union, which is exponential in their depth.
-        if document.is_deeper_than(value.fitted, 4) && self.terms.shapes.has_branching_containers() {
+        if document.is_deeper_than(value.fitted, 4) && self.terms.shapes.has_branching_containers()
+        {
             return Problems::whole(
                 "a value fits more than one alternative of a `oneOf`, or breaks a conditional rule of the schema",
             );
         }
-        let errors: Vec<_> = self.validator.iter_errors(document.at(&value.fitted)).take(100).collect();
+        let errors: Vec<_> = self
+            .validator
+            .iter_errors(document.at(&value.fitted))
+            .take(100)
+            .collect();
         let problems = errors.iter().map(|error| {
             let (path, message) = problem::broken_rule(document, value.fitted, error);
             Problem::new(value.path_as_written(document, path), &message)
@@ -127,21 +153,32 @@ impl Judge<'_> {
     }
 
     fn is_the_schema(&self, document: &Document<'_>, node: Node) -> bool {
-        let (Node::Object(members), Some(schema)) = (node, self.source.as_object()) else { return false };
+        let (Node::Object(members), Some(schema)) = (node, self.source.as_object()) else {
+            return false;
+        };
         members.len() == schema.len() * 2
             && !schema.is_empty()
-            && document.members(members).all(|(key, _)| schema.contains_key(key))
+            && document
+                .members(members)
+                .all(|(key, _)| schema.contains_key(key))
             && document.to_value(node) == *self.source
     }
 
     /// Whether each of several text fields holds the name of its type.
     fn is_the_notation(&self, document: &Document<'_>, node: Node) -> bool {
-        let (Node::Object(members), shapes) = (node, self.terms.shapes) else { return false };
-        let is_text = |field: &Field| shapes.can_be(field.shape, |kind| matches!(kind, Kind::String));
+        let (Node::Object(members), shapes) = (node, self.terms.shapes) else {
+            return false;
+        };
+        let is_text =
+            |field: &Field| shapes.can_be(field.shape, |kind| matches!(kind, Kind::String));
         let has_only_text = |object: &Object| !object.is_map() && object.fields.iter().all(is_text);
         members.len() > 2
-            && document.members(members).all(|(_, value)| document.string(value) == "string")
-            && shapes.can_be(shapes.root, |kind| kind.as_object().is_some_and(has_only_text))
+            && document
+                .members(members)
+                .all(|(_, value)| document.string(value) == "string")
+            && shapes.can_be(shapes.root, |kind| {
+                kind.as_object().is_some_and(has_only_text)
+            })
     }
 
     pub fn is_our_name(&self, called: &str) -> bool {

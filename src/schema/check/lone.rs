@@ -15,17 +15,21 @@ pub(super) fn verdict(
     let (reply, shapes) = (document.source(), judge.terms.shapes);
     // Brackets may still lie inside a quoted string.
     let is_unquoted = |first: &Candidate| {
-        !reply.get(found.body_start..first.place.start).is_some_and(|before| before.contains('"'))
+        !reply
+            .get(found.body_start..first.place.start)
+            .is_some_and(|before| before.contains('"'))
     };
-    if !found.broken.is_empty() || found.ends_in_reasoning || candidates.first().is_some_and(is_unquoted) {
+    if !found.broken.is_empty()
+        || found.ends_in_reasoning
+        || candidates.first().is_some_and(is_unquoted)
+    {
         return None;
     }
     let (text, wrapping) = bare(&reply[found.body_start..]);
     let start = text.as_ptr().addr() - reply.as_ptr().addr();
-    if candidates
-        .iter()
-        .any(|candidate| candidate.place.start <= start || candidate.place.end >= start + text.len())
-    {
+    if candidates.iter().any(|candidate| {
+        candidate.place.start <= start || candidate.place.end >= start + text.len()
+    }) {
         return None;
     }
     let mut judge_it = |document: &mut Document<'_>, mut reading: Candidate| {
@@ -37,12 +41,25 @@ pub(super) fn verdict(
         return as_json;
     }
     // Prose that turns out to be no label is not worth quoting back.
-    let labels =
-        text.strip_suffix('.').into_iter().chain([text]).filter(|label| could_be_a_label(shapes, label));
+    let labels = text
+        .strip_suffix('.')
+        .into_iter()
+        .chain([text])
+        .filter(|label| could_be_a_label(shapes, label));
     let mut as_labels = labels.map(|label| {
-        let (node, repairs) =
-            (Node::String(document.add_text(label)), vec![Repair::at_root(RepairKind::BareValue)]);
-        judge_it(document, Candidate { node, place: start..start + label.len(), repairs, conflict: None })
+        let (node, repairs) = (
+            Node::String(document.add_text(label)),
+            vec![Repair::at_root(RepairKind::BareValue)],
+        );
+        judge_it(
+            document,
+            Candidate {
+                node,
+                place: start..start + label.len(),
+                repairs,
+                conflict: None,
+            },
+        )
     });
     as_labels.find(Result::is_ok).or(as_json)
 }
@@ -66,10 +83,14 @@ fn could_be_a_label(shapes: &Shapes, text: &str) -> bool {
     let is_choosy = |leaf| match shapes[leaf].kind {
         Kind::String => {
             !text.contains(' ')
-                && ["pattern", "format"].iter().any(|rule| shapes[leaf].rules.simple.contains_key(*rule))
+                && ["pattern", "format"]
+                    .iter()
+                    .any(|rule| shapes[leaf].rules.simple.contains_key(*rule))
         }
         Kind::Any | Kind::List(_) => false,
         _ => !shapes[leaf].is_inferred,
     };
-    !text.is_empty() && !text.starts_with(['{', '[', '"']) && shapes.leaves(shapes.root).all(is_choosy)
+    !text.is_empty()
+        && !text.starts_with(['{', '[', '"'])
+        && shapes.leaves(shapes.root).all(is_choosy)
 }

@@ -41,7 +41,11 @@ pub(crate) struct Checked<T> {
 }
 
 impl Compiled {
-    pub fn check<T: DeserializeOwned>(&self, text: &str, asked: Asked<'_>) -> Result<Checked<T>, Problems> {
+    pub fn check<T: DeserializeOwned>(
+        &self,
+        text: &str,
+        asked: Asked<'_>,
+    ) -> Result<Checked<T>, Problems> {
         let (mut document, mut latest) = (Document::new(text), None);
         // Only this closure is compiled anew for each `T`.
         let mut deserialize = |document: &Document<'_>, node| {
@@ -49,13 +53,24 @@ impl Compiled {
             latest = Some((node, value));
             Ok(took_every_key)
         };
-        let Passed { node, repairs } =
-            select::answer(&mut document, &mut self.judge(text, asked, &mut deserialize)?)?;
+        let Passed { node, repairs } = select::answer(
+            &mut document,
+            &mut self.judge(text, asked, &mut deserialize)?,
+        )?;
         let value = match latest {
             Some((deserialized, value)) if deserialized == node => value,
-            _ => document.deserialize(node).map_err(|refusal| Problems::whole(refusal.to_string()))?.0,
+            _ => {
+                document
+                    .deserialize(node)
+                    .map_err(|refusal| Problems::whole(refusal.to_string()))?
+                    .0
+            }
         };
-        Ok(Checked { value, repairs, json: asked.keeps_json.then(|| document.to_value(node)) })
+        Ok(Checked {
+            value,
+            repairs,
+            json: asked.keeps_json.then(|| document.to_value(node)),
+        })
     }
 
     fn judge<'j>(
@@ -66,7 +81,9 @@ impl Compiled {
     ) -> Result<Judge<'j>, Problems> {
         let (most, length) = (asked.parsing.max_bytes, text.len());
         if length > most {
-            return Err(Problems::whole(format!("the reply has {length} bytes, over the limit of {most}")));
+            return Err(Problems::whole(format!(
+                "the reply has {length} bytes, over the limit of {most}"
+            )));
         }
         let form = match asked.sent {
             Sent::Natural => None,
@@ -83,7 +100,9 @@ impl Compiled {
                 was_sent: matches!(asked.sent, Sent::Lowered(_)),
             },
             source: &self.source,
-            validator: self.validator().map_err(|error| Problems::whole(error.to_string()))?,
+            validator: self
+                .validator()
+                .map_err(|error| Problems::whole(error.to_string()))?,
             name: asked.name,
             may_be_carried,
             deserialize,

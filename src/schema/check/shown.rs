@@ -17,7 +17,9 @@ impl Rewritten {
     pub fn path_as_written(mut self, document: &Document<'_>, path: Path) -> Path {
         let mut shown = Vec::from_iter(self.wrapper.map(key));
         for segment in path.0 {
-            let steps = self.carried(document, &segment).unwrap_or_else(|| vec![segment.clone()]);
+            let steps = self
+                .carried(document, &segment)
+                .unwrap_or_else(|| vec![segment.clone()]);
             self.fitted = document.child(self.fitted, &segment).unwrap_or(Node::Null);
             self.written = steps
                 .iter()
@@ -32,10 +34,19 @@ impl Rewritten {
     fn carried(&self, document: &Document<'_>, segment: &Segment) -> Option<Vec<Segment>> {
         let member = |name: &str| document.member(self.written, name);
         let pair = |pairs, name: &str| {
-            let Node::List(pairs) = pairs else { return None };
-            let has_it =
-                |&pair: &Node| document.member(pair, KEY).is_some_and(|key| document.string(key) == name);
-            document.nodes(pairs).iter().position(has_it).map(Segment::Index)
+            let Node::List(pairs) = pairs else {
+                return None;
+            };
+            let has_it = |&pair: &Node| {
+                document
+                    .member(pair, KEY)
+                    .is_some_and(|key| document.string(key) == name)
+            };
+            document
+                .nodes(pairs)
+                .iter()
+                .position(has_it)
+                .map(Segment::Index)
         };
         Some(match (segment, self.fitted, member(MORE_ITEMS)) {
             _ if document.child(self.written, segment).is_some() => return None,
@@ -43,9 +54,14 @@ impl Rewritten {
                 Some(entries) => vec![key(ENTRIES), pair(entries, name)?, key(VALUE)],
                 None => vec![pair(self.written, name)?, key(VALUE)],
             },
-            (&Segment::Index(index), ..) if member(&item_key(index)).is_some() => vec![key(&item_key(index))],
+            (&Segment::Index(index), ..) if member(&item_key(index)).is_some() => {
+                vec![key(&item_key(index))]
+            }
             (&Segment::Index(index), Node::List(items), Some(Node::List(more))) => {
-                vec![key(MORE_ITEMS), Segment::Index((index + more.len()).checked_sub(items.len())?)]
+                vec![
+                    key(MORE_ITEMS),
+                    Segment::Index((index + more.len()).checked_sub(items.len())?),
+                ]
             }
             _ => return None,
         })

@@ -10,7 +10,11 @@ use crate::schema::shape::{Id, Kind, List};
 impl<'s> Fitter<'s, '_, '_> {
     pub(super) fn mismatch(&mut self, node: Node, id: Id) -> Node {
         let is_inferred = self.terms.shapes[id].is_inferred;
-        let lifted = if is_inferred && !self.terms.was_sent { None } else { self.lift(node, id) };
+        let lifted = if is_inferred && !self.terms.was_sent {
+            None
+        } else {
+            self.lift(node, id)
+        };
         let lifted = match lifted {
             Some(lifted) if lifted.fits() => return self.ledger.keep(lifted),
             _ if is_inferred => return node,
@@ -22,13 +26,18 @@ impl<'s> Fitter<'s, '_, '_> {
             self.ledger.repair(kind);
             return self.fit(converted, id);
         }
-        let mut readings = if self.terms.parsing.coerce { self.restructure(node, id) } else { Vec::new() };
+        let mut readings = if self.terms.parsing.coerce {
+            self.restructure(node, id)
+        } else {
+            Vec::new()
+        };
         let failed: Vec<_> = readings.extract_if(.., |reading| !reading.fits()).collect();
         // What is wrong inside a list, a wrapper or JSON text says more than that it is in one.
         let holds_a_value = matches!(node, Node::Object(_) | Node::List(_))
             || self.decoded.get(&node).is_some_and(Option::is_some);
-        let closest =
-            lifted.filter(|_| self.terms.was_sent).or(failed.into_iter().next().filter(|_| holds_a_value));
+        let closest = lifted
+            .filter(|_| self.terms.was_sent)
+            .or(failed.into_iter().next().filter(|_| holds_a_value));
         match closest {
             Some(closest) if readings.is_empty() => self.ledger.keep(closest),
             _ => self.only_reading(readings, node, id),
@@ -46,8 +55,8 @@ impl<'s> Fitter<'s, '_, '_> {
                 {
                     let member = self.document.add_text(choices.values[position].as_str()?);
                     (Node::String(member), RepairKind::EnumSpelling)
-                } else if let Some(number) =
-                    number_in(text).filter(|_| matches!(kind, Kind::Number) || !could_be_thousands(text))
+                } else if let Some(number) = number_in(text)
+                    .filter(|_| matches!(kind, Kind::Number) || !could_be_thousands(text))
                 {
                     let respelt = (number.len() != span.len()).then(|| number.into_owned());
                     let number = respelt.map_or(span, |number| self.document.add_text(&number));
@@ -58,9 +67,10 @@ impl<'s> Fitter<'s, '_, '_> {
             }
             // The digits are taken as they were written, so `1.10` keeps its zero.
             Node::Number(span) => (Node::String(span), RepairKind::NumberToString),
-            Node::Integer(integer) => {
-                (Node::String(self.document.add_text(&integer.to_string())), RepairKind::NumberToString)
-            }
+            Node::Integer(integer) => (
+                Node::String(self.document.add_text(&integer.to_string())),
+                RepairKind::NumberToString,
+            ),
             _ => return None,
         };
         self.is_of(kind, converted.0).then_some(converted)
@@ -82,7 +92,8 @@ impl<'s> Fitter<'s, '_, '_> {
                     .starts_with(['{', '[', '`']) =>
             {
                 readings.extend(
-                    self.decode(node).map(|inner| self.converted(RepairKind::JsonInString, inner, id)),
+                    self.decode(node)
+                        .map(|inner| self.converted(RepairKind::JsonInString, inner, id)),
                 );
             }
             (Kind::List(list), _) if self.could_be_one_item(node, list) => {
@@ -116,8 +127,12 @@ impl<'s> Fitter<'s, '_, '_> {
         let depth = self.terms.parsing.max_depth.saturating_sub(self.depth);
         *self.decoded.entry(string).or_insert_with(|| {
             let text = self.document.string(string).trim();
-            let fenced = text.strip_prefix("```").and_then(|text| text.strip_suffix("```"));
-            let text = fenced.map_or(text, |inside| inside.strip_prefix("json").unwrap_or(inside)).to_owned();
+            let fenced = text
+                .strip_prefix("```")
+                .and_then(|text| text.strip_suffix("```"));
+            let text = fenced
+                .map_or(text, |inside| inside.strip_prefix("json").unwrap_or(inside))
+                .to_owned();
             Candidate::read(self.document, &text, depth)
                 .ok()
                 .filter(|read| read.conflict.is_none())
@@ -131,10 +146,9 @@ impl<'s> Fitter<'s, '_, '_> {
             _ if self.ledger.is_at_an_item() => false,
             Node::Object(members) => {
                 members.len() > 0
-                    && self
-                        .terms
-                        .shapes
-                        .can_be(list.item(0), |kind| matches!(kind, Kind::Object(_) | Kind::Any))
+                    && self.terms.shapes.can_be(list.item(0), |kind| {
+                        matches!(kind, Kind::Object(_) | Kind::Any)
+                    })
             }
             // At the root it is more likely a remark than an item.
             _ if self.ledger.is_at_root() && self.depth == 0 => false,
@@ -146,8 +160,9 @@ impl<'s> Fitter<'s, '_, '_> {
     fn item_as_list(&mut self, item: Node, list: &List, id: Id) -> Trial<'s> {
         self.attempt(|this| {
             this.ledger.repair(RepairKind::ItemToList);
-            let trial =
-                this.within(Hop::index(0).for_user_only(), |this| this.attempt_fit(item, list.item(0)));
+            let trial = this.within(Hop::index(0).for_user_only(), |this| {
+                this.attempt_fit(item, list.item(0))
+            });
             let item = this.ledger.keep(trial);
             let list = Node::List(this.document.add_nodes(&[item]));
             this.ruled(list, id)
@@ -160,21 +175,24 @@ fn number_in(text: &str) -> Option<Cow<'_, str>> {
     if number::spelling(text).is_some() {
         return Some(text.into());
     }
-    let (whole, fraction) =
-        text.split_once('.').map_or((text, None), |(whole, fraction)| (whole, Some(fraction)));
+    let (whole, fraction) = text
+        .split_once('.')
+        .map_or((text, None), |(whole, fraction)| (whole, Some(fraction)));
     let mut groups = whole.trim_start_matches(['-', '+']).split(',');
     let first = groups.next()?;
     let commas = groups.clone().count();
     let is_grouped = (1..=3).contains(&first.len())
         && groups.all(|group| group.len() == 3)
         && (commas > 1 || fraction.is_some());
-    let plain = (commas > 0 && is_grouped).then(|| whole.replace(',', "") + &text[whole.len()..])?;
+    let plain =
+        (commas > 0 && is_grouped).then(|| whole.replace(',', "") + &text[whole.len()..])?;
     number::spelling(&plain).map(|_| plain.into())
 }
 
 /// `12.000` is twelve, or twelve thousand.
 fn could_be_thousands(text: &str) -> bool {
-    text.split_once('.').is_some_and(|(whole, fraction)| fraction.len() == 3 && !whole.contains(','))
+    text.split_once('.')
+        .is_some_and(|(whole, fraction)| fraction.len() == 3 && !whole.contains(','))
 }
 
 /// Whether text in place of a list could be a list of several things, or of none.
@@ -182,14 +200,22 @@ fn could_be_no_single_item(text: &str) -> bool {
     let text = text.trim().trim_end_matches('.').to_lowercase();
     let first_word = text.split(' ').next().unwrap_or_default();
     text.contains([',', ';', '\n', '|', '，', '、'])
-        || [" and ", " or ", " / "].iter().any(|joint| text.contains(joint))
-        || matches!(first_word, "" | "-" | "no" | "not" | "none" | "nothing" | "null" | "n/a" | "unknown")
+        || [" and ", " or ", " / "]
+            .iter()
+            .any(|joint| text.contains(joint))
+        || matches!(
+            first_word,
+            "" | "-" | "no" | "not" | "none" | "nothing" | "null" | "n/a" | "unknown"
+        )
 }
 
 fn literal_in(text: &str) -> Option<(Node, RepairKind)> {
     let is = |words: &[&str]| words.iter().any(|word| text.eq_ignore_ascii_case(word));
     if is(&["true", "yes"]) || is(&["false", "no"]) {
-        Some((Node::Bool(is(&["true", "yes"])), RepairKind::StringToBoolean))
+        Some((
+            Node::Bool(is(&["true", "yes"])),
+            RepairKind::StringToBoolean,
+        ))
     } else {
         is(&["null"]).then_some((Node::Null, RepairKind::StringToNull))
     }

@@ -35,16 +35,21 @@ impl Fitter<'_, '_, '_> {
                     .rules
                     .validator()
                     .and_then(|rules| rules.validate(self.document.at(&node)).err());
-                let (within, message) =
-                    error.map(|error| broken_rule(self.document, node, &error)).unwrap_or_default();
+                let (within, message) = error
+                    .map(|error| broken_rule(self.document, node, &error))
+                    .unwrap_or_default();
                 path.0.extend(within.0);
                 message
             }
             Flaw::Missing(id) => format!("missing, expected {}", describe(self.terms, id)),
-            Flaw::UnknownKey(id) => format!("this key is not allowed; the allowed keys are {}", keys(id)),
+            Flaw::UnknownKey(id) => {
+                format!("this key is not allowed; the allowed keys are {}", keys(id))
+            }
             Flaw::StrayKey => "this key is not allowed".into(),
             Flaw::Tag(node, union, name) => {
-                let tags = shapes.leaves(union).filter_map(|leaf| shapes[leaf].kind.as_object()?.field(name));
+                let tags = shapes
+                    .leaves(union)
+                    .filter_map(|leaf| shapes[leaf].kind.as_object()?.field(name));
                 let tags = tags.flat_map(|tag| shapes.kind(tag.shape).values());
                 let wanted = format!("one of {}", listing(tags));
                 if node == Node::Null {
@@ -53,18 +58,24 @@ impl Fitter<'_, '_, '_> {
                     expected(node, &wanted)
                 }
             }
-            Flaw::NotAPair(node) => {
-                expected(node, &format!(r#"an object with just a string "{KEY}" and a "{VALUE}""#))
-            }
+            Flaw::NotAPair(node) => expected(
+                node,
+                &format!(r#"an object with just a string "{KEY}" and a "{VALUE}""#),
+            ),
             Flaw::NotJsonText(node) => expected(node, "valid JSON text"),
-            Flaw::Misspelt(name) => format!("there is no such key; did you mean {}?", Value::from(name)),
+            Flaw::Misspelt(name) => {
+                format!("there is no such key; did you mean {}?", Value::from(name))
+            }
             Flaw::Wrapped => "there is no such key; move what it holds up a level".into(),
             Flaw::Conflict => CONFLICT.into(),
-            Flaw::NoKnownKey(id) => format!("found none of the expected keys, which are {}", keys(id)),
-            Flaw::Echo => ECHO.into(),
-            Flaw::Inexact(node, id) => {
-                expected(node, &format!("{} that fits in 64 bits", describe(self.terms, id)))
+            Flaw::NoKnownKey(id) => {
+                format!("found none of the expected keys, which are {}", keys(id))
             }
+            Flaw::Echo => ECHO.into(),
+            Flaw::Inexact(node, id) => expected(
+                node,
+                &format!("{} that fits in 64 bits", describe(self.terms, id)),
+            ),
         }
     }
 }
@@ -73,16 +84,23 @@ impl Fitter<'_, '_, '_> {
 pub(in crate::schema) fn describe(terms: Terms<'_>, id: Id) -> String {
     let (shapes, mut values, mut kinds) = (terms.shapes, Vec::new(), Vec::new());
     for leaf in shapes.leaves(id) {
-        let carrier =
-            terms.form.filter(|_| terms.was_sent).map_or(Carrier::Natural, |form| form.carrier(shapes, leaf));
+        let carrier = terms
+            .form
+            .filter(|_| terms.was_sent)
+            .map_or(Carrier::Natural, |form| form.carrier(shapes, leaf));
         let kind = match (&shapes[leaf].kind, carrier) {
             (Kind::Enum(choices), _) => {
                 values.extend(&choices.values);
                 continue;
             }
-            (Kind::Object(_), Carrier::Pairs) => format!(r#"a list of objects with "{KEY}" and "{VALUE}""#),
+            (Kind::Object(_), Carrier::Pairs) => {
+                format!(r#"a list of objects with "{KEY}" and "{VALUE}""#)
+            }
             (Kind::List(tuple), Carrier::Items) => {
-                format!("an object with {}", listing((0..tuple.prefix.len()).map(item_key)))
+                format!(
+                    "an object with {}",
+                    listing((0..tuple.prefix.len()).map(item_key))
+                )
             }
             (Kind::Object(object), _) if !object.fields.is_empty() => {
                 format!("an object with {}", names_of(&object.fields))
@@ -97,9 +115,16 @@ pub(in crate::schema) fn describe(terms: Terms<'_>, id: Id) -> String {
             (Kind::Never, _) => continue,
             _ => "a JSON value".into(),
         };
-        let rules: Vec<_> =
-            shapes[leaf].rules.iter().map(|(keyword, value)| notation::rule(keyword, value)).collect();
-        let kind = if rules.is_empty() { kind } else { format!("{kind} ({})", rules.join(", ")) };
+        let rules: Vec<_> = shapes[leaf]
+            .rules
+            .iter()
+            .map(|(keyword, value)| notation::rule(keyword, value))
+            .collect();
+        let kind = if rules.is_empty() {
+            kind
+        } else {
+            format!("{kind} ({})", rules.join(", "))
+        };
         if kinds.len() < 16 && !kinds.contains(&kind) {
             kinds.push(kind);
         }

@@ -47,7 +47,10 @@ pub(super) struct Hop<'s> {
 
 impl<'s> Hop<'s> {
     fn both(step: Step<'s>) -> Self {
-        Self { for_model: Some(step), for_user: Some(step) }
+        Self {
+            for_model: Some(step),
+            for_user: Some(step),
+        }
     }
 
     pub fn key(key: Node) -> Self {
@@ -63,15 +66,24 @@ impl<'s> Hop<'s> {
     }
 
     pub fn for_model_only(self) -> Self {
-        Self { for_user: None, ..self }
+        Self {
+            for_user: None,
+            ..self
+        }
     }
 
     pub fn for_user_as(self, other: Self) -> Self {
-        Self { for_user: other.for_user, ..self }
+        Self {
+            for_user: other.for_user,
+            ..self
+        }
     }
 
     pub fn for_user_only(self) -> Self {
-        Self { for_model: None, ..self }
+        Self {
+            for_model: None,
+            ..self
+        }
     }
 }
 
@@ -148,12 +160,17 @@ impl<'s> Ledger<'s> {
     }
 
     pub fn is_at_an_item(&self) -> bool {
-        matches!(self.hops(self.here).find_map(|hop| hop.for_user), Some(Step::Index(_)))
+        matches!(
+            self.hops(self.here).find_map(|hop| hop.for_user),
+            Some(Step::Index(_))
+        )
     }
 
     pub fn repair(&mut self, kind: RepairKind) {
-        self.tally.changes +=
-            usize::from(!matches!(kind, RepairKind::ExtraKey | RepairKind::Lifted | RepairKind::WholeNumber));
+        self.tally.changes += usize::from(!matches!(
+            kind,
+            RepairKind::ExtraKey | RepairKind::Lifted | RepairKind::WholeNumber
+        ));
         self.notes.push(Note::Repair(self.here, kind));
         self.pinned = self.trail.len();
     }
@@ -161,8 +178,10 @@ impl<'s> Ledger<'s> {
     pub fn flaw(&mut self, flaw: Flaw<'s>) {
         use Flaw::*;
         self.tally.problems += 1;
-        self.saw_accident |=
-            matches!(flaw, Misspelt(_) | Wrapped | Conflict | NoKnownKey(_) | Echo | Inexact(..));
+        self.saw_accident |= matches!(
+            flaw,
+            Misspelt(_) | Wrapped | Conflict | NoKnownKey(_) | Echo | Inexact(..)
+        );
         self.notes.push(Note::Flaw(self.here, flaw));
         self.pinned = self.trail.len();
     }
@@ -186,7 +205,11 @@ impl<'s> Ledger<'s> {
 
     pub fn set_aside(&mut self, (notes, tally): (usize, Tally), node: Node) -> Trial<'s> {
         let notes = (self.notes.len() > notes).then(|| self.notes.drain(notes..).collect());
-        Trial { node, notes, tally: std::mem::replace(&mut self.tally, tally) }
+        Trial {
+            node,
+            notes,
+            tally: std::mem::replace(&mut self.tally, tally),
+        }
     }
 
     pub fn keep(&mut self, trial: Trial<'s>) -> Node {
@@ -226,9 +249,10 @@ impl<'s> Ledger<'s> {
             return Vec::new();
         }
         let repairs = self.notes().filter_map(|note| match *note {
-            Note::Repair(place, kind) => {
-                Some(Repair::new(kind, Self::path(self.hops(place).filter_map(|hop| hop.for_user), document)))
-            }
+            Note::Repair(place, kind) => Some(Repair::new(
+                kind,
+                Self::path(self.hops(place).filter_map(|hop| hop.for_user), document),
+            )),
             _ => None,
         });
         repairs.collect()
@@ -236,9 +260,10 @@ impl<'s> Ledger<'s> {
 
     pub fn flaws(&self, document: &Document<'_>) -> impl Iterator<Item = (Path, Flaw<'s>)> {
         self.notes().filter_map(|note| match *note {
-            Note::Flaw(place, flaw) => {
-                Some((Self::path(self.hops(place).filter_map(|hop| hop.for_model), document), flaw))
-            }
+            Note::Flaw(place, flaw) => Some((
+                Self::path(self.hops(place).filter_map(|hop| hop.for_model), document),
+                flaw,
+            )),
             _ => None,
         })
     }

@@ -13,7 +13,8 @@ impl<'s> Fitter<'s, '_, '_> {
     /// Fits the whole answer, with or without the wrapper around a root that is no object.
     pub(super) fn root(&mut self, node: Node) -> Node {
         let shapes = self.terms.shapes;
-        let (Some(wrapper), Node::Object(members)) = (self.terms.form.and_then(|form| form.wrapper), node)
+        let (Some(wrapper), Node::Object(members)) =
+            (self.terms.form.and_then(|form| form.wrapper), node)
         else {
             return self.fit(node, shapes.root);
         };
@@ -26,7 +27,8 @@ impl<'s> Fitter<'s, '_, '_> {
         let bare = self.attempt_fit(node, shapes.root);
         if bare.fits()
             || !self.terms.was_sent
-            || (inner.is_none() && shapes.can_be(shapes.root, |kind| matches!(kind, Kind::Object(_))))
+            || (inner.is_none()
+                && shapes.can_be(shapes.root, |kind| matches!(kind, Kind::Object(_))))
         {
             return self.ledger.keep(bare);
         }
@@ -48,7 +50,8 @@ impl<'s> Fitter<'s, '_, '_> {
 
     #[inline]
     pub(super) fn note_if_not_as_sent(&mut self, id: Id) {
-        self.ledger.tally.strays += usize::from(self.terms.was_sent && self.carrier(id) != Carrier::Natural);
+        self.ledger.tally.strays +=
+            usize::from(self.terms.was_sent && self.carrier(id) != Carrier::Natural);
     }
 
     fn lifted(&mut self) {
@@ -69,10 +72,15 @@ impl<'s> Fitter<'s, '_, '_> {
 
     /// Whether the node is an object with a key that only the lowered form of this shape would have.
     pub(super) fn has_keys_of_the_carrier(&self, node: Node, id: Id) -> bool {
-        let Node::Object(members) = node else { return false };
+        let Node::Object(members) = node else {
+            return false;
+        };
         match self.carrier(id) {
             Carrier::Entries => self.document.member(node, ENTRIES).is_some(),
-            Carrier::Items => self.document.members(members).any(|(key, _)| is_item_key(key)),
+            Carrier::Items => self
+                .document
+                .members(members)
+                .any(|(key, _)| is_item_key(key)),
             Carrier::Natural | Carrier::Pairs => false,
         }
     }
@@ -81,12 +89,18 @@ impl<'s> Fitter<'s, '_, '_> {
     pub(super) fn is_left_lowered(&self, node: Node) -> bool {
         match node {
             _ if !self.terms.form.is_some_and(|form| form.has_carriers) => false,
-            Node::List(items) => self.document.nodes(items).iter().any(|&item| self.is_left_lowered(item)),
+            Node::List(items) => self
+                .document
+                .nodes(items)
+                .iter()
+                .any(|&item| self.is_left_lowered(item)),
             Node::Object(members) => {
-                self.document.members(members).any(|(key, member)| match (key, member) {
-                    (ENTRIES, Node::List(_)) | (JSON_TEXT, Node::String(_)) => true,
-                    _ => is_item_key(key) || self.is_left_lowered(member),
-                })
+                self.document
+                    .members(members)
+                    .any(|(key, member)| match (key, member) {
+                        (ENTRIES, Node::List(_)) | (JSON_TEXT, Node::String(_)) => true,
+                        _ => is_item_key(key) || self.is_left_lowered(member),
+                    })
             }
             _ => false,
         }
@@ -95,8 +109,10 @@ impl<'s> Fitter<'s, '_, '_> {
     /// A map that came as a list, or a tuple that came as an object.
     pub(super) fn lift(&mut self, node: Node, id: Id) -> Option<Trial<'s>> {
         let (kind, carrier) = (&self.terms.shapes[id].kind, self.carrier(id));
-        let is_carried =
-            matches!((carrier, node), (Carrier::Pairs, Node::List(_)) | (Carrier::Items, Node::Object(_)));
+        let is_carried = matches!(
+            (carrier, node),
+            (Carrier::Pairs, Node::List(_)) | (Carrier::Items, Node::Object(_))
+        );
         let lift = |this: &mut Self| {
             let start = this.scratch.len();
             let lifted = match (kind, node) {
@@ -118,23 +134,35 @@ impl<'s> Fitter<'s, '_, '_> {
         self.lifted();
         for index in 0..pairs.len() {
             let pair = self.document.nodes(pairs)[index];
-            self.within(Hop::index(index).for_model_only(), |this| this.lift_pair(pair, map));
+            self.within(Hop::index(index).for_model_only(), |this| {
+                this.lift_pair(pair, map)
+            });
         }
     }
 
     fn lift_pair(&mut self, pair: Node, map: &Object) {
         let has_two_members = matches!(pair, Node::Object(members) if members.len() == 4);
-        let parts = self.document.member(pair, KEY).zip(self.document.member(pair, VALUE));
+        let parts = self
+            .document
+            .member(pair, KEY)
+            .zip(self.document.member(pair, VALUE));
         let (key, value) = match parts.filter(|_| has_two_members) {
             Some((Node::String(key) | Node::Number(key), value)) => (Node::String(key), value),
-            Some((Node::Integer(key), value)) => {
-                (Node::String(self.document.add_text(&key.to_string())), value)
-            }
+            Some((Node::Integer(key), value)) => (
+                Node::String(self.document.add_text(&key.to_string())),
+                value,
+            ),
             _ => return self.ledger.flaw(Flaw::NotAPair(pair)),
         };
-        let Some(entry) = self.entry_for(key, map).or(map.entries.last().copied()) else { return };
+        let Some(entry) = self.entry_for(key, map).or(map.entries.last().copied()) else {
+            return;
+        };
         let key = self.child(Hop::name(KEY).for_user_as(Hop::key(key)), key, entry.key);
-        let value = self.child(Hop::name(VALUE).for_user_as(Hop::key(key)), value, entry.value);
+        let value = self.child(
+            Hop::name(VALUE).for_user_as(Hop::key(key)),
+            value,
+            entry.value,
+        );
         self.scratch.extend([key, value]);
     }
 
@@ -145,7 +173,9 @@ impl<'s> Fitter<'s, '_, '_> {
         });
         let mut given = vec![None; tuple.prefix.len()];
         for &[key, item] in self.document.nodes(members).as_chunks().0 {
-            if let Some(slot) = item_position(self.document.string(key)).and_then(|at| given.get_mut(at)) {
+            if let Some(slot) =
+                item_position(self.document.string(key)).and_then(|at| given.get_mut(at))
+            {
                 *slot = Some((key, item));
             }
         }
@@ -153,7 +183,8 @@ impl<'s> Fitter<'s, '_, '_> {
             Some(Node::List(more)) => self.document.nodes(more).to_vec(),
             None | Some(Node::Null) => Vec::new(),
             Some(other) => {
-                self.ledger.flaw_at(Hop::name(MORE_ITEMS), Flaw::Mismatch(other, Id::ANY_LIST));
+                self.ledger
+                    .flaw_at(Hop::name(MORE_ITEMS), Flaw::Mismatch(other, Id::ANY_LIST));
                 Vec::new()
             }
         };
@@ -178,8 +209,9 @@ impl<'s> Fitter<'s, '_, '_> {
         }
         for (index, item) in more.into_iter().enumerate() {
             let hop = Hop::index(index).for_user_as(Hop::index(tuple.prefix.len() + index));
-            let item =
-                self.within(Hop::name(MORE_ITEMS).for_model_only(), |this| this.child(hop, item, tuple.rest));
+            let item = self.within(Hop::name(MORE_ITEMS).for_model_only(), |this| {
+                this.child(hop, item, tuple.rest)
+            });
             self.scratch.push(item);
         }
         Node::List(self.gather(start, None))
@@ -188,8 +220,13 @@ impl<'s> Fitter<'s, '_, '_> {
     /// A value that came as JSON text, which was asked for in its natural form.
     #[inline]
     pub(super) fn lift_json_text(&mut self, node: Node, id: Id) -> Option<Node> {
-        let (shapes, form) = (self.terms.shapes, self.terms.form.filter(|form| form.has_carriers)?);
-        let (JSON_TEXT, text @ Node::String(_)) = self.document.only_member(node)? else { return None };
+        let (shapes, form) = (
+            self.terms.shapes,
+            self.terms.form.filter(|form| form.has_carriers)?,
+        );
+        let (JSON_TEXT, text @ Node::String(_)) = self.document.only_member(node)? else {
+            return None;
+        };
         if !form.may_be_text(shapes.leaves(id)) {
             return None;
         }
@@ -201,7 +238,9 @@ impl<'s> Fitter<'s, '_, '_> {
             };
             // A model that keeps to the lowered form of a recursive type inside the text is understood too.
             match this.attempt_as_natural(inner, id) {
-                natural if is_exact(&natural) && natural.tally.strays == 0 => this.ledger.keep(natural),
+                natural if is_exact(&natural) && natural.tally.strays == 0 => {
+                    this.ledger.keep(natural)
+                }
                 _ => this.fit(inner, id),
             }
         }))

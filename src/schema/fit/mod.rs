@@ -44,7 +44,12 @@ pub(super) enum Fit {
 }
 
 /// Fits a whole answer. If it `is_valid` already, harmless differences are left as they are.
-pub(super) fn fit(document: &mut Document<'_>, node: Node, terms: Terms<'_>, is_valid: bool) -> Fit {
+pub(super) fn fit(
+    document: &mut Document<'_>,
+    node: Node,
+    terms: Terms<'_>,
+    is_valid: bool,
+) -> Fit {
     let (ledger, scratch, seen, trials, decoded) = Default::default();
     let mut fitter = Fitter {
         document,
@@ -61,10 +66,14 @@ pub(super) fn fit(document: &mut Document<'_>, node: Node, terms: Terms<'_>, is_
     };
     let node = fitter.root(node);
     match fitter.ledger.tally {
-        tally if tally.problems > 0 => {
-            Fit::Flawed { problems: fitter.problems(), is_accident: fitter.ledger.saw_accident }
-        }
-        _ => Fit::Fits { node, repairs: fitter.ledger.repairs(fitter.document) },
+        tally if tally.problems > 0 => Fit::Flawed {
+            problems: fitter.problems(),
+            is_accident: fitter.ledger.saw_accident,
+        },
+        _ => Fit::Fits {
+            node,
+            repairs: fitter.ledger.repairs(fitter.document),
+        },
     }
 }
 
@@ -125,7 +134,9 @@ impl<'s> Fitter<'s, '_, '_> {
             | (Kind::List(_), Node::List(_))
             | (Kind::Object(_), Node::Object(_)) => true,
             (Kind::Integer, Node::Number(text)) => number::is_whole(self.document.text(text)),
-            (Kind::Enum(choices), Node::String(text)) => choices.has_string(self.document.text(text)),
+            (Kind::Enum(choices), Node::String(text)) => {
+                choices.has_string(self.document.text(text))
+            }
             (Kind::Enum(choices), _) => choices
                 .values
                 .iter()
@@ -193,8 +204,9 @@ impl<'s> Fitter<'s, '_, '_> {
             return node;
         }
         let exact = number::whole(text);
-        let survives_as_a_float =
-            exact.map_or(!number::is_written_whole(text), |exact| number::float(text) as i128 == exact);
+        let survives_as_a_float = exact.map_or(!number::is_written_whole(text), |exact| {
+            number::float(text) as i128 == exact
+        });
         match exact.and_then(number::narrow) {
             Some(_) if number::is_written_whole(text) && text != "-0" => {}
             Some(_) if self.is_valid && !self.terms.shapes.is_typed && survives_as_a_float => {}
@@ -218,8 +230,8 @@ impl<'s> Fitter<'s, '_, '_> {
     }
 
     fn attempt_fit(&mut self, node: Node, id: Id) -> Trial<'s> {
-        let may_recur =
-            self.trying > 0 && matches!(node, Node::Object(span) | Node::List(span) if span.len() > 0);
+        let may_recur = self.trying > 0
+            && matches!(node, Node::Object(span) | Node::List(span) if span.len() > 0);
         if may_recur && let Some(known) = self.trials.get(&(node, id)) {
             return known.clone();
         }
@@ -233,7 +245,11 @@ impl<'s> Fitter<'s, '_, '_> {
     /// Keeps the one reading among the trials. Several that differ are no better than none.
     fn only_reading(&mut self, mut fitting: Vec<Trial<'s>>, node: Node, id: Id) -> Node {
         match fitting.pop() {
-            Some(last) if fitting.iter().all(|other| self.document.equal(other.node, last.node)) => {
+            Some(last)
+                if fitting
+                    .iter()
+                    .all(|other| self.document.equal(other.node, last.node)) =>
+            {
                 self.ledger.keep(last)
             }
             _ => {

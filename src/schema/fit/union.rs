@@ -21,15 +21,19 @@ impl<'s> Fitter<'s, '_, '_> {
     pub(super) fn union(&mut self, node: Node, id: Id) -> Node {
         let shapes = self.terms.shapes;
         let is_container = matches!(node, Node::Object(_) | Node::List(_));
-        let mut solid = shapes.leaves(id).filter(|&leaf| !matches!(shapes[leaf].kind, Kind::Null));
+        let mut solid = shapes
+            .leaves(id)
+            .filter(|&leaf| !matches!(shapes[leaf].kind, Kind::Null));
         if let (true, Some(only), None) = (is_container, solid.next(), solid.next())
             && self.is_of(&shapes[only].kind, node)
         {
             return self.fit(node, only);
         }
         // A map could take the keys of another branch's lowered form as data, so that branch goes first.
-        let carried: Vec<_> =
-            shapes.leaves(id).filter(|&leaf| self.has_keys_of_the_carrier(node, leaf)).collect();
+        let carried: Vec<_> = shapes
+            .leaves(id)
+            .filter(|&leaf| self.has_keys_of_the_carrier(node, leaf))
+            .collect();
         let others = shapes.leaves(id).filter(|leaf| !carried.contains(leaf));
         let mut trials = Vec::new();
         for leaf in carried.iter().copied().chain(others) {
@@ -43,29 +47,51 @@ impl<'s> Fitter<'s, '_, '_> {
             }
         }
         let alike = || trials.iter().map(|(.., trial)| trial);
-        if let Some(exact) = alike().filter(|trial| is_exact(trial)).min_by_key(|trial| trial.tally.strays) {
+        if let Some(exact) = alike()
+            .filter(|trial| is_exact(trial))
+            .min_by_key(|trial| trial.tally.strays)
+        {
             // An open branch must not pass on, as an extra key, what was lowered for another branch.
             let meant = alike().find(|trial| trial.tally.strays < exact.tally.strays);
-            return self
-                .ledger
-                .keep(meant.filter(|_| self.is_left_lowered(exact.node)).unwrap_or(exact).clone());
+            return self.ledger.keep(
+                meant
+                    .filter(|_| self.is_left_lowered(exact.node))
+                    .unwrap_or(exact)
+                    .clone(),
+            );
         }
         // Once a like branch fits, only one that passes any kind of value could fit better.
         let is_settled = alike().any(Trial::fits);
-        for leaf in shapes.leaves(id).filter(|&leaf| !is_settled || shapes[leaf].is_inferred) {
+        for leaf in shapes
+            .leaves(id)
+            .filter(|&leaf| !is_settled || shapes[leaf].is_inferred)
+        {
             let likeness = self.likeness(node, leaf);
             if likeness != Likeness::Alike {
                 trials.push((likeness, leaf, self.attempt_fit(node, leaf)));
             }
         }
         let rank = |(likeness, _, trial): &(Likeness, Id, Trial<'_>)| {
-            (!is_exact(trial), *likeness == Likeness::OtherKind, trial.tally.strays)
+            (
+                !is_exact(trial),
+                *likeness == Likeness::OtherKind,
+                trial.tally.strays,
+            )
         };
-        match trials.iter().filter(|(.., trial)| trial.fits()).map(rank).min() {
+        match trials
+            .iter()
+            .filter(|(.., trial)| trial.fits())
+            .map(rank)
+            .min()
+        {
             None if is_container => self.blame(node, id, trials),
             best => {
                 trials.retain(|entry| entry.2.fits() && Some(rank(entry)) == best);
-                self.only_reading(trials.into_iter().map(|(.., trial)| trial).collect(), node, id)
+                self.only_reading(
+                    trials.into_iter().map(|(.., trial)| trial).collect(),
+                    node,
+                    id,
+                )
             }
         }
     }
@@ -81,10 +107,18 @@ impl<'s> Fitter<'s, '_, '_> {
                             .member(node, &field.name)
                             .is_some_and(|tag| !self.is_of(shapes.kind(field.shape), tag))
                 };
-                if object.fields.iter().any(contradicts) { Likeness::OtherTag } else { Likeness::Alike }
+                if object.fields.iter().any(contradicts) {
+                    Likeness::OtherTag
+                } else {
+                    Likeness::Alike
+                }
             }
-            (Kind::Object(_), Node::List(_)) if self.carrier(leaf) == Carrier::Pairs => Likeness::Alike,
-            (Kind::List(_), Node::Object(_)) if self.carrier(leaf) == Carrier::Items => Likeness::Alike,
+            (Kind::Object(_), Node::List(_)) if self.carrier(leaf) == Carrier::Pairs => {
+                Likeness::Alike
+            }
+            (Kind::List(_), Node::Object(_)) if self.carrier(leaf) == Carrier::Items => {
+                Likeness::Alike
+            }
             (kind, _) if self.is_of(kind, node) => Likeness::Alike,
             _ => Likeness::OtherKind,
         }
@@ -95,9 +129,15 @@ impl<'s> Fitter<'s, '_, '_> {
         let shapes = self.terms.shapes;
         let fields = |leaf: Id| shapes[leaf].kind.fields();
         let shared_keys = |leaf: Id| {
-            fields(leaf).iter().filter(|field| self.document.member(node, &field.name).is_some()).count()
+            fields(leaf)
+                .iter()
+                .filter(|field| self.document.member(node, &field.name).is_some())
+                .count()
         };
-        let alike = trials.iter().filter(|(likeness, ..)| *likeness == Likeness::Alike).count();
+        let alike = trials
+            .iter()
+            .filter(|(likeness, ..)| *likeness == Likeness::Alike)
+            .count();
         let closest = trials.into_iter().min_by_key(|(likeness, leaf, trial)| {
             (*likeness, Reverse(shared_keys(*leaf)), trial.tally.problems)
         });
@@ -105,7 +145,9 @@ impl<'s> Fitter<'s, '_, '_> {
             let tag = fields(leaf).iter().find(|field| is_tag(shapes, field));
             let tag = tag.map(|field| (field, self.document.member(node, &field.name)));
             match tag {
-                Some((field, value)) if likeness == Likeness::OtherTag || (value.is_none() && alike > 1) => {
+                Some((field, value))
+                    if likeness == Likeness::OtherTag || (value.is_none() && alike > 1) =>
+                {
                     self.ledger.flaw_at(
                         Hop::name(&field.name),
                         Flaw::Tag(value.unwrap_or(Node::Null), id, &field.name),

@@ -49,13 +49,32 @@ pub(in crate::schema) struct Features {
 }
 
 const BOUNDS: &[&str] = &["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"];
-const BOUNDS_AND_STEPS: &[&str] =
-    &["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"];
-const COMMON_FORMATS: &[&str] =
-    &["date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid"];
+const BOUNDS_AND_STEPS: &[&str] = &[
+    "minimum",
+    "maximum",
+    "exclusiveMinimum",
+    "exclusiveMaximum",
+    "multipleOf",
+];
+const COMMON_FORMATS: &[&str] = &[
+    "date-time",
+    "time",
+    "date",
+    "duration",
+    "email",
+    "hostname",
+    "ipv4",
+    "ipv6",
+    "uuid",
+];
 
 const fn counts(most: u64) -> [(&'static str, u64); 4] {
-    [("minLength", most), ("maxLength", most), ("minItems", most), ("maxItems", most)]
+    [
+        ("minLength", most),
+        ("maxLength", most),
+        ("minItems", most),
+        ("maxItems", most),
+    ]
 }
 
 const OPENAI_COMPATIBLE: Features = Features {
@@ -90,7 +109,18 @@ const ANTHROPIC: Features = Features {
     recursion: false,
     described_refs: true,
     count_rules: &[("minItems", 1)],
-    formats: &["date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid", "uri"],
+    formats: &[
+        "date-time",
+        "time",
+        "date",
+        "duration",
+        "email",
+        "hostname",
+        "ipv4",
+        "ipv6",
+        "uuid",
+        "uri",
+    ],
     patterns: Patterns::Regular,
     ..OPENAI_COMPATIBLE
 };
@@ -131,7 +161,11 @@ const VLLM: Features = Features {
     ..LLAMA_CPP
 };
 
-const PLAIN: Features = Features { everything: true, described_refs: true, ..VLLM };
+const PLAIN: Features = Features {
+    everything: true,
+    described_refs: true,
+    ..VLLM
+};
 
 impl Dialect {
     pub(in crate::schema) const COUNT: usize = Self::Vllm as usize + 1;

@@ -66,22 +66,38 @@ impl Form {
             contested: contested(shapes, &layout),
             textual: textual(shapes, &layout, features),
         };
-        let carrier =
-            |id| form.carrier(shapes, if matches!(shapes[id].kind, Kind::Any) { Id::ANY_MAP } else { id });
+        let carrier = |id| {
+            form.carrier(
+                shapes,
+                if matches!(shapes[id].kind, Kind::Any) {
+                    Id::ANY_MAP
+                } else {
+                    id
+                },
+            )
+        };
         let carriers: HashSet<_> = layout.reached().map(carrier).collect();
-        if layout.reached().any(|id| form.has_a_clashing_key(shapes, id, &carriers)) {
+        if layout
+            .reached()
+            .any(|id| form.has_a_clashing_key(shapes, id, &carriers))
+        {
             return Self::new(shapes, Dialect::Plain);
         }
-        form.has_carriers = !form.textual.is_empty() || carriers.iter().any(|&used| used != Carrier::Natural);
+        form.has_carriers =
+            !form.textual.is_empty() || carriers.iter().any(|&used| used != Carrier::Natural);
         form
     }
 
     fn has_a_clashing_key(&self, shapes: &Shapes, id: Id, carriers: &HashSet<Carrier>) -> bool {
-        let Kind::Object(object) = &shapes[id].kind else { return false };
+        let Kind::Object(object) = &shapes[id].kind else {
+            return false;
+        };
         let is_contested = self.contested.contains(&id);
         let has_a_rival = |carrier| is_contested && carriers.contains(&carrier);
         object.fields.iter().any(|field| match field.name.as_str() {
-            ENTRIES => self.carrier(shapes, id) == Carrier::Entries || has_a_rival(Carrier::Entries),
+            ENTRIES => {
+                self.carrier(shapes, id) == Carrier::Entries || has_a_rival(Carrier::Entries)
+            }
             JSON_TEXT => self.textual.contains(&id) || (is_contested && !self.textual.is_empty()),
             key => is_item_key(key) && has_a_rival(Carrier::Items),
         })
@@ -116,8 +132,12 @@ impl Form {
 /// All that lies below a choice between containers. Until the choice is settled, which may be only at
 /// the end of the value, any of them could stand in another's place.
 fn contested(shapes: &Shapes, layout: &Layout) -> HashSet<Id> {
-    let may_be_a_container =
-        |&id: &Id| matches!(shapes.kind(id), Kind::List(_) | Kind::Object(_) | Kind::Union(_) | Kind::Any);
+    let may_be_a_container = |&id: &Id| {
+        matches!(
+            shapes.kind(id),
+            Kind::List(_) | Kind::Object(_) | Kind::Union(_) | Kind::Any
+        )
+    };
     let rivals = |id| {
         let mut choices = match &shapes[id].kind {
             Kind::Union(union) => union.branches.clone(),
@@ -125,24 +145,39 @@ fn contested(shapes: &Shapes, layout: &Layout) -> HashSet<Id> {
             _ => Vec::new(),
         };
         choices.retain(may_be_a_container);
-        if choices.len() > 1 { choices } else { Vec::new() }
+        if choices.len() > 1 {
+            choices
+        } else {
+            Vec::new()
+        }
     };
-    with_descendants(shapes, layout.reached().flat_map(rivals).collect(), |_| true)
+    with_descendants(shapes, layout.reached().flat_map(rivals).collect(), |_| {
+        true
+    })
 }
 
 fn textual(shapes: &Shapes, layout: &Layout, features: &Features) -> HashSet<Id> {
     let needs_text = |&id: &Id| match &shapes[id].kind {
         _ if features.everything => false,
-        Kind::Enum(choices) => choices.values.iter().any(|value| value.is_array() || value.is_object()),
+        Kind::Enum(choices) => choices
+            .values
+            .iter()
+            .any(|value| value.is_array() || value.is_object()),
         Kind::Any => !features.recursion,
         _ => !features.recursion && layout.is_recursive(id),
     };
-    with_descendants(shapes, layout.reached().filter(needs_text).collect(), |kind| {
-        matches!(kind, Kind::Union(_))
-    })
+    with_descendants(
+        shapes,
+        layout.reached().filter(needs_text).collect(),
+        |kind| matches!(kind, Kind::Union(_)),
+    )
 }
 
-fn with_descendants(shapes: &Shapes, mut waiting: Vec<Id>, is_entered: fn(&Kind) -> bool) -> HashSet<Id> {
+fn with_descendants(
+    shapes: &Shapes,
+    mut waiting: Vec<Id>,
+    is_entered: fn(&Kind) -> bool,
+) -> HashSet<Id> {
     let mut found = HashSet::new();
     while let Some(id) = waiting.pop().map(|id| shapes.target(id)) {
         if found.insert(id) && is_entered(&shapes[id].kind) {

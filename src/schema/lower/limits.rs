@@ -22,15 +22,19 @@ impl Load {
         while let Some(schema) = waiting.pop() {
             let list = |keyword| schema[keyword].as_array().map_or(&[][..], Vec::as_slice);
             let named = |keyword| schema[keyword].as_object().into_iter().flatten();
-            let enum_characters: usize = list("enum").iter().map(|value| value.to_string().len()).sum();
+            let enum_characters: usize = list("enum")
+                .iter()
+                .map(|value| value.to_string().len())
+                .sum();
             let properties = named("properties").count();
             load.properties += properties;
             load.enum_values += list("enum").len();
             load.has_oversize_enum |= list("enum").len() > 250 && enum_characters > 15_000;
             load.characters += enum_characters;
             load.optional_properties += properties.saturating_sub(list("required").len());
-            load.union_properties +=
-                named("properties").filter(|(_, of)| of["anyOf"].is_array() || of["type"].is_array()).count();
+            load.union_properties += named("properties")
+                .filter(|(_, of)| of["anyOf"].is_array() || of["type"].is_array())
+                .count();
             for (name, child) in named("properties").chain(named("$defs")) {
                 load.characters += name.len();
                 waiting.push(child);

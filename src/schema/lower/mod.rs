@@ -80,8 +80,14 @@ impl WireSchema {
 
     /// Asks for this very form, for a server that enforces a schema without showing it.
     pub(crate) fn prompt(&self) -> &str {
-        let write = if self.is_strict() { notation::reminder } else { notation::prompt };
-        self.0.prompt.get_or_init(|| write(&Shapes::new(&self.0.value, Draft::Draft202012, false)))
+        let write = if self.is_strict() {
+            notation::reminder
+        } else {
+            notation::prompt
+        };
+        self.0
+            .prompt
+            .get_or_init(|| write(&Shapes::new(&self.0.value, Draft::Draft202012, false)))
     }
 }
 

@@ -28,11 +28,22 @@ impl Patterns {
 }
 
 fn is_regular(pattern: &str) -> bool {
-    let braces = pattern.split('{').skip(1).filter_map(|rest| rest.split_once('}'));
-    let mut counts = braces.flat_map(|(inside, _)| inside.split(',')).flat_map(str::parse::<u64>);
+    let braces = pattern
+        .split('{')
+        .skip(1)
+        .filter_map(|rest| rest.split_once('}'));
+    let mut counts = braces
+        .flat_map(|(inside, _)| inside.split(','))
+        .flat_map(str::parse::<u64>);
     counts.all(|count| count <= 256)
-        && pattern.split("(?").skip(1).all(|group| group.starts_with(':'))
-        && pattern.split('\\').skip(1).all(|escape| !escape.starts_with(|c| "123456789bBkpPAZz".contains(c)))
+        && pattern
+            .split("(?")
+            .skip(1)
+            .all(|group| group.starts_with(':'))
+        && pattern
+            .split('\\')
+            .skip(1)
+            .all(|escape| !escape.starts_with(|c| "123456789bBkpPAZz".contains(c)))
 }
 
 /// Only what is plainly well formed passes: llama-server loops for ever on a stray `}`.
@@ -40,7 +51,9 @@ fn for_grammar(inside: &str) -> Option<String> {
     let (mut out, mut chars, mut groups) = (String::from("^"), inside.chars(), 0usize);
     while let Some(c) = chars.next() {
         match c {
-            '*' | '+' | '?' | '{' if out.ends_with(['^', '(', '|', '*', '+', '?', '}']) => return None,
+            '*' | '+' | '?' | '{' if out.ends_with(['^', '(', '|', '*', '+', '?', '}']) => {
+                return None;
+            }
             '{' => out += &count(&mut chars)?,
             '[' => out += &class(&mut chars)?,
             '\\' => out += &format!("[{}]", escape(chars.next()?)?),
@@ -82,7 +95,11 @@ fn class(chars: &mut Chars<'_>) -> Option<String> {
             '-' if !members.is_empty() && !chars.as_str().starts_with(']') => {
                 // A range that leaves the digits or the letters of one case may span the quote or backslash.
                 let ends = [members.chars().next_back()?, chars.next()?];
-                let kinds = [char::is_ascii_digit, char::is_ascii_lowercase, char::is_ascii_uppercase];
+                let kinds = [
+                    char::is_ascii_digit,
+                    char::is_ascii_lowercase,
+                    char::is_ascii_uppercase,
+                ];
                 kinds.iter().find(|is_of_it| ends.iter().all(is_of_it))?;
                 members.extend(['-', ends[1]]);
             }
@@ -110,9 +127,10 @@ mod tests {
 
     #[test]
     fn stray_brackets_and_quantifiers_make_no_grammar() {
-        for pattern in
-            ["^a}$", "^a{b}$", "^a{,2}$", "^a{2$", "^*a$", "^(|+)$", "^(a$", "^a)$", "^[a$", "^[]a]$"]
-        {
+        for pattern in [
+            "^a}$", "^a{b}$", "^a{,2}$", "^a{2$", "^*a$", "^(|+)$", "^(a$", "^a)$", "^[a$",
+            "^[]a]$",
+        ] {
             assert_eq!(Patterns::Grammar.translate(pattern), None, "{pattern}");
         }
     }

@@ -14,16 +14,30 @@ const DEEPEST_OBJECTS: usize = 7;
 const DEEPEST_SHAPES: usize = 24;
 
 pub(super) fn lower(shapes: &Shapes, form: &Form) -> Value {
-    let mut writer = Writer { shapes, form, layout: Layout::new(shapes, REPEATABLE) };
+    let mut writer = Writer {
+        shapes,
+        form,
+        layout: Layout::new(shapes, REPEATABLE),
+    };
     let root = shapes.target(shapes.root);
     let mut schema = match form.wrapper {
         Some(key) => closed([(
             key.into(),
-            writer.child(shapes.root, "", Place { parent: Id::NEVER, objects: 1, shapes: 0 }),
+            writer.child(
+                shapes.root,
+                "",
+                Place {
+                    parent: Id::NEVER,
+                    objects: 1,
+                    shapes: 0,
+                },
+            ),
         )]),
         None => described(
             writer.definition(root),
-            shapes.meaning(shapes.root, "").filter(|_| root != shapes.root),
+            shapes
+                .meaning(shapes.root, "")
+                .filter(|_| root != shapes.root),
         ),
     };
     let mut definitions = Map::new();
@@ -46,7 +60,10 @@ struct Place {
 
 impl Place {
     fn inside_object(self) -> Self {
-        Self { objects: self.objects + 1, ..self }
+        Self {
+            objects: self.objects + 1,
+            ..self
+        }
     }
 }
 
@@ -61,7 +78,15 @@ impl Writer<'_> {
         if id == Id::ANY {
             return self.any_value();
         }
-        self.body(id, "", Place { parent: id, objects: 0, shapes: 0 })
+        self.body(
+            id,
+            "",
+            Place {
+                parent: id,
+                objects: 0,
+                shapes: 0,
+            },
+        )
     }
 
     /// A use of a shape under `key`: written in place, or as a reference.
@@ -70,16 +95,30 @@ impl Writer<'_> {
         let is_too_deep = place.objects >= DEEPEST_OBJECTS || place.shapes >= DEEPEST_SHAPES;
         let schema = if !features.recursion && self.layout.closes_a_loop(place.parent, target) {
             let name = self.layout.name(self.shapes, target);
-            json_text(&format!("Another {name}, in its natural form, written as JSON text."))
+            json_text(&format!(
+                "Another {name}, in its natural form, written as JSON text."
+            ))
         } else if self.layout.is_shared(target)
             || (features.recursion && self.layout.is_recursive(target))
             || (is_too_deep && !self.shapes.children(target).is_empty())
         {
             self.reference(target)
         } else {
-            self.body(target, key, Place { parent: target, shapes: place.shapes + 1, ..place })
+            self.body(
+                target,
+                key,
+                Place {
+                    parent: target,
+                    shapes: place.shapes + 1,
+                    ..place
+                },
+            )
         };
-        if id == target { schema } else { self.annotated(schema, id, key) }
+        if id == target {
+            schema
+        } else {
+            self.annotated(schema, id, key)
+        }
     }
 
     fn reference(&mut self, id: Id) -> Value {
@@ -100,7 +139,12 @@ impl Writer<'_> {
             Kind::Object(object) => self.object(id, object, place),
             Kind::Union(union) => {
                 let branches = self.branches(id, union);
-                any_of(branches.into_iter().map(|branch| self.child(branch, key, place)).collect())
+                any_of(
+                    branches
+                        .into_iter()
+                        .map(|branch| self.child(branch, key, place))
+                        .collect(),
+                )
             }
             &Kind::Alias(target) => self.child(target, key, place),
         };
@@ -112,24 +156,40 @@ impl Writer<'_> {
         // A union that is among its own branches would make a left-recursive grammar.
         if self.form.features.recursion
             && self.layout.is_recursive(id)
-            && union.branches.iter().any(|&branch| matches!(shapes.kind(branch), Kind::Union(_)))
+            && union
+                .branches
+                .iter()
+                .any(|&branch| matches!(shapes.kind(branch), Kind::Union(_)))
         {
             return shapes.leaves(id).collect();
         }
-        union.branches.iter().copied().filter(|&branch| !matches!(shapes.kind(branch), Kind::Never)).collect()
+        union
+            .branches
+            .iter()
+            .copied()
+            .filter(|&branch| !matches!(shapes.kind(branch), Kind::Never))
+            .collect()
     }
 
     /// Adds the shape's description and rules. A rule that the dialect lacks joins the description.
     fn annotated(&self, mut schema: Value, id: Id, key: &str) -> Value {
         let (shape, mut unsaid) = (&self.shapes[id], Vec::new());
         for (keyword, value) in notation::rules_worth_saying(shape) {
-            match self.rule(id, keyword, value).filter(|_| schema.get(keyword).is_none()) {
+            match self
+                .rule(id, keyword, value)
+                .filter(|_| schema.get(keyword).is_none())
+            {
                 Some(value) => schema[keyword] = value,
                 None => unsaid.push(notation::rule(keyword, value)),
             }
         }
         let unsaid = (!unsaid.is_empty()).then(|| format!("({})", unsaid.join(", ")));
-        let words: Vec<_> = self.shapes.meaning(id, key).into_iter().chain(unsaid.as_deref()).collect();
+        let words: Vec<_> = self
+            .shapes
+            .meaning(id, key)
+            .into_iter()
+            .chain(unsaid.as_deref())
+            .collect();
         if words.is_empty() {
             return schema;
         }
@@ -149,19 +209,29 @@ impl Writer<'_> {
             _ if self.form.carrier(self.shapes, id) != Carrier::Natural => false,
             (Kind::Integer, _) => features.integer_rules.contains(&keyword) && value.is_i64(),
             (Kind::Number, _) => features.number_rules.contains(&keyword),
-            (_, "pattern") => return features.patterns.translate(value.as_str()?).map(Value::from),
+            (_, "pattern") => {
+                return features
+                    .patterns
+                    .translate(value.as_str()?)
+                    .map(Value::from);
+            }
             (_, "format") => features.formats.contains(&value.as_str()?),
-            (Kind::String, _) if !features.mixed_string_rules && (has("pattern") || has("format")) => false,
-            _ => features
-                .count_rules
-                .iter()
-                .any(|&(rule, most)| rule == keyword && value.as_u64().is_some_and(|count| count <= most)),
+            (Kind::String, _)
+                if !features.mixed_string_rules && (has("pattern") || has("format")) =>
+            {
+                false
+            }
+            _ => features.count_rules.iter().any(|&(rule, most)| {
+                rule == keyword && value.as_u64().is_some_and(|count| count <= most)
+            }),
         };
         is_taken.then(|| value.clone())
     }
 
     fn any_value(&mut self) -> Value {
-        let mut branches = ["string", "number", "boolean", "null"].map(|name| json!({"type": name})).to_vec();
+        let mut branches = ["string", "number", "boolean", "null"]
+            .map(|name| json!({"type": name}))
+            .to_vec();
         if self.form.features.recursion {
             branches.extend([Id::ANY_LIST, Id::ANY_MAP].map(|id| self.definition(id)));
         } else {
@@ -173,22 +243,36 @@ impl Writer<'_> {
     fn choices(&self, values: &[Value]) -> Value {
         let features = self.form.features;
         let those = |is_of_it: fn(&Value) -> bool| {
-            Some(values.iter().filter(|value| is_of_it(value)).collect::<Vec<_>>())
-                .filter(|some| !some.is_empty())
+            Some(
+                values
+                    .iter()
+                    .filter(|value| is_of_it(value))
+                    .collect::<Vec<_>>(),
+            )
+            .filter(|some| !some.is_empty())
         };
         let listed = |json_type: &str, values| json!({"type": json_type, "enum": values});
-        let numbers = if values.iter().any(Value::is_f64) { "number" } else { "integer" };
+        let numbers = if values.iter().any(Value::is_f64) {
+            "number"
+        } else {
+            "integer"
+        };
         let branches = [
             those(Value::is_string).map(|strings| listed("string", strings)),
             those(Value::is_number).map(|values| listed(numbers, values)),
             those(Value::is_boolean).map(|flags| match features.boolean_enums {
                 true => listed("boolean", flags),
-                false => json!({"type": "boolean", "description": format!("One of {}.", json!(flags))}),
+                false => {
+                    json!({"type": "boolean", "description": format!("One of {}.", json!(flags))})
+                }
             }),
             those(|value| value.is_array() || value.is_object()).map(|containers| {
                 match features.everything {
                     true => json!({"enum": containers}),
-                    false => json_text(&format!("One of {}, written as JSON text.", json!(containers))),
+                    false => json_text(&format!(
+                        "One of {}, written as JSON text.",
+                        json!(containers)
+                    )),
                 }
             }),
             those(Value::is_null).map(|_| json!({"type": "null"})),
@@ -200,18 +284,30 @@ impl Writer<'_> {
         let has_rest = list.rest != Id::NEVER;
         if self.form.carrier(self.shapes, id) == Carrier::Items {
             let place = place.inside_object();
-            let items =
-                list.prefix.iter().enumerate().map(|(at, &item)| (item_key(at), item, at < list.required));
+            let items = list
+                .prefix
+                .iter()
+                .enumerate()
+                .map(|(at, &item)| (item_key(at), item, at < list.required));
             let mut schema = self.fields(items, place);
             if has_rest {
-                add_field(&mut schema, MORE_ITEMS.into(), array(self.child(list.rest, "", place)), true);
+                add_field(
+                    &mut schema,
+                    MORE_ITEMS.into(),
+                    array(self.child(list.rest, "", place)),
+                    true,
+                );
             }
             return schema;
         }
         if list.prefix.is_empty() {
             return array(self.child(list.rest, "", place));
         }
-        let prefix: Vec<_> = list.prefix.iter().map(|&item| self.child(item, "", place)).collect();
+        let prefix: Vec<_> = list
+            .prefix
+            .iter()
+            .map(|&item| self.child(item, "", place))
+            .collect();
         let mut schema = json!({"type": "array", "prefixItems": prefix});
         let (keyword, value) = if has_rest {
             ("items", self.child(list.rest, "", place))
@@ -229,21 +325,38 @@ impl Writer<'_> {
         }
         let place = place.inside_object();
         let mut schema = self.fields(
-            object.fields.iter().map(|field| (field.name.clone(), field.shape, field.is_required)),
+            object
+                .fields
+                .iter()
+                .map(|field| (field.name.clone(), field.shape, field.is_required)),
             place,
         );
         if carrier == Carrier::Entries {
-            add_field(&mut schema, ENTRIES.into(), self.pairs(&object.entries, place), true);
+            add_field(
+                &mut schema,
+                ENTRIES.into(),
+                self.pairs(&object.entries, place),
+                true,
+            );
         } else {
             self.add_natural_entries(&mut schema, object, place);
         }
-        if self.form.features.ref_as_a_name { schema } else { without_ref_as_a_name(schema) }
+        if self.form.features.ref_as_a_name {
+            schema
+        } else {
+            without_ref_as_a_name(schema)
+        }
     }
 
     fn add_natural_entries(&mut self, schema: &mut Value, object: &Object, place: Place) {
         for entry in &object.entries {
             let value = self.child(entry.value, "", place);
-            match self.shapes[entry.key].rules.simple.get("pattern").and_then(Value::as_str) {
+            match self.shapes[entry.key]
+                .rules
+                .simple
+                .get("pattern")
+                .and_then(Value::as_str)
+            {
                 Some(pattern) => schema["patternProperties"][pattern] = value,
                 None => schema["additionalProperties"] = value,
             }
@@ -291,7 +404,9 @@ impl Writer<'_> {
 fn closed<const N: usize>(fields: [(String, Value); N]) -> Value {
     let mut schema =
         json!({"type": "object", "properties": {}, "required": [], "additionalProperties": false});
-    fields.into_iter().for_each(|(name, field)| add_field(&mut schema, name, field, true));
+    fields
+        .into_iter()
+        .for_each(|(name, field)| add_field(&mut schema, name, field, true));
     schema
 }
 
@@ -308,7 +423,10 @@ fn remove(object: &mut Value, key: &str) -> Option<Value> {
 
 /// Lets a property named `$ref` in among the undeclared members, and names it in the description.
 fn without_ref_as_a_name(mut object: Value) -> Value {
-    let Some(field) = object.get_mut("properties").and_then(|fields| remove(fields, "$ref")) else {
+    let Some(field) = object
+        .get_mut("properties")
+        .and_then(|fields| remove(fields, "$ref"))
+    else {
         return object;
     };
     let mut verb = "may";
@@ -320,7 +438,10 @@ fn without_ref_as_a_name(mut object: Value) -> Value {
     }
     let others = Some(object["additionalProperties"].take()).filter(Value::is_object);
     object["additionalProperties"] = any_of([field].into_iter().chain(others).collect());
-    described(object, Some(&format!(r#"It {verb} also have the key "$ref"."#)))
+    described(
+        object,
+        Some(&format!(r#"It {verb} also have the key "$ref"."#)),
+    )
 }
 
 fn array(items: Value) -> Value {
@@ -328,7 +449,10 @@ fn array(items: Value) -> Value {
 }
 
 fn json_text(description: &str) -> Value {
-    closed([(JSON_TEXT.into(), json!({"type": "string", "description": description}))])
+    closed([(
+        JSON_TEXT.into(),
+        json!({"type": "string", "description": description}),
+    )])
 }
 
 /// The shortest schema for any one of the branches.
@@ -336,7 +460,10 @@ fn any_of(mut branches: Vec<Value>) -> Value {
     let null = json!({"type": "null"});
     let is_simple = |schema: &Value| {
         schema.get("enum").is_none()
-            && matches!(schema["type"].as_str(), Some("string" | "number" | "integer" | "boolean"))
+            && matches!(
+                schema["type"].as_str(),
+                Some("string" | "number" | "integer" | "boolean")
+            )
     };
     match &mut branches[..] {
         [] => null,
@@ -346,7 +473,10 @@ fn any_of(mut branches: Vec<Value>) -> Value {
             first.take()
         }
         [first, last] if *last == null && first["anyOf"].is_array() => {
-            first["anyOf"].as_array_mut().into_iter().for_each(|inner| inner.push(last.take()));
+            first["anyOf"]
+                .as_array_mut()
+                .into_iter()
+                .for_each(|inner| inner.push(last.take()));
             first.take()
         }
         _ => Value::from_iter([("anyOf", branches)]),

@@ -21,8 +21,12 @@ impl Layout {
     /// A shape of up to about `repeatable` parts is repeated at each use.
     pub fn new(shapes: &Shapes, repeatable: usize) -> Self {
         let root = shapes.target(shapes.root);
-        let (mut uses, mut loops, mut finished) = (HashMap::from([(root, 1)]), HashSet::new(), Vec::new());
-        let (mut open, mut trail) = (HashSet::from([root]), vec![(root, shapes.children(root).into_iter())]);
+        let (mut uses, mut loops, mut finished) =
+            (HashMap::from([(root, 1)]), HashSet::new(), Vec::new());
+        let (mut open, mut trail) = (
+            HashSet::from([root]),
+            vec![(root, shapes.children(root).into_iter())],
+        );
         while let Some((id, children)) = trail.last_mut() {
             let id = *id;
             let Some(child) = children.next() else {
@@ -42,8 +46,11 @@ impl Layout {
         }
         let (mut weights, mut shared) = (HashMap::new(), HashSet::new());
         for id in finished {
-            let children: usize =
-                shapes.children(id).iter().map(|child| weights.get(child).unwrap_or(&1)).sum();
+            let children: usize = shapes
+                .children(id)
+                .iter()
+                .map(|child| weights.get(child).unwrap_or(&1))
+                .sum();
             let weight = own_weight(shapes, id) + children;
             let is_shared = uses[&id] > 1 && weight > repeatable;
             shared.extend(is_shared.then_some(id));
@@ -85,10 +92,20 @@ impl Layout {
             } else {
                 shapes[id].name.as_deref().or(shapes[id].title.as_deref())
             };
-            let last_word = given.unwrap_or_default().rsplit('.').next().unwrap_or_default();
-            let mut name: String = last_word.chars().filter(char::is_ascii_alphanumeric).take(40).collect();
+            let last_word = given
+                .unwrap_or_default()
+                .rsplit('.')
+                .next()
+                .unwrap_or_default();
+            let mut name: String = last_word
+                .chars()
+                .filter(char::is_ascii_alphanumeric)
+                .take(40)
+                .collect();
             match name.get_mut(..1) {
-                Some(first) if first.starts_with(char::is_alphabetic) => first.make_ascii_uppercase(),
+                Some(first) if first.starts_with(char::is_alphabetic) => {
+                    first.make_ascii_uppercase()
+                }
                 _ => name.insert_str(0, "Item"),
             }
             while !self.taken.insert(name.clone()) {
@@ -111,10 +128,14 @@ fn own_weight(shapes: &Shapes, id: Id) -> usize {
     let (choices, fields) = (shape.kind.values(), shape.kind.fields());
     let words = shape.description.as_ref().map_or(0, String::len) / 32;
     // An alias is written wherever its user is. Its text, like the rest, counts only if it is long.
-    let aliases = shapes.uses(id).into_iter().filter(|&used| shapes.target(used) != used);
+    let aliases = shapes
+        .uses(id)
+        .into_iter()
+        .filter(|&used| shapes.target(used) != used);
     let long_text: usize = aliases
         .flat_map(|alias| {
-            annotation_lengths(&shapes[alias]).chain(shapes[alias].description.as_ref().map(String::len))
+            annotation_lengths(&shapes[alias])
+                .chain(shapes[alias].description.as_ref().map(String::len))
         })
         .chain(annotation_lengths(shape))
         .chain(choices.iter().map(|value| value.to_string().len()))
@@ -125,6 +146,12 @@ fn own_weight(shapes: &Shapes, id: Id) -> usize {
 }
 
 fn annotation_lengths(shape: &Shape) -> impl Iterator<Item = usize> {
-    let values = shape.rules.iter().map(|(_, value)| value).chain(&shape.default);
-    values.map(|value| value.to_string().len()).chain(shape.title.as_ref().map(String::len))
+    let values = shape
+        .rules
+        .iter()
+        .map(|(_, value)| value)
+        .chain(&shape.default);
+    values
+        .map(|value| value.to_string().len())
+        .chain(shape.title.as_ref().map(String::len))
 }

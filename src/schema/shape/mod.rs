@@ -71,7 +71,11 @@ pub(super) enum Kind {
 
 impl Kind {
     pub fn as_object(&self) -> Option<&Object> {
-        if let Self::Object(object) = self { Some(object) } else { None }
+        if let Self::Object(object) = self {
+            Some(object)
+        } else {
+            None
+        }
     }
 
     /// An object's fields. Other kinds have none.
@@ -81,7 +85,11 @@ impl Kind {
 
     /// An enum's values. Other kinds have none.
     pub fn values(&self) -> &[Value] {
-        if let Self::Enum(choices) = self { &choices.values } else { &[] }
+        if let Self::Enum(choices) = self {
+            &choices.values
+        } else {
+            &[]
+        }
     }
 }
 
@@ -137,7 +145,11 @@ impl Names {
         let mut index = Self::default();
         for (position, name) in names {
             if index.exact.insert(name.into(), position).is_none() {
-                index.folded.entry(fold(name)).and_modify(|shared| *shared = None).or_insert(Some(position));
+                index
+                    .folded
+                    .entry(fold(name))
+                    .and_modify(|shared| *shared = None)
+                    .or_insert(Some(position));
             }
         }
         index
@@ -148,7 +160,11 @@ impl Names {
     }
 
     pub fn respelt(&self, name: &str) -> Option<usize> {
-        if self.folded.is_empty() { None } else { *self.folded.get(&fold(name))? }
+        if self.folded.is_empty() {
+            None
+        } else {
+            *self.folded.get(&fold(name))?
+        }
     }
 }
 
@@ -174,7 +190,11 @@ impl Object {
     /// The position of the field with this name. Models mostly keep the order, so `likely` comes first.
     #[inline]
     pub fn position(&self, name: &str, likely: usize) -> Option<usize> {
-        if self.fields.get(likely).is_some_and(|field| field.name == name) {
+        if self
+            .fields
+            .get(likely)
+            .is_some_and(|field| field.name == name)
+        {
             Some(likely)
         } else {
             self.names.exact(name)
@@ -182,14 +202,22 @@ impl Object {
     }
 
     pub fn field(&self, name: &str) -> Option<&Field> {
-        self.names.exact(name).map(|position| &self.fields[position])
+        self.names
+            .exact(name)
+            .map(|position| &self.fields[position])
     }
 
     /// The shapes that the member under this key can have: its field's, or else those of the entries.
     pub fn member(&self, key: &str) -> impl Iterator<Item = Id> {
         let field = self.field(key).map(|field| field.shape);
-        let entries = if field.is_none() { &self.entries[..] } else { &[] };
-        field.into_iter().chain(entries.iter().map(|entry| entry.value))
+        let entries = if field.is_none() {
+            &self.entries[..]
+        } else {
+            &[]
+        };
+        field
+            .into_iter()
+            .chain(entries.iter().map(|entry| entry.value))
     }
 
     pub fn is_map(&self) -> bool {
@@ -199,7 +227,10 @@ impl Object {
 
 impl From<Kind> for Shape {
     fn from(kind: Kind) -> Self {
-        Self { kind, ..Self::default() }
+        Self {
+            kind,
+            ..Self::default()
+        }
     }
 }
 
@@ -216,7 +247,11 @@ impl Shapes {
     /// The shape itself, or the one that it is an alias of.
     #[inline]
     pub fn target(&self, id: Id) -> Id {
-        if let Kind::Alias(target) = self[id].kind { target } else { id }
+        if let Kind::Alias(target) = self[id].kind {
+            target
+        } else {
+            id
+        }
     }
 
     #[inline]
@@ -228,7 +263,10 @@ impl Shapes {
     pub fn leaves(&self, id: Id) -> impl Iterator<Item = Id> + Clone {
         let id = self.target(id);
         let (only, several) = match &self[id].kind {
-            Kind::Union(union) => (None, union.leaves.get_or_init(|| self.flatten(id)).as_slice()),
+            Kind::Union(union) => (
+                None,
+                union.leaves.get_or_init(|| self.flatten(id)).as_slice(),
+            ),
             _ => (Some(id), &[][..]),
         };
         only.into_iter().chain(several.iter().copied())
@@ -253,7 +291,8 @@ impl Shapes {
 
     /// Whether any union has several branches with something inside them.
     pub fn has_branching_containers(&self) -> bool {
-        let is_a_container = |&leaf: &Id| matches!(self[leaf].kind, Kind::Object(_) | Kind::List(_));
+        let is_a_container =
+            |&leaf: &Id| matches!(self[leaf].kind, Kind::Object(_) | Kind::List(_));
         (0..self.all.len()).any(|id| self.leaves(Id(id)).filter(is_a_container).nth(1).is_some())
     }
 
@@ -266,15 +305,26 @@ impl Shapes {
 
     /// The shapes that this one is made of, with aliases followed.
     pub fn children(&self, id: Id) -> Vec<Id> {
-        self.uses(id).into_iter().map(|child| self.target(child)).collect()
+        self.uses(id)
+            .into_iter()
+            .map(|child| self.target(child))
+            .collect()
     }
 
     fn uses(&self, id: Id) -> Vec<Id> {
         match &self[id].kind {
             Kind::List(list) => list.prefix.iter().copied().chain([list.rest]).collect(),
             Kind::Object(object) => {
-                let entries = object.entries.iter().flat_map(|entry| [entry.key, entry.value]);
-                object.fields.iter().map(|field| field.shape).chain(entries).collect()
+                let entries = object
+                    .entries
+                    .iter()
+                    .flat_map(|entry| [entry.key, entry.value]);
+                object
+                    .fields
+                    .iter()
+                    .map(|field| field.shape)
+                    .chain(entries)
+                    .collect()
             }
             Kind::Union(union) => union.branches.clone(),
             _ => Vec::new(),
@@ -284,8 +334,16 @@ impl Shapes {
     /// What the schema says this shape means. A title counts if it says more than the `key` does.
     pub fn meaning(&self, id: Id, key: &str) -> Option<&str> {
         let shape = &self[id];
-        let title =
-            || shape.title.as_deref().filter(|title| title.trim().contains(' ') && fold(title) != fold(key));
-        shape.description.as_deref().or_else(title).filter(|text| !text.trim().is_empty())
+        let title = || {
+            shape
+                .title
+                .as_deref()
+                .filter(|title| title.trim().contains(' ') && fold(title) != fold(key))
+        };
+        shape
+            .description
+            .as_deref()
+            .or_else(title)
+            .filter(|text| !text.trim().is_empty())
     }
 }

@@ -12,29 +12,62 @@ use super::part::{Part, STRUCTURAL};
 use super::rules::SIMPLE;
 use super::{Choices, Entry, Field, Id, Kind, List, Names, Object, Rules, Shape, Shapes, Union};
 
-const TYPES: [&str; 7] = ["object", "array", "string", "number", "integer", "boolean", "null"];
+const TYPES: [&str; 7] = [
+    "object", "array", "string", "number", "integer", "boolean", "null",
+];
 
 impl Shapes {
     pub fn new(source: &Value, draft: Draft, is_typed: bool) -> Self {
         const BASE: &str = "json-schema:///";
-        let any_map = Object::new(Vec::new(), vec![Entry { key: Id::STRING, value: Id::ANY }], false);
-        let any_list = List { prefix: Vec::new(), required: 0, rest: Id::ANY };
-        let all = [Kind::Any, Kind::Never, Kind::List(any_list), Kind::Object(any_map), Kind::String]
-            .map(Shape::from);
-        let mut shapes = Self { all: all.into(), root: Id::ANY, is_typed };
-        let registry = Registry::new().draft(draft).add(BASE, draft.create_resource_ref(source));
-        if let (Ok(registry), Ok(base)) =
-            (registry.and_then(|registry| registry.prepare()), jsonschema::uri::from_str(BASE))
-        {
+        let any_map = Object::new(
+            Vec::new(),
+            vec![Entry {
+                key: Id::STRING,
+                value: Id::ANY,
+            }],
+            false,
+        );
+        let any_list = List {
+            prefix: Vec::new(),
+            required: 0,
+            rest: Id::ANY,
+        };
+        let all = [
+            Kind::Any,
+            Kind::Never,
+            Kind::List(any_list),
+            Kind::Object(any_map),
+            Kind::String,
+        ]
+        .map(Shape::from);
+        let mut shapes = Self {
+            all: all.into(),
+            root: Id::ANY,
+            is_typed,
+        };
+        let registry = Registry::new()
+            .draft(draft)
+            .add(BASE, draft.create_resource_ref(source));
+        if let (Ok(registry), Ok(base)) = (
+            registry.and_then(|registry| registry.prepare()),
+            jsonschema::uri::from_str(BASE),
+        ) {
             let root = Part::new(source, registry.resolver(base), draft).child(source);
             let allowance = 1000 + 8 * size(source);
-            let mut normalizer =
-                Normalizer { shapes: &mut shapes, known: HashMap::new(), waiting: Vec::new(), allowance };
+            let mut normalizer = Normalizer {
+                shapes: &mut shapes,
+                known: HashMap::new(),
+                waiting: Vec::new(),
+                allowance,
+            };
             normalizer.shapes.root = normalizer.intern(vec![root]);
             while let Some((id, parts)) = normalizer.waiting.pop() {
                 let shape = normalizer.build(parts);
                 let slot = &mut normalizer.shapes.all[id.0];
-                *slot = Shape { name: slot.name.take(), ..shape };
+                *slot = Shape {
+                    name: slot.name.take(),
+                    ..shape
+                };
             }
         }
         shapes.shorten_aliases();
@@ -72,7 +105,10 @@ impl<'r> Normalizer<'_, 'r> {
         }
         let mut seen = HashSet::new();
         parts.retain(|part| {
-            part.schema.as_object().is_some_and(|schema| !schema.is_empty()) && seen.insert(part.identity())
+            part.schema
+                .as_object()
+                .is_some_and(|schema| !schema.is_empty())
+                && seen.insert(part.identity())
         });
         let key: Vec<_> = parts.iter().map(Part::identity).collect();
         if let Some(&id) = self.known.get(&key) {
@@ -98,7 +134,9 @@ impl<'r> Normalizer<'_, 'r> {
             && let Some(target) = only.alias()
         {
             let target = self.intern(vec![target]);
-            let name = only.schema["$ref"].as_str().and_then(|reference| reference.rsplit_once('/'));
+            let name = only.schema["$ref"]
+                .as_str()
+                .and_then(|reference| reference.rsplit_once('/'));
             if target.0 > Id::STRING.0 && self.shapes[target].name.is_none() {
                 self.shapes.all[target.0].name = name.map(|(_, name)| name.into());
             }
@@ -107,11 +145,20 @@ impl<'r> Normalizer<'_, 'r> {
             parts = Part::expand(parts);
             self.combine(&parts)
         };
-        let own =
-            |keyword| parts.iter().filter(|part| !part.is_carried).find_map(|part| part.schema.get(keyword));
+        let own = |keyword| {
+            parts
+                .iter()
+                .filter(|part| !part.is_carried)
+                .find_map(|part| part.schema.get(keyword))
+        };
         let text = |keyword| own(keyword).and_then(Value::as_str).map(String::from);
         let default = own("default").filter(|default| !default.is_null()).cloned();
-        Shape { title: text("title"), description: text("description"), default, ..shape }
+        Shape {
+            title: text("title"),
+            description: text("description"),
+            default,
+            ..shape
+        }
     }
 
     fn combine(&mut self, parts: &[Part<'r>]) -> Shape {
@@ -122,7 +169,9 @@ impl<'r> Normalizer<'_, 'r> {
             .iter()
             .enumerate()
             .flat_map(|(at, part)| ["anyOf", "oneOf"].map(|keyword| (at, part, keyword)));
-        if let Some((at, part, keyword)) = unions.find(|(_, part, keyword)| part.get(keyword).is_some()) {
+        if let Some((at, part, keyword)) =
+            unions.find(|(_, part, keyword)| part.get(keyword).is_some())
+        {
             // Whatever stands beside a union applies to each of its branches.
             let mut carried = parts.to_vec();
             carried[at].spend(keyword);
@@ -136,8 +185,12 @@ impl<'r> Normalizer<'_, 'r> {
         }
         let stated = stated_types(parts);
         if let Some(values) = listed_values(parts, stated.as_deref().unwrap_or(&TYPES)) {
-            let strings =
-                Names::new(values.iter().enumerate().filter_map(|(at, value)| Some((at, value.as_str()?))));
+            let strings = Names::new(
+                values
+                    .iter()
+                    .enumerate()
+                    .filter_map(|(at, value)| Some((at, value.as_str()?))),
+            );
             return match &values[..] {
                 [] => Kind::Never,
                 [Value::Null] => Kind::Null,
@@ -146,20 +199,38 @@ impl<'r> Normalizer<'_, 'r> {
             .into();
         }
         let is_inferred = stated.is_none();
-        let mut typed = |json_type| Shape { is_inferred, ..self.typed(parts, json_type) };
+        let mut typed = |json_type| Shape {
+            is_inferred,
+            ..self.typed(parts, json_type)
+        };
         match stated.unwrap_or_else(|| hinted_types(parts))[..] {
-            [] if is_inferred => Shape { rules: Rules::gather(parts, ""), ..Shape::default() },
+            [] if is_inferred => Shape {
+                rules: Rules::gather(parts, ""),
+                ..Shape::default()
+            },
             [] => Kind::Never.into(),
             [only] => typed(only),
             ref several => {
                 let branches: Vec<_> = several.iter().map(|json_type| typed(json_type)).collect();
-                union(branches.into_iter().map(|branch| self.add(branch)).collect())
+                union(
+                    branches
+                        .into_iter()
+                        .map(|branch| self.add(branch))
+                        .collect(),
+                )
             }
         }
     }
 
     fn typed(&mut self, parts: &[Part<'r>], json_type: &str) -> Shape {
-        let rules = Rules::gather(parts, if json_type == "integer" { "number" } else { json_type });
+        let rules = Rules::gather(
+            parts,
+            if json_type == "integer" {
+                "number"
+            } else {
+                json_type
+            },
+        );
         let kind = match json_type {
             "object" => Kind::Object(self.object(parts)),
             "array" => Kind::List(self.list(parts, &rules)),
@@ -169,7 +240,11 @@ impl<'r> Normalizer<'_, 'r> {
             "boolean" => Kind::Boolean,
             _ => Kind::Null,
         };
-        Shape { kind, rules, ..Shape::default() }
+        Shape {
+            kind,
+            rules,
+            ..Shape::default()
+        }
     }
 
     fn list(&mut self, parts: &[Part<'r>], rules: &Rules) -> List {
@@ -177,14 +252,22 @@ impl<'r> Normalizer<'_, 'r> {
             Some(Value::Array(_)) => (part.subschemas("items"), part.subschema("additionalItems")),
             _ => (
                 part.subschemas("prefixItems"),
-                part.subschema("items").or_else(|| part.subschema("unevaluatedItems")),
+                part.subschema("items")
+                    .or_else(|| part.subschema("unevaluatedItems")),
             ),
         });
         let sides: Vec<_> = sides.collect();
-        let length = sides.iter().map(|(prefix, _)| prefix.len()).max().unwrap_or(0);
+        let length = sides
+            .iter()
+            .map(|(prefix, _)| prefix.len())
+            .max()
+            .unwrap_or(0);
         let mut item = |at| {
             self.intern(
-                sides.iter().filter_map(|(prefix, rest)| prefix.get(at).or(rest.as_ref()).cloned()).collect(),
+                sides
+                    .iter()
+                    .filter_map(|(prefix, rest)| prefix.get(at).or(rest.as_ref()).cloned())
+                    .collect(),
             )
         };
         let is_full = length > 0 && rules.count("maxItems").is_some_and(|most| most <= length);
@@ -202,22 +285,33 @@ impl<'r> Normalizer<'_, 'r> {
             others.extend(all("unevaluatedProperties"));
         }
         let mut entries = Vec::new();
-        for (pattern, value) in parts.iter().flat_map(|part| part.named_subschemas("patternProperties")) {
+        for (pattern, value) in parts
+            .iter()
+            .flat_map(|part| part.named_subschemas("patternProperties"))
+        {
             let mut key = Shape::from(Kind::String);
             key.rules.tighten("pattern", &pattern.into());
-            entries.push(Entry { key: self.add(key), value: self.intern(vec![value]) });
+            entries.push(Entry {
+                key: self.add(key),
+                value: self.intern(vec![value]),
+            });
         }
         let fields = self.fields(parts);
         let is_unstated = others.is_empty();
         // An object that declares nothing is a map of anything, unless it is an empty Rust struct.
-        let is_ajar = is_unstated && (self.shapes.is_typed || !fields.is_empty() || !entries.is_empty());
+        let is_ajar =
+            is_unstated && (self.shapes.is_typed || !fields.is_empty() || !entries.is_empty());
         let value = self.intern(others);
         if !is_ajar && value != Id::NEVER {
             let names = Part::expand(all("propertyNames").collect());
             let key = match self.combine(&names) {
-                key @ Shape { kind: Kind::String | Kind::Enum(_) | Kind::Union(_), .. } => {
-                    self.add(Shape { is_inferred: false, ..key })
-                }
+                key @ Shape {
+                    kind: Kind::String | Kind::Enum(_) | Kind::Union(_),
+                    ..
+                } => self.add(Shape {
+                    is_inferred: false,
+                    ..key
+                }),
                 _ => Id::STRING,
             };
             entries.push(Entry { key, value });
@@ -227,7 +321,10 @@ impl<'r> Normalizer<'_, 'r> {
 
     fn fields(&mut self, parts: &[Part<'r>]) -> Vec<Field> {
         let names = |part: &Part<'r>| {
-            part.get("properties").and_then(Value::as_object).into_iter().flat_map(|all| all.keys())
+            part.get("properties")
+                .and_then(Value::as_object)
+                .into_iter()
+                .flat_map(|all| all.keys())
         };
         let required = parts
             .iter()
@@ -242,22 +339,26 @@ impl<'r> Normalizer<'_, 'r> {
             .flatten()
             .collect();
         for part in parts {
-            let dependents =
-                part.named_subschemas("dependencies").chain(part.named_subschemas("dependentSchemas"));
+            let dependents = part
+                .named_subschemas("dependencies")
+                .chain(part.named_subschemas("dependentSchemas"));
             conditions.extend(dependents.map(|(_, dependent)| dependent));
         }
         let conditions = Part::expand(conditions);
         let declared = parts.iter().flat_map(names).map(String::as_str);
         let mut seen = HashSet::new();
-        let all = declared.chain(required).chain(conditions.iter().flat_map(names).map(String::as_str));
+        let all = declared
+            .chain(required)
+            .chain(conditions.iter().flat_map(names).map(String::as_str));
         let field = |name: &str| {
-            let applying =
-                parts.iter().filter_map(|part| match part.get("properties").and_then(|all| all.get(name)) {
+            let applying = parts.iter().filter_map(|part| {
+                match part.get("properties").and_then(|all| all.get(name)) {
                     Some(schema) => Some(part.child(schema)),
                     None => part
                         .subschema("additionalProperties")
                         .filter(|_| part.get("patternProperties").is_none()),
-                });
+                }
+            });
             Field {
                 name: name.into(),
                 shape: self.intern(applying.collect()),
@@ -280,25 +381,40 @@ impl Object {
 }
 
 fn union(branches: Vec<Id>) -> Shape {
-    Kind::Union(Union { branches, leaves: Default::default() }).into()
+    Kind::Union(Union {
+        branches,
+        leaves: Default::default(),
+    })
+    .into()
 }
 
 /// The types that every part allows, if any part states some.
 fn stated_types(parts: &[Part<'_>]) -> Option<Vec<&'static str>> {
     let stated: Vec<_> = parts.iter().filter_map(|part| part.get("type")).collect();
     let names = |types: &Value, name: &str| {
-        types == name || types.as_array().is_some_and(|all| all.iter().any(|one| one == name))
+        types == name
+            || types
+                .as_array()
+                .is_some_and(|all| all.iter().any(|one| one == name))
     };
-    let allows =
-        |name| stated.iter().all(|types| names(types, name) || (name == "integer" && names(types, "number")));
-    let allowed = TYPES.into_iter().filter(|&name| allows(name) && !(name == "integer" && allows("number")));
+    let allows = |name| {
+        stated
+            .iter()
+            .all(|types| names(types, name) || (name == "integer" && names(types, "number")))
+    };
+    let allowed = TYPES
+        .into_iter()
+        .filter(|&name| allows(name) && !(name == "integer" && allows("number")));
     (!stated.is_empty()).then(|| allowed.collect())
 }
 
 fn hinted_types(parts: &[Part<'_>]) -> Vec<&'static str> {
     let is_used = |keyword: &&str| parts.iter().any(|part| part.get(keyword).is_some());
     let is_hinted = |name: &&str| {
-        STRUCTURAL.iter().chain(&SIMPLE).any(|(of, keywords)| of == name && keywords.iter().any(is_used))
+        STRUCTURAL
+            .iter()
+            .chain(&SIMPLE)
+            .any(|(of, keywords)| of == name && keywords.iter().any(is_used))
     };
     TYPES.into_iter().filter(is_hinted).collect()
 }
@@ -308,13 +424,17 @@ fn listed_values(parts: &[Part<'_>], types: &[&str]) -> Option<Vec<Value>> {
     let lists = parts.iter().flat_map(|part| {
         [
             part.get("const").map(std::slice::from_ref),
-            part.get("enum").and_then(Value::as_array).map(Vec::as_slice),
+            part.get("enum")
+                .and_then(Value::as_array)
+                .map(Vec::as_slice),
         ]
     });
     let lists: Vec<_> = lists.flatten().collect();
     let (first, others) = lists.split_first()?;
     let has_type = |value: &Value| match value.as_f64() {
-        Some(number) => types.contains(&"number") || (types.contains(&"integer") && number.fract() == 0.0),
+        Some(number) => {
+            types.contains(&"number") || (types.contains(&"integer") && number.fract() == 0.0)
+        }
         None => types.contains(&jsonschema::JsonType::from(value).to_string().as_str()),
     };
     Some(

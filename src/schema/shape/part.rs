@@ -40,17 +40,33 @@ pub(super) struct Part<'r> {
 
 impl<'r> Part<'r> {
     pub fn new(schema: &'r Value, resolver: Resolver<'r>, draft: Draft) -> Self {
-        Self { schema, resolver, draft, spent: 0, is_carried: false }
+        Self {
+            schema,
+            resolver,
+            draft,
+            spent: 0,
+            is_carried: false,
+        }
     }
 
     /// What tells this part from every other.
     pub fn identity(&self) -> (usize, u8, bool) {
-        (std::ptr::from_ref(self.schema).addr(), self.spent, self.is_carried)
+        (
+            std::ptr::from_ref(self.schema).addr(),
+            self.spent,
+            self.is_carried,
+        )
     }
 
     pub fn child(&self, schema: &'r Value) -> Self {
-        let resolver = self.resolver.in_subresource(self.draft.create_resource_ref(schema));
-        Self::new(schema, resolver.unwrap_or_else(|_| self.resolver.clone()), self.draft)
+        let resolver = self
+            .resolver
+            .in_subresource(self.draft.create_resource_ref(schema));
+        Self::new(
+            schema,
+            resolver.unwrap_or_else(|_| self.resolver.clone()),
+            self.draft,
+        )
     }
 
     /// The keyword's value, if it is still in force.
@@ -60,12 +76,15 @@ impl<'r> Part<'r> {
             .iter()
             .position(|&name| name == keyword)
             .is_some_and(|bit| self.spent & 1 << bit != 0);
-        let is_hidden = self.draft <= Draft::Draft7 && keyword != "$ref" && self.schema.get("$ref").is_some();
+        let is_hidden =
+            self.draft <= Draft::Draft7 && keyword != "$ref" && self.schema.get("$ref").is_some();
         (!is_spent && !is_hidden).then_some(value)
     }
 
     pub fn subschema(&self, keyword: &str) -> Option<Self> {
-        self.get(keyword).filter(|schema| !schema.is_array()).map(|schema| self.child(schema))
+        self.get(keyword)
+            .filter(|schema| !schema.is_array())
+            .map(|schema| self.child(schema))
     }
 
     pub fn subschemas(&self, keyword: &str) -> Vec<Self> {
@@ -78,22 +97,33 @@ impl<'r> Part<'r> {
     }
 
     pub fn named_subschemas(&self, keyword: &str) -> impl Iterator<Item = (&'r str, Self)> {
-        let members = self.get(keyword).and_then(Value::as_object).into_iter().flatten();
+        let members = self
+            .get(keyword)
+            .and_then(Value::as_object)
+            .into_iter()
+            .flatten();
         members.map(|(name, schema)| (name.as_str(), self.child(schema)))
     }
 
     pub fn spend(&mut self, keyword: &str) {
-        self.spent |= APPLICATORS.iter().position(|&name| name == keyword).map_or(0, |bit| 1 << bit);
+        self.spent |= APPLICATORS
+            .iter()
+            .position(|&name| name == keyword)
+            .map_or(0, |bit| 1 << bit);
     }
 
     /// The keywords in force that say something about a value.
     fn substance(&self) -> impl Iterator<Item = &'r str> {
         let says_something = |keyword: &str| {
             let mut tables = STRUCTURAL.iter().chain(&SIMPLE).chain(&INTRICATE);
-            APPLICATORS.contains(&keyword) || tables.any(|(_, keywords)| keywords.contains(&keyword))
+            APPLICATORS.contains(&keyword)
+                || tables.any(|(_, keywords)| keywords.contains(&keyword))
         };
-        let keywords =
-            self.schema.as_object().into_iter().flat_map(|schema| schema.keys().map(String::as_str));
+        let keywords = self
+            .schema
+            .as_object()
+            .into_iter()
+            .flat_map(|schema| schema.keys().map(String::as_str));
         keywords.filter(move |keyword| says_something(keyword) && self.get(keyword).is_some())
     }
 
@@ -107,14 +137,20 @@ impl<'r> Part<'r> {
         match (substance.next()?, substance.next()) {
             ("$ref", None) => self.referent(),
             (keyword @ ("allOf" | "anyOf" | "oneOf"), None) => {
-                <[_; 1]>::try_from(self.subschemas(keyword)).ok().map(|[only]| only)
+                <[_; 1]>::try_from(self.subschemas(keyword))
+                    .ok()
+                    .map(|[only]| only)
             }
             _ => None,
         }
     }
 
     fn referent(&self) -> Option<Self> {
-        let (schema, resolver, draft) = self.resolver.lookup(self.get("$ref")?.as_str()?).ok()?.into_inner();
+        let (schema, resolver, draft) = self
+            .resolver
+            .lookup(self.get("$ref")?.as_str()?)
+            .ok()?
+            .into_inner();
         Some(Self::new(schema, resolver, draft))
     }
 
@@ -124,7 +160,12 @@ impl<'r> Part<'r> {
         waiting.reverse();
         while let Some(mut part) = waiting.pop() {
             if seen.insert(part.identity().0) {
-                waiting.extend(part.referent().into_iter().chain(part.subschemas("allOf")).rev());
+                waiting.extend(
+                    part.referent()
+                        .into_iter()
+                        .chain(part.subschemas("allOf"))
+                        .rev(),
+                );
                 part.spend("$ref");
                 part.spend("allOf");
                 flat.push(part);

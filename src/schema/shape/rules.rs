@@ -11,7 +11,16 @@ use crate::schema::validator::{self, Validator};
 /// The keywords that judge a value alone, for each JSON type.
 pub(super) const SIMPLE: [(&str, &[&str]); 4] = [
     ("string", &["minLength", "maxLength", "pattern", "format"]),
-    ("number", &["minimum", "exclusiveMinimum", "maximum", "exclusiveMaximum", "multipleOf"]),
+    (
+        "number",
+        &[
+            "minimum",
+            "exclusiveMinimum",
+            "maximum",
+            "exclusiveMaximum",
+            "multipleOf",
+        ],
+    ),
     ("array", &["minItems", "maxItems", "uniqueItems"]),
     ("object", &["minProperties", "maxProperties"]),
 ];
@@ -21,7 +30,10 @@ pub(super) const INTRICATE: [(&str, &[&str]); 4] = [
     ("", &["not", "if", "then", "else"]),
     ("string", &["contentEncoding", "contentMediaType"]),
     ("array", &["contains", "minContains", "maxContains"]),
-    ("object", &["dependencies", "dependentRequired", "dependentSchemas"]),
+    (
+        "object",
+        &["dependencies", "dependentRequired", "dependentSchemas"],
+    ),
 ];
 
 #[derive(Default)]
@@ -45,16 +57,24 @@ impl Rules {
         for part in parts {
             for &keyword in keywords(SIMPLE) {
                 // Draft 4 makes a bound exclusive with a flag beside it.
-                let exclusive = if keyword == "minimum" { "exclusiveMinimum" } else { "exclusiveMaximum" };
-                let is_flagged = matches!(keyword, "minimum" | "maximum") && part.schema[exclusive] == true;
+                let exclusive = if keyword == "minimum" {
+                    "exclusiveMinimum"
+                } else {
+                    "exclusiveMaximum"
+                };
+                let is_flagged =
+                    matches!(keyword, "minimum" | "maximum") && part.schema[exclusive] == true;
                 match part.get(keyword) {
                     None | Some(Value::Bool(false)) => {}
                     Some(Value::Bool(true)) if keyword != "uniqueItems" => {}
-                    Some(value) => rules.tighten(if is_flagged { exclusive } else { keyword }, value),
+                    Some(value) => {
+                        rules.tighten(if is_flagged { exclusive } else { keyword }, value)
+                    }
                 }
             }
             rules.intricate.extend(
-                keywords(INTRICATE).filter_map(|&keyword| Some((keyword, part.get(keyword)?.clone()))),
+                keywords(INTRICATE)
+                    .filter_map(|&keyword| Some((keyword, part.get(keyword)?.clone()))),
             );
         }
         rules
@@ -63,7 +83,9 @@ impl Rules {
     pub(super) fn tighten(&mut self, keyword: &'static str, value: &Value) {
         let bound = |of: &str| {
             keyword.starts_with(of)
-                || keyword.strip_prefix("exclusiveM").is_some_and(|rest| rest.starts_with(&of[1..]))
+                || keyword
+                    .strip_prefix("exclusiveM")
+                    .is_some_and(|rest| rest.starts_with(&of[1..]))
         };
         let is_tighter = match self.simple.get(keyword) {
             None => true,
@@ -82,8 +104,15 @@ impl Rules {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &Value)> {
-        let simple = self.simple.iter().map(|(keyword, value)| (keyword.as_str(), value));
-        simple.chain(self.intricate.iter().map(|(keyword, value)| (*keyword, value)))
+        let simple = self
+            .simple
+            .iter()
+            .map(|(keyword, value)| (keyword.as_str(), value));
+        simple.chain(
+            self.intricate
+                .iter()
+                .map(|(keyword, value)| (*keyword, value)),
+        )
     }
 
     /// A validator for these rules alone, which tells which branch of a union a value meets.
@@ -92,17 +121,27 @@ impl Rules {
         if self.simple.is_empty() && self.intricate.is_empty() {
             return None;
         }
-        let compile = |schema: Map<_, _>| validator::compile(&schema.into(), Draft::Draft202012, true).ok();
+        let compile =
+            |schema: Map<_, _>| validator::compile(&schema.into(), Draft::Draft202012, true).ok();
         self.validator
-            .get_or_init(|| self.all_in_one().and_then(compile).or_else(|| compile(self.simple.clone())))
+            .get_or_init(|| {
+                self.all_in_one()
+                    .and_then(compile)
+                    .or_else(|| compile(self.simple.clone()))
+            })
             .as_ref()
     }
 
     /// Every rule in one schema, unless some refer to others or repeat a keyword.
     fn all_in_one(&self) -> Option<Map<String, Value>> {
-        let all: Map<_, _> =
-            self.iter().map(|(keyword, value)| (keyword.to_owned(), value.clone())).collect();
-        let stands_alone = !self.intricate.iter().any(|(_, value)| value.to_string().contains("\"$"));
+        let all: Map<_, _> = self
+            .iter()
+            .map(|(keyword, value)| (keyword.to_owned(), value.clone()))
+            .collect();
+        let stands_alone = !self
+            .intricate
+            .iter()
+            .any(|(_, value)| value.to_string().contains("\"$"));
         (stands_alone && all.len() == self.iter().count()).then_some(all)
     }
 }

@@ -24,7 +24,9 @@ impl Lowered<'_> {
     }
 
     pub fn carries(self, leaves: &[Id], carrier: Carrier) -> bool {
-        leaves.iter().any(|&leaf| self.form.carrier(self.shapes, leaf) == carrier)
+        leaves
+            .iter()
+            .any(|&leaf| self.form.carrier(self.shapes, leaf) == carrier)
     }
 
     pub fn items(self, leaves: &[Id], position: usize) -> Vec<Id> {
@@ -43,20 +45,31 @@ impl Lowered<'_> {
 
     /// Whether a null under this key could stand for a field that is left out.
     pub fn null_is_no_member(self, leaves: &[Id], key: &str) -> bool {
-        let is_left_out = |field: &Field| !field.is_required && !self.shapes.allows_null(field.shape);
-        leaves.iter().filter_map(|&leaf| self.shapes[leaf].kind.as_object()?.field(key)).any(is_left_out)
+        let is_left_out =
+            |field: &Field| !field.is_required && !self.shapes.allows_null(field.shape);
+        leaves
+            .iter()
+            .filter_map(|&leaf| self.shapes[leaf].kind.as_object()?.field(key))
+            .any(is_left_out)
     }
 
     pub fn null_is_no_item(self, leaves: &[Id], position: usize) -> bool {
         let is_left_out = |list: &List| {
             position >= list.required
-                && list.prefix.get(position).is_some_and(|&item| !self.shapes.allows_null(item))
+                && list
+                    .prefix
+                    .get(position)
+                    .is_some_and(|&item| !self.shapes.allows_null(item))
         };
-        leaves.iter().any(|&leaf| matches!(&self.shapes[leaf].kind, Kind::List(list) if is_left_out(list)))
+        leaves
+            .iter()
+            .any(|&leaf| matches!(&self.shapes[leaf].kind, Kind::List(list) if is_left_out(list)))
     }
 
     pub fn members(self, leaves: &[Id], key: &str) -> Vec<Id> {
-        let objects = leaves.iter().filter_map(|&leaf| self.shapes[leaf].kind.as_object());
+        let objects = leaves
+            .iter()
+            .filter_map(|&leaf| self.shapes[leaf].kind.as_object());
         objects.flat_map(|object| object.member(key)).collect()
     }
 }

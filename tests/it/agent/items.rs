@@ -13,8 +13,13 @@ struct Team {
 
 /// A word for each event.
 async fn events(mock: MockModel, pointer: &str, restarts: bool) -> Vec<String> {
-    let (mut items, mut words) =
-        (agent(&mock).run::<Team>("Who?").stream().items::<Person>(pointer), Vec::new());
+    let (mut items, mut words) = (
+        agent(&mock)
+            .run::<Team>("Who?")
+            .stream()
+            .items::<Person>(pointer),
+        Vec::new(),
+    );
     while let Some(event) = items.next().await {
         words.push(match event {
             Ok(ItemEvent::Item(person)) => person.name,
@@ -33,7 +38,12 @@ async fn events(mock: MockModel, pointer: &str, restarts: bool) -> Vec<String> {
 async fn an_item_comes_as_soon_as_it_closes() {
     let cut = r#"{"others": [{"name": "Cy", "age": 1}], "people": [{"name": "Ada", "age": "36"}, {"name": "Bo", "age": 3}, {"na"#;
     assert_eq!(
-        events(native().reply(Reply::text(cut).with_finish(Finish::Length)), "/people", true).await,
+        events(
+            native().reply(Reply::text(cut).with_finish(Finish::Length)),
+            "/people",
+            true
+        )
+        .await,
         ["Ada", "Bo", "TRUNCATED"]
     );
 }
@@ -45,17 +55,32 @@ async fn a_bad_item_is_never_given_and_a_reset_cannot_be_missed() {
             .answer(json!({"people": [ada(), bad(), ada()], "others": []}))
             .answer(json!({"people": [ada()], "others": []}))
     };
-    assert_eq!(events(mock(), "/people", true).await, ["Ada", "reset", "Ada", "done"]);
-    assert_eq!(events(mock(), "/people", false).await, ["Ada", "reset", "CONFIG"]);
+    assert_eq!(
+        events(mock(), "/people", true).await,
+        ["Ada", "reset", "Ada", "done"]
+    );
+    assert_eq!(
+        events(mock(), "/people", false).await,
+        ["Ada", "reset", "CONFIG"]
+    );
 }
 
 #[tokio::test]
 async fn items_that_only_a_repair_reveals_come_before_the_end() {
-    for reply in [json!({"People": [ada()], "others": []}), json!({"people": ada(), "others": []})] {
-        assert_eq!(events(native().answer(reply), "people", true).await, ["Ada", "done"]);
+    for reply in [
+        json!({"People": [ada()], "others": []}),
+        json!({"people": ada(), "others": []}),
+    ] {
+        assert_eq!(
+            events(native().answer(reply), "people", true).await,
+            ["Ada", "done"]
+        );
     }
     let digits = r#"{"people": [{"name": 1.10, "age": 1}], "others": []}"#;
-    assert_eq!(events(native().text(digits), "/people", true).await, ["1.10", "done"]);
+    assert_eq!(
+        events(native().text(digits), "/people", true).await,
+        ["1.10", "done"]
+    );
 }
 
 #[tokio::test]

@@ -28,7 +28,10 @@ struct Person {
 }
 
 fn ada() -> Person {
-    Person { name: "Ada".into(), age: 36 }
+    Person {
+        name: "Ada".into(),
+        age: 36,
+    }
 }
 
 fn good() -> Value {
@@ -48,7 +51,9 @@ fn agent(mock: &MockModel) -> Agent {
 }
 
 fn double() -> Tool {
-    Tool::new("double", "Doubles a number.", async |number: u32| Ok(number * 2))
+    Tool::new("double", "Doubles a number.", async |number: u32| {
+        Ok(number * 2)
+    })
 }
 
 fn texts(messages: &[Message]) -> Vec<&str> {
@@ -57,7 +62,14 @@ fn texts(messages: &[Message]) -> Vec<&str> {
 
 /// The last message of the latest request.
 fn last_sent(mock: &MockModel) -> String {
-    mock.requests().pop().unwrap().messages.pop().unwrap().text().into()
+    mock.requests()
+        .pop()
+        .unwrap()
+        .messages
+        .pop()
+        .unwrap()
+        .text()
+        .into()
 }
 
 /// Each call is answered once, at once and in order, and no turn is empty.

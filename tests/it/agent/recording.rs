@@ -19,7 +19,9 @@ fn echo() -> MockModel {
 
 async fn ask_all(mock: &MockModel, path: &PathBuf, prompts: &[&str]) {
     let agent = Agent::new(Recording::new(mock.clone(), path).unwrap());
-    let runs = prompts.iter().map(|prompt| tokio::spawn(agent.run::<String>(*prompt).into_future()));
+    let runs = prompts
+        .iter()
+        .map(|prompt| tokio::spawn(agent.run::<String>(*prompt).into_future()));
     for (answer, prompt) in future::join_all(runs).await.into_iter().zip(prompts) {
         assert_eq!(answer.unwrap().unwrap().output, prompt.to_uppercase());
     }
@@ -29,8 +31,11 @@ async fn ask_all(mock: &MockModel, path: &PathBuf, prompts: &[&str]) {
 async fn a_run_with_a_fallback_a_tool_and_a_correction_replays_offline() {
     let (_folder, path) = place();
     let mock = native().with_capabilities(|can| can.native_schema_with_tools = true);
-    let mock =
-        mock.error(ErrorKind::FormatRejected, "No.").tool_call("double", 2).answer(bad()).answer(ada());
+    let mock = mock
+        .error(ErrorKind::FormatRejected, "No.")
+        .tool_call("double", 2)
+        .answer(bad())
+        .answer(ada());
     let run = |model| {
         Agent::new(model)
             .tool(double())
@@ -38,16 +43,28 @@ async fn a_run_with_a_fallback_a_tool_and_a_correction_replays_offline() {
             .run::<Person>("Who?")
             .attach(Attachment::bytes("image/png", [7; 100_000]))
     };
-    let Some(Ok(Event::Done(live))) =
-        run(Recording::new(mock, &path).unwrap()).stream().collect::<Vec<_>>().await.pop()
+    let Some(Ok(Event::Done(live))) = run(Recording::new(mock, &path).unwrap())
+        .stream()
+        .collect::<Vec<_>>()
+        .await
+        .pop()
     else {
         panic!("no answer")
     };
 
     let replayed = run(Recording::replay(&path).unwrap()).await.unwrap();
     assert_eq!(format!("{replayed:?}"), format!("{live:?}"));
-    let events: Vec<_> = run(Recording::replay(&path).unwrap()).stream().collect().await;
-    assert!(events.iter().filter(|event| matches!(event, Ok(Event::Changed(_)))).count() > 4);
+    let events: Vec<_> = run(Recording::replay(&path).unwrap())
+        .stream()
+        .collect()
+        .await;
+    assert!(
+        events
+            .iter()
+            .filter(|event| matches!(event, Ok(Event::Changed(_))))
+            .count()
+            > 4
+    );
     assert!(std::fs::metadata(&path).unwrap().len() < 10_000);
 }
 
@@ -69,19 +86,39 @@ async fn no_request_is_paid_for_twice_and_a_torn_line_loses_only_itself() {
 async fn a_run_recorded_after_a_fallback_replays_on_its_own() {
     let (_folder, path) = place();
     let live = Agent::new(
-        Recording::new(native().error(ErrorKind::FormatRejected, "No.").answer(1).answer(2), &path).unwrap(),
+        Recording::new(
+            native()
+                .error(ErrorKind::FormatRejected, "No.")
+                .answer(1)
+                .answer(2),
+            &path,
+        )
+        .unwrap(),
     );
     for prompt in ["First.", "Second."] {
         live.run::<u8>(prompt).await.unwrap();
     }
-    assert_eq!(Agent::new(Recording::replay(&path).unwrap()).run::<u8>("Second.").await.unwrap().output, 2);
+    assert_eq!(
+        Agent::new(Recording::replay(&path).unwrap())
+            .run::<u8>("Second.")
+            .await
+            .unwrap()
+            .output,
+        2
+    );
 }
 
 #[tokio::test]
 async fn an_outage_is_not_recorded() {
     let (_folder, path) = place();
     let agent = Agent::new(
-        Recording::new(MockModel::new().error(ErrorKind::Unavailable, "Down.").text("Up."), &path).unwrap(),
+        Recording::new(
+            MockModel::new()
+                .error(ErrorKind::Unavailable, "Down.")
+                .text("Up."),
+            &path,
+        )
+        .unwrap(),
     );
     assert!(agent.run::<String>("Hi.").await.is_err());
     assert_eq!(agent.run::<String>("Hi.").await.unwrap().output, "Up.");
@@ -90,13 +127,24 @@ async fn an_outage_is_not_recorded() {
 #[tokio::test]
 async fn a_new_request_is_shown_beside_the_nearest() {
     let (_folder, path) = place();
-    ask_all(&echo(), &path, &["Something else entirely.", "Book a table for two on Friday."]).await;
+    ask_all(
+        &echo(),
+        &path,
+        &[
+            "Something else entirely.",
+            "Book a table for two on Friday.",
+        ],
+    )
+    .await;
     let error = Agent::new(Recording::replay(&path).unwrap())
         .run::<String>("Book a table for six on Friday.")
         .await
         .unwrap_err();
     let expected = r#"at messages[0].text it has "Book a table for six on Friday.", where the nearest has "Book a table for two on Friday.""#;
-    assert!(error.code() == "RECORDING" && error.to_string().contains(expected), "{error}");
+    assert!(
+        error.code() == "RECORDING" && error.to_string().contains(expected),
+        "{error}"
+    );
 }
 
 #[test]
@@ -107,18 +155,30 @@ fn other_files_are_refused_and_left_alone() {
         ("{\"formwork_recording\": 2}\n", "a later version"),
     ] {
         std::fs::write(file.path(), content).unwrap();
-        assert!(Recording::new(echo(), file.path()).unwrap_err().to_string().contains(why));
+        assert!(
+            Recording::new(echo(), file.path())
+                .unwrap_err()
+                .to_string()
+                .contains(why)
+        );
         assert_eq!(std::fs::read_to_string(file.path()).unwrap(), content);
     }
 }
 
 #[tokio::test]
 async fn the_first_stored_form_replays() {
-    let recording =
-        Recording::replay(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/it/stored/recording-1.jsonl")).unwrap();
+    let recording = Recording::replay(concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/tests/it/stored/recording-1.jsonl"
+    ))
+    .unwrap();
     let reply = recording.chat(&Request::new("Hi.")).await.unwrap();
     assert_eq!(
-        (&*reply.turn.text, reply.usage.output_tokens, recording.capabilities().dialect),
+        (
+            &*reply.turn.text,
+            reply.usage.output_tokens,
+            recording.capabilities().dialect
+        ),
         ("Hello.", 2, formwork::Dialect::LlamaCpp)
     );
 }

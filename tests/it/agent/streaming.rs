@@ -23,10 +23,18 @@ async fn watch<T>(mut stream: AnswerStream<T>) -> Watched<T> {
     let result = loop {
         match stream.next().await.unwrap() {
             Ok(Event::Changed(change)) => {
-                assert!(serde_json::from_value::<formwork::Change>(json!(change)).unwrap().apply(&mut copy));
+                assert!(
+                    serde_json::from_value::<formwork::Change>(json!(change))
+                        .unwrap()
+                        .apply(&mut copy)
+                );
                 assert_eq!(stream.partial(), Some(&copy));
                 let draft = drafts.last_mut().unwrap();
-                assert!(draft.last().is_none_or(|before| grows(before, &copy) && *before != copy));
+                assert!(
+                    draft
+                        .last()
+                        .is_none_or(|before| grows(before, &copy) && *before != copy)
+                );
                 draft.push(copy.clone());
             }
             Ok(Event::Reset(why)) => {
@@ -40,7 +48,12 @@ async fn watch<T>(mut stream: AnswerStream<T>) -> Watched<T> {
         }
     };
     assert!(stream.next().await.is_none());
-    Watched { drafts, resets, others, result }
+    Watched {
+        drafts,
+        resets,
+        others,
+        result,
+    }
 }
 
 /// Streams whatever the closure makes of the number of the request.
@@ -66,19 +79,29 @@ fn text(text: &str) -> Result<Chunk, ModelError> {
 }
 
 fn whole() -> [Result<Chunk, ModelError>; 2] {
-    [text(&good().to_string()), Ok(Chunk::Done(Box::new(Reply::text(good().to_string()))))]
+    [
+        text(&good().to_string()),
+        Ok(Chunk::Done(Box::new(Reply::text(good().to_string())))),
+    ]
 }
 
 #[tokio::test]
 async fn every_strategy_fills_in_corrects_and_ends_as_awaiting_does() {
-    for format in [ResponseFormat::Provider, ResponseFormat::Tool, ResponseFormat::Text] {
+    for format in [
+        ResponseFormat::Provider,
+        ResponseFormat::Tool,
+        ResponseFormat::Text,
+    ] {
         let run = || {
             agent(&MockModel::new().answer([bad()]).answer([ada()]))
                 .response_format(format)
                 .run::<Vec<Person>>("Who?")
         };
         let watched = tokio::spawn(watch(run().stream())).await.unwrap();
-        assert_eq!(format!("{:?}", watched.result), format!("{:?}", run().await));
+        assert_eq!(
+            format!("{:?}", watched.result),
+            format!("{:?}", run().await)
+        );
         assert!(
             matches!(&watched.resets[..], [Reset::Correction(problems)] if problems.to_string().contains("age"))
         );
@@ -91,15 +114,30 @@ async fn every_strategy_fills_in_corrects_and_ends_as_awaiting_does() {
 
 #[tokio::test]
 async fn prose_reasoning_and_the_wrapper_never_show() {
-    let reply =
-        r#"<think>{"value": ["draft"]}</think>As [1] says: ```json {"value": ["Tagus"]}``` [2] Atlas"#;
-    let watched = watch(agent(&native().text(reply)).run::<Vec<String>>("Rivers?").stream()).await;
+    let reply = r#"<think>{"value": ["draft"]}</think>As [1] says: ```json {"value": ["Tagus"]}``` [2] Atlas"#;
+    let watched = watch(
+        agent(&native().text(reply))
+            .run::<Vec<String>>("Rivers?")
+            .stream(),
+    )
+    .await;
     assert!(
         watched.resets.is_empty()
-            && watched.drafts[0].iter().all(|partial| grows(partial, &json!(["Tagus"])))
+            && watched.drafts[0]
+                .iter()
+                .all(|partial| grows(partial, &json!(["Tagus"])))
     );
-    let said: String =
-        watched.others.iter().map(|event| if let Event::Text(text) = event { &**text } else { "" }).collect();
+    let said: String = watched
+        .others
+        .iter()
+        .map(|event| {
+            if let Event::Text(text) = event {
+                &**text
+            } else {
+                ""
+            }
+        })
+        .collect();
     assert_eq!(said, reply);
 }
 
@@ -108,10 +146,16 @@ async fn text_before_a_tool_call_was_only_a_draft() {
     let mut reply = Reply::text(r#"{"name": "Bo"}"#).with_tool_call("double", 2);
     reply.turn.reasoning = "Hm.".into();
     let watched = watch(
-        agent(&MockModel::new().reply(reply).answer(ada())).tool(double()).run::<Person>("Who?").stream(),
+        agent(&MockModel::new().reply(reply).answer(ada()))
+            .tool(double())
+            .run::<Person>("Who?")
+            .stream(),
     )
     .await;
-    assert_eq!((watched.resets, watched.drafts[1].last()), (vec![Reset::Draft], Some(&good())));
+    assert_eq!(
+        (watched.resets, watched.drafts[1].last()),
+        (vec![Reset::Draft], Some(&good()))
+    );
     assert!(
         matches!(&watched.others[..], [Event::Reasoning(_), .., Event::ToolCall(call), Event::ToolResult(result)] if call.id == result.call_id && result.content == "4")
     );
@@ -120,7 +164,12 @@ async fn text_before_a_tool_call_was_only_a_draft() {
 #[tokio::test]
 async fn plain_text_is_its_own_partial() {
     for reply in ["Good day.", " <think>Be polite.</think>\n\nGood day."] {
-        let watched = watch(agent(&MockModel::new().text(reply)).run::<String>("Hi.").stream()).await;
+        let watched = watch(
+            agent(&MockModel::new().text(reply))
+                .run::<String>("Hi.")
+                .stream(),
+        )
+        .await;
         assert_eq!(watched.drafts, [["Good", "Good day", "Good day."]]);
         assert_eq!(watched.result.unwrap().output, "Good day.");
     }
@@ -136,30 +185,52 @@ async fn a_model_that_cannot_stream_still_works() {
         }
     }
     let watched = watch(Agent::new(Whole).run::<Person>("Who?").stream()).await;
-    assert_eq!((watched.drafts[0].last(), watched.result.unwrap().output), (Some(&good()), ada()));
+    assert_eq!(
+        (watched.drafts[0].last(), watched.result.unwrap().output),
+        (Some(&good()), ada())
+    );
 }
 
 #[tokio::test]
 async fn a_retried_request_resets_and_a_broken_one_fails() {
     let retried = scripted(|_| {
-        stream::iter([text(r#"{"name": "Bo"#), Ok(Chunk::Restart)]).chain(stream::iter(whole())).boxed()
+        stream::iter([text(r#"{"name": "Bo"#), Ok(Chunk::Restart)])
+            .chain(stream::iter(whole()))
+            .boxed()
     });
     let watched = watch(retried.run::<Person>("Who?").stream()).await;
-    assert_eq!((watched.resets, watched.result.unwrap().attempts), (vec![Reset::Retry], 1));
+    assert_eq!(
+        (watched.resets, watched.result.unwrap().attempts),
+        (vec![Reset::Retry], 1)
+    );
 
     let broken = scripted(|_| stream::iter(whole()).take(1).boxed());
-    let error = watch(broken.run::<Person>("Who?").stream()).await.result.unwrap_err();
-    assert_eq!((error.code(), error.text()), ("CONNECTION", &*good().to_string()));
+    let error = watch(broken.run::<Person>("Who?").stream())
+        .await
+        .result
+        .unwrap_err();
+    assert_eq!(
+        (error.code(), error.text()),
+        ("CONNECTION", &*good().to_string())
+    );
 }
 
 #[tokio::test]
 async fn endless_whitespace_is_a_failed_attempt() {
     let agent = scripted(|request| match request {
-        0 => stream::iter([text(r#"{"name": "Ada","#)]).chain(stream::repeat_with(|| text(" \n"))).boxed(),
+        0 => stream::iter([text(r#"{"name": "Ada","#)])
+            .chain(stream::repeat_with(|| text(" \n")))
+            .boxed(),
         _ => stream::iter(whole()).boxed(),
     });
-    let answer = watch(agent.run::<Person>("Who?").stream()).await.result.unwrap();
-    assert_eq!((answer.attempts, &*answer.failed_attempts[0].text), (2, r#"{"name": "Ada","#));
+    let answer = watch(agent.run::<Person>("Who?").stream())
+        .await
+        .result
+        .unwrap();
+    assert_eq!(
+        (answer.attempts, &*answer.failed_attempts[0].text),
+        (2, r#"{"name": "Ada","#)
+    );
 }
 
 #[tokio::test]
@@ -168,7 +239,9 @@ async fn a_slow_consumer_slows_the_read() {
     let count = read.clone();
     let agent = scripted(move |_| {
         let count = count.clone();
-        stream::repeat_with(|| text("word ")).inspect(move |_| _ = count.fetch_add(1, SeqCst)).boxed()
+        stream::repeat_with(|| text("word "))
+            .inspect(move |_| _ = count.fetch_add(1, SeqCst))
+            .boxed()
     });
     let mut stream = agent.run::<Person>("Who?").stream();
     for _ in 0..10 {
@@ -193,7 +266,16 @@ async fn a_partial_reads_as_a_struct_of_options() {
     seen.dedup();
     assert_eq!(
         seen[..2],
-        [SoFar { host: None, note: None }, SoFar { host: "1:2:3:4:5:6:7:8".parse().ok(), note: None }]
+        [
+            SoFar {
+                host: None,
+                note: None
+            },
+            SoFar {
+                host: "1:2:3:4:5:6:7:8".parse().ok(),
+                note: None
+            }
+        ]
     );
     assert!(seen.len() > 3 && stream.partial_as::<u8>().is_err());
 }

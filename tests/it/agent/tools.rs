@@ -9,7 +9,11 @@ use formwork::{Context, MockModel, Rejection, Retry, Tool};
 use super::*;
 
 fn calls(name: &str, arguments: impl IntoIterator<Item = u64>) -> Reply {
-    arguments.into_iter().fold(Reply::default(), |reply, argument| reply.with_tool_call(name, argument))
+    arguments
+        .into_iter()
+        .fold(Reply::default(), |reply, argument| {
+            reply.with_tool_call(name, argument)
+        })
 }
 
 #[tokio::test(start_paused = true)]
@@ -23,8 +27,15 @@ async fn calls_run_together_up_to_the_limit_and_keep_their_order() {
         running.fetch_sub(1, SeqCst);
         Ok(seconds)
     });
-    let mock = MockModel::new().reply(calls("wait", [9, 1, 5, 2, 3])).answer(ada());
-    let answer = agent(&mock).tool(wait).max_concurrent_tools(3).run::<Person>("Go.").await.unwrap();
+    let mock = MockModel::new()
+        .reply(calls("wait", [9, 1, 5, 2, 3]))
+        .answer(ada());
+    let answer = agent(&mock)
+        .tool(wait)
+        .max_concurrent_tools(3)
+        .run::<Person>("Go.")
+        .await
+        .unwrap();
     assert_eq!(texts(&answer.messages)[2..7], ["9", "1", "5", "2", "3"]);
     assert_eq!((counts[1].load(SeqCst), answer.attempts), (3, 1));
     assert_valid_history(&answer.messages);
@@ -32,7 +43,9 @@ async fn calls_run_together_up_to_the_limit_and_keep_their_order() {
 
 #[tokio::test]
 async fn what_the_model_can_mend_goes_back_to_it() {
-    let picky = Tool::new("picky", "Refuses.", async |(): ()| Err::<(), _>(Retry::new("Not now.").into()));
+    let picky = Tool::new("picky", "Refuses.", async |(): ()| {
+        Err::<(), _>(Retry::new("Not now.").into())
+    });
     let greet = Tool::new("greet", "Greets.", async |person: Person| {
         Ok(format!("Hi \"{}\" {}", person.name, person.age))
     });
@@ -53,18 +66,32 @@ async fn what_the_model_can_mend_goes_back_to_it() {
         "Not now.",
         r#"Error: there is no tool named "gone". The tools are "greet", "picky", "structured_response"."#,
     ];
-    assert_eq!((&texts(&answer.messages)[2..6], answer.attempts), (&expected[..], 1));
+    assert_eq!(
+        (&texts(&answer.messages)[2..6], answer.attempts),
+        (&expected[..], 1)
+    );
 }
 
 #[tokio::test]
 async fn any_other_error_ends_the_run_and_is_its_source() {
     async fn read(number: u64) -> Result<u64, Rejection> {
-        if number == 2 { Err(std::io::Error::other("disk gone"))? } else { Ok(number) }
+        if number == 2 {
+            Err(std::io::Error::other("disk gone"))?
+        } else {
+            Ok(number)
+        }
     }
-    let agent =
-        agent(&MockModel::new().reply(calls("read", [1, 2, 3]))).tool(Tool::new("read", "Reads.", read));
-    let error = agent.max_concurrent_tools(1).run::<Person>("Go.").await.unwrap_err();
-    assert_eq!((error.code(), &*error.to_string()), ("TOOL_FAILED", r#"the tool "read" failed: disk gone"#));
+    let agent = agent(&MockModel::new().reply(calls("read", [1, 2, 3])))
+        .tool(Tool::new("read", "Reads.", read));
+    let error = agent
+        .max_concurrent_tools(1)
+        .run::<Person>("Go.")
+        .await
+        .unwrap_err();
+    assert_eq!(
+        (error.code(), &*error.to_string()),
+        ("TOOL_FAILED", r#"the tool "read" failed: disk gone"#)
+    );
     assert!(error.source().unwrap().is::<std::io::Error>());
     assert_eq!(error.messages()[2].text(), "1");
     assert_valid_history(error.messages());
@@ -72,11 +99,22 @@ async fn any_other_error_ends_the_run_and_is_its_source() {
 
 #[tokio::test]
 async fn calls_beside_an_answer_run_only_if_it_fails() {
-    let beside = |answer| Reply::default().with_tool_call("double", 4).with_tool_call(ANSWER, answer);
+    let beside = |answer| {
+        Reply::default()
+            .with_tool_call("double", 4)
+            .with_tool_call(ANSWER, answer)
+    };
     let mock = MockModel::new().reply(beside(bad())).reply(beside(good()));
-    let answer = agent(&mock).tool(double()).run::<Person>("Go.").await.unwrap();
+    let answer = agent(&mock)
+        .tool(double())
+        .run::<Person>("Go.")
+        .await
+        .unwrap();
     let texts = texts(&answer.messages);
-    assert_eq!((texts[2], texts[5].starts_with("Not run"), texts[6]), ("8", true, "Answer accepted."));
+    assert_eq!(
+        (texts[2], texts[5].starts_with("Not run"), texts[6]),
+        ("8", true, "Answer accepted.")
+    );
     assert_valid_history(&answer.messages);
 }
 
@@ -84,12 +122,18 @@ async fn calls_beside_an_answer_run_only_if_it_fails() {
 async fn tools_see_the_state_of_their_own_run() {
     let mock = MockModel::new().respond(|request| {
         Ok(match request.messages.len() {
-            1 => Reply::default().with_tool_call("whose", "{}").with_tool_call("step", "{}"),
+            1 => Reply::default()
+                .with_tool_call("whose", "{}")
+                .with_tool_call("step", "{}"),
             _ => Reply::text(texts(&request.messages)[2..].join(" ")),
         })
     });
     let agent = agent(&mock)
-        .tool(Tool::new("step", "The step.", async |cx: &Context, (): ()| Ok(cx.step)))
+        .tool(Tool::new(
+            "step",
+            "The step.",
+            async |cx: &Context, (): ()| Ok(cx.step),
+        ))
         .needs::<String>()
         .tool(Tool::from_schema(
             "whose",
@@ -97,8 +141,8 @@ async fn tools_see_the_state_of_their_own_run() {
             json!({"type": "object"}),
             async |cx: &Context<String>, _: Value| Ok(cx.deps.clone()),
         ));
-    let runs =
-        ["ann", "bo"].map(|user| tokio::spawn(agent.with(user.into()).run::<String>("Go.").into_future()));
+    let runs = ["ann", "bo"]
+        .map(|user| tokio::spawn(agent.with(user.into()).run::<String>("Go.").into_future()));
     for (run, expected) in runs.into_iter().zip(["ann 1", "bo 1"]) {
         assert_eq!(run.await.unwrap().unwrap().output, expected);
     }
@@ -108,19 +152,41 @@ async fn tools_see_the_state_of_their_own_run() {
 async fn mistakes_are_named_before_any_call() {
     let mock = MockModel::new();
     let named = |name: &str| Tool::new(name, "", async |(): ()| Ok(()));
-    let broken =
-        Tool::from_schema("find", "", json!({"properties": {"a": {"type": 1}}}), async |_: Value| Ok(()));
+    let broken = Tool::from_schema(
+        "find",
+        "",
+        json!({"properties": {"a": {"type": 1}}}),
+        async |_: Value| Ok(()),
+    );
     let cases = [
-        (agent(&mock).tool(double()).tool(double()), r#"two tools are named "double""#),
-        (agent(&mock).tool(named("look up")), r#"the tool name "look up" must be"#),
-        (agent(&mock).tool(named(ANSWER)), "a tool and the output are both named"),
-        (agent(&mock).tool(broken), r#"the tool "find" has an invalid schema at #/properties/a/type"#),
-        (agent(&mock).max_attempts(0), "`max_attempts` must be at least 1"),
+        (
+            agent(&mock).tool(double()).tool(double()),
+            r#"two tools are named "double""#,
+        ),
+        (
+            agent(&mock).tool(named("look up")),
+            r#"the tool name "look up" must be"#,
+        ),
+        (
+            agent(&mock).tool(named(ANSWER)),
+            "a tool and the output are both named",
+        ),
+        (
+            agent(&mock).tool(broken),
+            r#"the tool "find" has an invalid schema at #/properties/a/type"#,
+        ),
+        (
+            agent(&mock).max_attempts(0),
+            "`max_attempts` must be at least 1",
+        ),
         (agent(&mock).temperature(f64::NAN), "`temperature` must be"),
     ];
     for (agent, expected) in cases {
         let error = agent.run::<Person>("Go.").await.unwrap_err();
-        assert!(error.code() == "CONFIG" && error.to_string().starts_with(expected), "{error}");
+        assert!(
+            error.code() == "CONFIG" && error.to_string().starts_with(expected),
+            "{error}"
+        );
     }
     assert!(mock.requests().is_empty());
 }

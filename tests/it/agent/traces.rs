@@ -47,6 +47,9 @@ async fn spans_have_the_standard_names_and_content_only_on_request() {
         assert!(quiet.contains(name), "{name} is not in {quiet}");
     }
     for content in ["Whisper", "secret", "7654321", "15308642", "hush", "Ada"] {
-        assert!(!quiet.contains(content) && loud.contains(content), "{content}");
+        assert!(
+            !quiet.contains(content) && loud.contains(content),
+            "{content}"
+        );
     }
 }

@@ -12,11 +12,13 @@ async fn validators_run_in_order_and_the_first_retry_ends_the_attempt() {
         .needs::<u32>()
         .with(100)
         .run::<u32>("Pick.")
-        .validate(
-            |_, number| {
-                if number % 2 == 0 { Ok(number * 10) } else { Err(Retry::new("Make it even.").into()) }
-            },
-        )
+        .validate(|_, number| {
+            if number % 2 == 0 {
+                Ok(number * 10)
+            } else {
+                Err(Retry::new("Make it even.").into())
+            }
+        })
         .validate_async(async |cx, number| {
             tokio::task::yield_now().await;
             assert_eq!((cx.step, cx.attempt, cx.usage.requests), (3, 2, 3));
@@ -24,7 +26,13 @@ async fn validators_run_in_order_and_the_first_retry_ends_the_attempt() {
         })
         .await
         .unwrap();
-    assert_eq!((answer.output, &*answer.failed_attempts[0].problems.to_string()), (140, "Make it even."));
+    assert_eq!(
+        (
+            answer.output,
+            &*answer.failed_attempts[0].problems.to_string()
+        ),
+        (140, "Make it even.")
+    );
     assert_eq!(
         last_sent(&mock),
         r#"Error: invalid "structured_response": Make it even. Fix the arguments and call again."#
@@ -34,7 +42,10 @@ async fn validators_run_in_order_and_the_first_retry_ends_the_attempt() {
 #[tokio::test]
 async fn an_error_in_a_validator_ends_the_run() {
     let run = agent(&MockModel::new().text("many")).run::<String>("How many?");
-    let error = run.validate(|_, text| Ok(text.parse::<u8>()?.to_string())).await.unwrap_err();
+    let error = run
+        .validate(|_, text| Ok(text.parse::<u8>()?.to_string()))
+        .await
+        .unwrap_err();
     assert_eq!((error.code(), error.text()), ("VALIDATOR_FAILED", "many"));
     assert!(error.source().unwrap().is::<std::num::ParseIntError>());
 }
@@ -42,6 +53,9 @@ async fn an_error_in_a_validator_ends_the_run() {
 #[tokio::test]
 async fn an_anyhow_error_converts_too() {
     let run = agent(&MockModel::new().answer(1)).run::<u8>("Pick.");
-    let error = run.validate(|_, _| Err(anyhow::anyhow!("no database"))?).await.unwrap_err();
+    let error = run
+        .validate(|_, _| Err(anyhow::anyhow!("no database"))?)
+        .await
+        .unwrap_err();
     assert_eq!(error.to_string(), "a validator failed: no database");
 }

@@ -7,7 +7,10 @@ async fn nothing_unset_is_sent() {
     let server = Server::script([says("Hello.")]).await;
     model("openai-chat", &server).chat(&hello()).await.unwrap();
     let request = &server.requests()[0];
-    assert_eq!(request.body, r#"{"model":"m","messages":[{"role":"user","content":"Hi."}]}"#);
+    assert_eq!(
+        request.body,
+        r#"{"model":"m","messages":[{"role":"user","content":"Hi."}]}"#
+    );
     assert_eq!(request.target, "/chat/completions");
     assert_eq!(request.headers["authorization"], format!("Bearer {KEY}"));
 }
@@ -49,9 +52,15 @@ async fn everything_set_is_sent() {
 async fn loose_and_raw_formats_are_sent_as_they_are() {
     let mut request = hello();
     request.response_format = format(false);
-    assert_eq!(sent("groq", &request).await["response_format"]["json_schema"]["strict"], false);
+    assert_eq!(
+        sent("groq", &request).await["response_format"]["json_schema"]["strict"],
+        false
+    );
     request.response_format = Some(Format::Raw(json!({"type": "json_object"})));
-    assert_eq!(sent("groq", &request).await["response_format"], json!({"type": "json_object"}));
+    assert_eq!(
+        sent("groq", &request).await["response_format"],
+        json!({"type": "json_object"})
+    );
 }
 
 #[tokio::test]
@@ -62,13 +71,19 @@ async fn quirks_shape_the_request() {
 
     let deepseek = sent("deepseek", &request).await;
     assert_eq!(
-        (&deepseek["max_tokens"], &deepseek["messages"][2]["reasoning_content"]),
+        (
+            &deepseek["max_tokens"],
+            &deepseek["messages"][2]["reasoning_content"]
+        ),
         (&json!(99), &json!(""))
     );
     assert_eq!(deepseek["tools"][0]["function"].get("strict"), None);
 
     let mistral = sent("mistral", &request).await;
-    assert_eq!(mistral["messages"][5], json!({"role": "assistant", "content": "OK"}));
+    assert_eq!(
+        mistral["messages"][5],
+        json!({"role": "assistant", "content": "OK"})
+    );
     assert_eq!(mistral["messages"][2].get("reasoning_content"), None);
 }
 
@@ -90,10 +105,27 @@ async fn a_reply_is_read() {
         },
     });
     let reply = read("openai-chat", body).await;
-    assert_eq!((&*reply.turn.text, &*reply.turn.reasoning, &reply.turn.native), ("Sure.", "Hm.", &None));
-    assert_eq!(calls(&reply), [["a", "find", r#"{"n": 1}"#], ["", "find", "{}"], ["", "list", r#"{"n":2}"#]]);
+    assert_eq!(
+        (
+            &*reply.turn.text,
+            &*reply.turn.reasoning,
+            &reply.turn.native
+        ),
+        ("Sure.", "Hm.", &None)
+    );
+    assert_eq!(
+        calls(&reply),
+        [
+            ["a", "find", r#"{"n": 1}"#],
+            ["", "find", "{}"],
+            ["", "list", r#"{"n":2}"#]
+        ]
+    );
     assert_eq!(tokens(reply.usage), [10, 4, 3, 5, 2]);
-    assert_eq!((reply.id.as_deref(), reply.model.as_deref()), (Some("r1"), Some("m-1")));
+    assert_eq!(
+        (reply.id.as_deref(), reply.model.as_deref()),
+        (Some("r1"), Some("m-1"))
+    );
 }
 
 #[tokio::test]
@@ -103,25 +135,43 @@ async fn typed_content_is_split_into_text_and_reasoning() {
         {"type": "reference", "text": "[1]"},
         {"type": "text", "text": "Yes."},
     ]);
-    let turn = read("mistral", completion(json!({"content": content}))).await.turn;
+    let turn = read("mistral", completion(json!({"content": content})))
+        .await
+        .turn;
     assert_eq!((&*turn.text, &*turn.reasoning), ("Yes.", "Hm."));
 }
 
 #[tokio::test]
 async fn finishes_are_told_apart() {
     let finish = async |reason: &str, message: Value| {
-        read("groq", json!({"choices": [{"message": message, "finish_reason": reason}]})).await.finish
+        read(
+            "groq",
+            json!({"choices": [{"message": message, "finish_reason": reason}]}),
+        )
+        .await
+        .finish
     };
     assert_eq!(finish("length", json!({})).await, Finish::Length);
-    assert_eq!(finish("stop", json!({"refusal": "No."})).await, Finish::Refusal("No.".into()));
-    assert!(matches!(finish("content_filter", json!({})).await, Finish::Refusal(_)));
-    assert_eq!(finish("bored", json!({})).await, Finish::Other("bored".into()));
+    assert_eq!(
+        finish("stop", json!({"refusal": "No."})).await,
+        Finish::Refusal("No.".into())
+    );
+    assert!(matches!(
+        finish("content_filter", json!({})).await,
+        Finish::Refusal(_)
+    ));
+    assert_eq!(
+        finish("bored", json!({})).await,
+        Finish::Other("bored".into())
+    );
 }
 
 #[tokio::test]
 async fn signed_reasoning_goes_back_to_its_own_vendor_only() {
-    let (details, extra) =
-        (json!([{"type": "reasoning.encrypted", "data": "d"}]), json!({"google": {"sig": "s"}}));
+    let (details, extra) = (
+        json!([{"type": "reasoning.encrypted", "data": "d"}]),
+        json!({"google": {"sig": "s"}}),
+    );
     let call = json!({
         "type": "function", "id": "a", "function": {"name": "find", "arguments": "{}"}, "extra_content": extra,
     });
@@ -129,10 +179,16 @@ async fn signed_reasoning_goes_back_to_its_own_vendor_only() {
         "role": "assistant", "tool_calls": [call], "reasoning_details": details, "extra_content": extra,
     });
     let reply = read("together", completion(message.clone())).await;
-    assert_eq!(sent_after("together", reply.clone()).await["messages"][1], message);
+    assert_eq!(
+        sent_after("together", reply.clone()).await["messages"][1],
+        message
+    );
 
     let elsewhere = sent_after("groq", reply).await.to_string();
-    assert!(!elsewhere.contains("reasoning_details") && !elsewhere.contains("extra_content"), "{elsewhere}");
+    assert!(
+        !elsewhere.contains("reasoning_details") && !elsewhere.contains("extra_content"),
+        "{elsewhere}"
+    );
 }
 
 #[tokio::test]
@@ -156,18 +212,38 @@ async fn a_stream_is_read() {
     let (first, second) = (arguments(0, "{\"n\""), arguments(0, ":1}"));
     assert_eq!(
         chunks,
-        [Chunk::Reasoning("Hm.".into()), text("Grüße"), begins(0, "find"), begins(1, "list"), first, second]
+        [
+            Chunk::Reasoning("Hm.".into()),
+            text("Grüße"),
+            begins(0, "find"),
+            begins(1, "list"),
+            first,
+            second
+        ]
     );
-    assert_eq!(calls(&reply), [["a", "find", r#"{"n":1}"#], ["b", "list", "{}"]]);
-    assert_eq!((tokens(reply.usage), reply.finish), ([9, 0, 0, 4, 0], Finish::Length));
+    assert_eq!(
+        calls(&reply),
+        [["a", "find", r#"{"n":1}"#], ["b", "list", "{}"]]
+    );
+    assert_eq!(
+        (tokens(reply.usage), reply.finish),
+        ([9, 0, 0, 4, 0], Finish::Length)
+    );
 }
 
 #[tokio::test]
 async fn streamed_calls_that_share_an_index_stay_apart() {
-    for (ids, index) in [(["a", "b"], json!(0)), (["a", "b"], json!(null)), (["", ""], json!(0))] {
-        let call = |id| json!({"index": index, "id": id, "function": {"name": "find", "arguments": "{}"}});
-        let events =
-            ids.map(|id| delta(json!({"tool_calls": [call(id)]}))).into_iter().chain(["[DONE]".into()]);
+    for (ids, index) in [
+        (["a", "b"], json!(0)),
+        (["a", "b"], json!(null)),
+        (["", ""], json!(0)),
+    ] {
+        let call =
+            |id| json!({"index": index, "id": id, "function": {"name": "find", "arguments": "{}"}});
+        let events = ids
+            .map(|id| delta(json!({"tool_calls": [call(id)]})))
+            .into_iter()
+            .chain(["[DONE]".into()]);
         let (_, reply) = read_stream("together", Response::events(events)).await;
         assert_eq!(calls(&reply), ids.map(|id| [id, "find", "{}"]));
     }
@@ -175,23 +251,35 @@ async fn streamed_calls_that_share_an_index_stay_apart() {
 
 #[tokio::test]
 async fn streamed_reasoning_details_are_joined() {
-    let detail =
-        |text, signature| json!({"type": "reasoning.text", "index": 0, "text": text, "signature": signature});
+    let detail = |text, signature| json!({"type": "reasoning.text", "index": 0, "text": text, "signature": signature});
     let events = [detail("One, ", ""), detail("two.", ""), detail("", "sig")]
         .map(|detail| delta(json!({"reasoning_details": [detail]})))
         .into_iter()
         .chain([delta(json!({"content": "Three."})), "[DONE]".into()]);
     let (_, reply) = read_stream("openrouter", Response::events(events)).await;
     let body = sent_after("openrouter", reply).await;
-    assert_eq!(body["messages"][1]["reasoning_details"], json!([detail("One, two.", "sig")]));
+    assert_eq!(
+        body["messages"][1]["reasoning_details"],
+        json!([detail("One, two.", "sig")])
+    );
 }
 
 #[tokio::test]
 async fn usage_is_asked_for_only_where_it_must_be() {
-    for (vendor, options) in [("openai-chat", json!({"include_usage": true})), ("mistral", Value::Null)] {
+    for (vendor, options) in [
+        ("openai-chat", json!({"include_usage": true})),
+        ("mistral", Value::Null),
+    ] {
         let server = Server::script([says("Hello.")]).await;
-        model(vendor, &server).stream(&hello()).try_collect::<Vec<_>>().await.unwrap();
+        model(vendor, &server)
+            .stream(&hello())
+            .try_collect::<Vec<_>>()
+            .await
+            .unwrap();
         let body = server.requests()[0].json();
-        assert_eq!((&body["stream"], &body["stream_options"]), (&json!(true), &options));
+        assert_eq!(
+            (&body["stream"], &body["stream_options"]),
+            (&json!(true), &options)
+        );
     }
 }

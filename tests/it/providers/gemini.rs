@@ -12,7 +12,10 @@ fn candidate(parts: Value, finish: Option<&str>) -> Value {
 #[tokio::test]
 async fn nothing_unset_is_sent() {
     let contents = json!([{"role": "user", "parts": [{"text": "Hi."}]}]);
-    assert_eq!(sent("gemini", &hello()).await, json!({"contents": contents}));
+    assert_eq!(
+        sent("gemini", &hello()).await,
+        json!({"contents": contents})
+    );
 }
 
 #[tokio::test]
@@ -54,14 +57,31 @@ async fn everything_set_is_sent() {
 #[tokio::test]
 async fn a_name_goes_into_the_url_as_text() {
     let server = Server::script([Response::json(candidate(json!([]), Some("STOP")))]).await;
-    let named =
-        |name| Provider::builder(Preset::named("gemini").unwrap(), name).base_url(server.url()).api_key(KEY);
-    named("models/flash").build().unwrap().chat(&hello()).await.unwrap();
-    named("../a b?c#d%").build().unwrap().stream(&hello()).try_collect::<Vec<_>>().await.unwrap();
+    let named = |name| {
+        Provider::builder(Preset::named("gemini").unwrap(), name)
+            .base_url(server.url())
+            .api_key(KEY)
+    };
+    named("models/flash")
+        .build()
+        .unwrap()
+        .chat(&hello())
+        .await
+        .unwrap();
+    named("../a b?c#d%")
+        .build()
+        .unwrap()
+        .stream(&hello())
+        .try_collect::<Vec<_>>()
+        .await
+        .unwrap();
 
     let requests = server.requests();
     assert_eq!(requests[0].target, "/v1beta/models/flash:generateContent");
-    assert_eq!(requests[1].target, "/v1beta/models/..%2Fa%20b%3Fc%23d%25:streamGenerateContent?alt=sse");
+    assert_eq!(
+        requests[1].target,
+        "/v1beta/models/..%2Fa%20b%3Fc%23d%25:streamGenerateContent?alt=sse"
+    );
     assert_eq!(requests[0].headers["x-goog-api-key"], KEY);
 }
 
@@ -75,8 +95,14 @@ async fn signatures_stay_on_their_parts_when_ids_are_given_later() {
         {"thoughtSignature": "s3"},
     ]);
     let mut reply = read("gemini", candidate(parts, Some("STOP"))).await;
-    assert_eq!((&*reply.turn.text, &*reply.turn.reasoning), ("One, two.", "Hm."));
-    assert_eq!((calls(&reply), tokens(reply.usage)), (vec![["", "find", "{}"]], [10, 4, 0, 5, 2]));
+    assert_eq!(
+        (&*reply.turn.text, &*reply.turn.reasoning),
+        ("One, two.", "Hm.")
+    );
+    assert_eq!(
+        (calls(&reply), tokens(reply.usage)),
+        (vec![["", "find", "{}"]], [10, 4, 0, 5, 2])
+    );
 
     reply.turn.tool_calls[0].id = "later".into();
     let expected = json!([
@@ -85,19 +111,38 @@ async fn signatures_stay_on_their_parts_when_ids_are_given_later() {
         {"functionCall": {"id": "later", "name": "find", "args": {}}, "thoughtSignature": "s2"},
         {"thoughtSignature": "s3"},
     ]);
-    assert_eq!(sent_after("gemini", reply).await["contents"][1]["parts"], expected);
+    assert_eq!(
+        sent_after("gemini", reply).await["contents"][1]["parts"],
+        expected
+    );
 }
 
 #[tokio::test]
 async fn finishes_are_told_apart() {
-    let finish =
-        async |reason| read("gemini", json!({"candidates": [{"finishReason": reason}]})).await.finish;
+    let finish = async |reason| {
+        read("gemini", json!({"candidates": [{"finishReason": reason}]}))
+            .await
+            .finish
+    };
     assert_eq!(finish("MAX_TOKENS").await, Finish::Length);
-    assert_eq!(finish("SAFETY").await, Finish::Refusal("a filter blocked the reply (SAFETY).".into()));
-    assert_eq!(finish("LANGUAGE").await, Finish::Interrupted("LANGUAGE".into()));
+    assert_eq!(
+        finish("SAFETY").await,
+        Finish::Refusal("a filter blocked the reply (SAFETY).".into())
+    );
+    assert_eq!(
+        finish("LANGUAGE").await,
+        Finish::Interrupted("LANGUAGE".into())
+    );
 
-    let blocked = read("gemini", json!({"promptFeedback": {"blockReason": "OTHER"}})).await;
-    assert_eq!(blocked.finish, Finish::Refusal("a filter blocked the prompt (OTHER).".into()));
+    let blocked = read(
+        "gemini",
+        json!({"promptFeedback": {"blockReason": "OTHER"}}),
+    )
+    .await;
+    assert_eq!(
+        blocked.finish,
+        Finish::Refusal("a filter blocked the prompt (OTHER).".into())
+    );
 }
 
 #[tokio::test]
@@ -116,8 +161,15 @@ async fn a_stream_is_read() {
         candidate(json!([{"text": "", "thoughtSignature": "s"}]), Some("STOP")),
     ];
     let pieces = events.map(|event| format!("data: {event}\r\n\r\n").into_bytes());
-    let (chunks, reply) = read_stream("gemini", Response::new("text/event-stream", pieces.into())).await;
-    assert_eq!((chunks, tokens(reply.usage)), (vec![text("One, "), text("two.")], [10, 4, 0, 5, 2]));
+    let (chunks, reply) =
+        read_stream("gemini", Response::new("text/event-stream", pieces.into())).await;
+    assert_eq!(
+        (chunks, tokens(reply.usage)),
+        (vec![text("One, "), text("two.")], [10, 4, 0, 5, 2])
+    );
     let expected = json!([{"text": "One, two."}, {"text": "", "thoughtSignature": "s"}]);
-    assert_eq!(sent_after("gemini", reply).await["contents"][1]["parts"], expected);
+    assert_eq!(
+        sent_after("gemini", reply).await["contents"][1]["parts"],
+        expected
+    );
 }

@@ -28,8 +28,17 @@ async fn only_the_cap_is_sent_unset() {
     model("anthropic", &server).chat(&hello()).await.unwrap();
     let request = &server.requests()[0];
     let messages = json!([{"role": "user", "content": [said("Hi.")]}]);
-    assert_eq!(request.json(), json!({"model": "m", "max_tokens": 16384, "messages": messages}));
-    assert_eq!((&*request.headers["x-api-key"], &*request.headers["anthropic-version"]), (KEY, "2023-06-01"));
+    assert_eq!(
+        request.json(),
+        json!({"model": "m", "max_tokens": 16384, "messages": messages})
+    );
+    assert_eq!(
+        (
+            &*request.headers["x-api-key"],
+            &*request.headers["anthropic-version"]
+        ),
+        (KEY, "2023-06-01")
+    );
 }
 
 #[tokio::test]
@@ -87,20 +96,29 @@ async fn a_reply_is_read_and_goes_back_as_it_came() {
         tool_use("toolu_1", json!({"n": 1})),
     ]);
     let reply = read("anthropic", message(content.clone())).await;
-    assert_eq!((&*reply.turn.text, &*reply.turn.reasoning), ("One, two.", "Hm."));
+    assert_eq!(
+        (&*reply.turn.text, &*reply.turn.reasoning),
+        ("One, two.", "Hm.")
+    );
     assert_eq!(
         (calls(&reply), tokens(reply.usage)),
         (vec![["toolu_1", "find", r#"{"n":1}"#]], [12, 4, 5, 6, 2])
     );
-    assert_eq!(sent_after("anthropic", reply).await["messages"][1]["content"], content);
+    assert_eq!(
+        sent_after("anthropic", reply).await["messages"][1]["content"],
+        content
+    );
 }
 
 #[tokio::test]
 async fn arguments_keep_their_text() {
     let input = r#"{"n": 123456789012345678901234567890, "n": 1.0}"#;
-    let body =
-        format!(r#"{{"content": [{{"type": "tool_use", "id": "a", "name": "find", "input": {input}}}]}}"#);
-    let reply = outcome("anthropic", &hello(), Response::json(body)).await.unwrap();
+    let body = format!(
+        r#"{{"content": [{{"type": "tool_use", "id": "a", "name": "find", "input": {input}}}]}}"#
+    );
+    let reply = outcome("anthropic", &hello(), Response::json(body))
+        .await
+        .unwrap();
     assert_eq!(calls(&reply), [["a", "find", input]]);
 }
 
@@ -109,19 +127,35 @@ async fn under_a_native_schema_the_last_text_is_the_answer() {
     let mut request = hello();
     request.response_format = format(true);
     let content = json!([said(r#"{"draft": 1}"#), thinking(), said("{}")]);
-    let reply = outcome("anthropic", &request, Response::json(message(content.clone()))).await.unwrap();
+    let reply = outcome(
+        "anthropic",
+        &request,
+        Response::json(message(content.clone())),
+    )
+    .await
+    .unwrap();
     assert_eq!(reply.turn.text, "{}");
     follow(&mut request, reply);
-    assert_eq!(sent("anthropic", &request).await["messages"][1]["content"], content);
+    assert_eq!(
+        sent("anthropic", &request).await["messages"][1]["content"],
+        content
+    );
 }
 
 #[tokio::test]
 async fn thinking_is_dropped_once_what_came_before_it_changes() {
     let thoughtful = Response::json(message(json!([thinking(), said("Yes.")])));
-    let thoughts =
-        async |request: &Request| sent("anthropic", request).await.to_string().matches("signature").count();
+    let thoughts = async |request: &Request| {
+        sent("anthropic", request)
+            .await
+            .to_string()
+            .matches("signature")
+            .count()
+    };
     let go_on = async |request: &mut Request| {
-        let reply = outcome("anthropic", request, thoughtful.clone()).await.unwrap();
+        let reply = outcome("anthropic", request, thoughtful.clone())
+            .await
+            .unwrap();
         follow(request, reply);
         request.messages.push(Message::user("More."));
     };
@@ -150,20 +184,29 @@ async fn thinking_is_dropped_once_what_came_before_it_changes() {
 #[tokio::test]
 async fn finishes_are_told_apart() {
     let finish = async |reason: &str| {
-        let body = json!({"content": [], "stop_reason": reason, "stop_details": {"explanation": "No."}});
+        let body =
+            json!({"content": [], "stop_reason": reason, "stop_details": {"explanation": "No."}});
         read("anthropic", body).await.finish
     };
     assert_eq!(finish("max_tokens").await, Finish::Length);
-    assert_eq!(finish("model_context_window_exceeded").await, Finish::Length);
+    assert_eq!(
+        finish("model_context_window_exceeded").await,
+        Finish::Length
+    );
     assert_eq!(finish("refusal").await, Finish::Refusal("No.".into()));
-    assert!(matches!(finish("schema_enforcement_failed").await, Finish::Voided(_)));
-    assert_eq!(finish("pause_turn").await, Finish::Interrupted("pause_turn".into()));
+    assert!(matches!(
+        finish("schema_enforcement_failed").await,
+        Finish::Voided(_)
+    ));
+    assert_eq!(
+        finish("pause_turn").await,
+        Finish::Interrupted("pause_turn".into())
+    );
 }
 
 #[tokio::test]
 async fn a_stream_ends_as_the_whole_reply_does() {
-    let start =
-        |index: u8, block| json!({"type": "content_block_start", "index": index, "content_block": block});
+    let start = |index: u8, block| json!({"type": "content_block_start", "index": index, "content_block": block});
     let more = |index: u8, kind: &str, field: &str, text: &str| {
         json!({
             "type": "content_block_delta", "index": index, "delta": {"type": kind, field: text},
@@ -190,9 +233,19 @@ async fn a_stream_ends_as_the_whole_reply_does() {
     let first = arguments(0, r#"{"n":1}"#);
     assert_eq!(
         chunks,
-        [Chunk::Reasoning("Hm.".into()), text("Here."), begins(0, "find"), first, begins(1, "find")]
+        [
+            Chunk::Reasoning("Hm.".into()),
+            text("Here."),
+            begins(0, "find"),
+            first,
+            begins(1, "find")
+        ]
     );
-    let content =
-        json!([thinking(), said("Here."), tool_use("a", json!({"n": 1})), tool_use("b", json!({}))]);
+    let content = json!([
+        thinking(),
+        said("Here."),
+        tool_use("a", json!({"n": 1})),
+        tool_use("b", json!({}))
+    ]);
     assert_eq!(reply, read("anthropic", message(content)).await);
 }

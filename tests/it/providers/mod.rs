@@ -30,11 +30,18 @@ fn shape() -> Value {
 }
 
 fn wire_schema(strict: bool) -> WireSchema {
-    Schema::from_value(shape()).unwrap().lowered(if strict { Dialect::OpenAi } else { Dialect::Plain })
+    Schema::from_value(shape()).unwrap().lowered(if strict {
+        Dialect::OpenAi
+    } else {
+        Dialect::Plain
+    })
 }
 
 fn format(strict: bool) -> Option<Format> {
-    Some(Format::Schema { name: "card".into(), schema: wire_schema(strict) })
+    Some(Format::Schema {
+        name: "card".into(),
+        schema: wire_schema(strict),
+    })
 }
 
 fn tool(name: &str) -> ToolSpec {
@@ -45,7 +52,9 @@ fn tool(name: &str) -> ToolSpec {
 fn builder(vendor: &str, server: &Server) -> ProviderBuilder {
     let mut preset = Preset::named(vendor).unwrap();
     preset.base_url = server.url().into();
-    Provider::builder(preset, "m").base_url(server.url()).api_key(KEY)
+    Provider::builder(preset, "m")
+        .base_url(server.url())
+        .api_key(KEY)
 }
 
 fn model(vendor: &str, server: &Server) -> Provider {
@@ -65,7 +74,9 @@ fn full_request() -> Request {
     ];
     let mut request = hello();
     request.messages = vec![Message::user_with("Look.", attachments)];
-    let mut reply = Reply::text("On it.").with_tool_call("find", r#"{"a":1}"#).with_tool_call("find", "{}");
+    let mut reply = Reply::text("On it.")
+        .with_tool_call("find", r#"{"a":1}"#)
+        .with_tool_call("find", "{}");
     reply.turn.tool_calls[0].id = "call_1".into();
     reply.turn.tool_calls[1].id = "call_2".into();
     follow(&mut request, reply);
@@ -82,10 +93,21 @@ fn full_request() -> Request {
 /// Adds a reply to the conversation, by way of storage. Its first call succeeds and any other fails.
 fn follow(request: &mut Request, reply: Reply) {
     let stored = serde_json::to_string(&Message::Assistant(reply.turn.clone())).unwrap();
-    request.messages.push(serde_json::from_str(&stored).unwrap());
+    request
+        .messages
+        .push(serde_json::from_str(&stored).unwrap());
     for (index, call) in reply.turn.tool_calls.into_iter().enumerate() {
-        let (content, is_error) = if index == 0 { ("Found.", false) } else { ("No.", true) };
-        let result = ToolResult { call_id: call.id, name: call.name, content: content.into(), is_error };
+        let (content, is_error) = if index == 0 {
+            ("Found.", false)
+        } else {
+            ("No.", true)
+        };
+        let result = ToolResult {
+            call_id: call.id,
+            name: call.name,
+            content: content.into(),
+            is_error,
+        };
         request.messages.push(Message::Tool(result));
     }
 }
@@ -93,7 +115,14 @@ fn follow(request: &mut Request, reply: Reply) {
 /// The body that `vendor` is sent for this request.
 async fn sent(vendor: &str, request: &Request) -> Value {
     let server = Server::script([Response::json("").status(400)]).await;
-    assert_eq!(model(vendor, &server).chat(request).await.unwrap_err().status(), Some(400));
+    assert_eq!(
+        model(vendor, &server)
+            .chat(request)
+            .await
+            .unwrap_err()
+            .status(),
+        Some(400)
+    );
     server.requests()[0].json()
 }
 
@@ -106,18 +135,31 @@ async fn sent_after(vendor: &str, reply: Reply) -> Value {
 
 async fn outcome(vendor: &str, request: &Request, response: Response) -> Result<Reply, ModelError> {
     let server = Server::script([response]).await;
-    builder(vendor, &server).max_retries(0).build().unwrap().chat(request).await
+    builder(vendor, &server)
+        .max_retries(0)
+        .build()
+        .unwrap()
+        .chat(request)
+        .await
 }
 
 async fn read(vendor: &str, body: Value) -> Reply {
-    outcome(vendor, &hello(), Response::json(body)).await.unwrap()
+    outcome(vendor, &hello(), Response::json(body))
+        .await
+        .unwrap()
 }
 
 /// The chunks before `Done`, and its reply. The stream is cut every few bytes.
 async fn read_stream(vendor: &str, response: Response) -> (Vec<Chunk>, Reply) {
     let server = Server::script([response.in_pieces_of(7)]).await;
-    let mut chunks: Vec<_> = model(vendor, &server).stream(&hello()).try_collect().await.unwrap();
-    let Some(Chunk::Done(reply)) = chunks.pop() else { panic!("the stream did not end with Done") };
+    let mut chunks: Vec<_> = model(vendor, &server)
+        .stream(&hello())
+        .try_collect()
+        .await
+        .unwrap();
+    let Some(Chunk::Done(reply)) = chunks.pop() else {
+        panic!("the stream did not end with Done")
+    };
     (chunks, *reply)
 }
 
@@ -134,7 +176,12 @@ fn tokens(usage: Usage) -> [u64; 5] {
 }
 
 fn calls(reply: &Reply) -> Vec<[&str; 3]> {
-    reply.turn.tool_calls.iter().map(|call| [&*call.id, &call.name, &call.arguments]).collect()
+    reply
+        .turn
+        .tool_calls
+        .iter()
+        .map(|call| [&*call.id, &call.name, &call.arguments])
+        .collect()
 }
 
 fn text(text: &str) -> Chunk {
@@ -142,11 +189,17 @@ fn text(text: &str) -> Chunk {
 }
 
 fn begins(index: usize, name: &str) -> Chunk {
-    Chunk::ToolCall { index, name: name.into() }
+    Chunk::ToolCall {
+        index,
+        name: name.into(),
+    }
 }
 
 fn arguments(index: usize, text: &str) -> Chunk {
-    Chunk::ToolArguments { index, text: text.into() }
+    Chunk::ToolArguments {
+        index,
+        text: text.into(),
+    }
 }
 
 fn completion(message: Value) -> Value {

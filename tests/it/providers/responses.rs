@@ -80,20 +80,39 @@ async fn a_reply_is_read_and_goes_back_as_it_came() {
         with(function_call("call_1", "{}"), "id", "fc_1"),
     ]);
     let reply = read("openai", completed(output.clone())).await;
-    assert_eq!((&*reply.turn.text, &*reply.turn.reasoning), ("Here.", "Hm.Let me see."));
-    assert_eq!((calls(&reply), tokens(reply.usage)), (vec![["call_1", "find", "{}"]], [10, 4, 0, 5, 2]));
+    assert_eq!(
+        (&*reply.turn.text, &*reply.turn.reasoning),
+        ("Here.", "Hm.Let me see.")
+    );
+    assert_eq!(
+        (calls(&reply), tokens(reply.usage)),
+        (vec![["call_1", "find", "{}"]], [10, 4, 0, 5, 2])
+    );
     let body = sent_after("openai", reply).await;
-    assert_eq!(body["input"].as_array().unwrap()[1..6], output.as_array().unwrap()[..]);
+    assert_eq!(
+        body["input"].as_array().unwrap()[1..6],
+        output.as_array().unwrap()[..]
+    );
 }
 
 #[tokio::test]
 async fn reasoning_that_would_be_refused_is_not_sent_back() {
     let bare = json!({"type": "reasoning", "id": "rs_1", "summary": []});
-    let reply =
-        read("openai", completed(json!([bare, with(said("assistant", "Yes."), "id", "msg_1")]))).await;
+    let reply = read(
+        "openai",
+        completed(json!([
+            bare,
+            with(said("assistant", "Yes."), "id", "msg_1")
+        ])),
+    )
+    .await;
     assert_eq!(reply.turn.native, None);
 
-    let reply = read("openai", completed(json!([said("assistant", "Yes."), reasoning()]))).await;
+    let reply = read(
+        "openai",
+        completed(json!([said("assistant", "Yes."), reasoning()])),
+    )
+    .await;
     assert_eq!(
         sent_after("openai", reply).await["input"],
         json!([said("user", "Hi."), said("assistant", "Yes.")])
@@ -103,22 +122,35 @@ async fn reasoning_that_would_be_refused_is_not_sent_back() {
 #[tokio::test]
 async fn finishes_are_told_apart() {
     let incomplete = async |reason: &str| {
-        let body = json!({"status": "incomplete", "incomplete_details": {"reason": reason}, "output": []});
+        let body =
+            json!({"status": "incomplete", "incomplete_details": {"reason": reason}, "output": []});
         read("openai", body).await.finish
     };
     assert_eq!(incomplete("max_output_tokens").await, Finish::Length);
-    assert!(matches!(incomplete("content_filter").await, Finish::Refusal(_)));
-    assert_eq!(incomplete("steered").await, Finish::Interrupted("steered".into()));
+    assert!(matches!(
+        incomplete("content_filter").await,
+        Finish::Refusal(_)
+    ));
+    assert_eq!(
+        incomplete("steered").await,
+        Finish::Interrupted("steered".into())
+    );
 
     let refusal = json!([{"type": "message", "content": [{"type": "refusal", "refusal": "No."}]}]);
-    assert_eq!(read("openai", completed(refusal)).await.finish, Finish::Refusal("No.".into()));
+    assert_eq!(
+        read("openai", completed(refusal)).await.finish,
+        Finish::Refusal("No.".into())
+    );
 }
 
 #[tokio::test]
 async fn a_stream_ends_as_the_whole_reply_does() {
-    let output = json!([reasoning(), said("assistant", "Here."), function_call("call_1", r#"{"n":1}"#)]);
-    let added =
-        |index: u8, item| json!({"type": "response.output_item.added", "output_index": index, "item": item});
+    let output = json!([
+        reasoning(),
+        said("assistant", "Here."),
+        function_call("call_1", r#"{"n":1}"#)
+    ]);
+    let added = |index: u8, item| json!({"type": "response.output_item.added", "output_index": index, "item": item});
     let done = |index: usize| json!({"type": "response.output_item.done", "item": output[index]});
     let more = |index: u8, kind: &str, delta: &str| {
         json!({
@@ -143,7 +175,12 @@ async fn a_stream_ends_as_the_whole_reply_does() {
         let (chunks, reply) = read_stream("openai", Response::events(events)).await;
         assert_eq!(
             chunks,
-            [Chunk::Reasoning("Hm.".into()), text("Here."), begins(0, "find"), arguments(0, r#"{"n":1}"#)]
+            [
+                Chunk::Reasoning("Hm.".into()),
+                text("Here."),
+                begins(0, "find"),
+                arguments(0, r#"{"n":1}"#)
+            ]
         );
         assert_eq!(reply, whole);
     }
@@ -151,13 +188,21 @@ async fn a_stream_ends_as_the_whole_reply_does() {
 
 #[tokio::test]
 async fn an_unknown_server_that_uses_up_the_cap_has_cut_the_reply() {
-    let server = Server::script([Response::json(completed(json!([said("assistant", "One, tw")])))]).await;
-    let unknown =
-        Provider::builder(Preset::named("openai").unwrap(), "m").base_url(server.url()).build().unwrap();
+    let server = Server::script([Response::json(completed(json!([said(
+        "assistant",
+        "One, tw"
+    )])))])
+    .await;
+    let unknown = Provider::builder(Preset::named("openai").unwrap(), "m")
+        .base_url(server.url())
+        .build()
+        .unwrap();
     let known = model("openai", &server);
-    for (model, cap, finish) in
-        [(&unknown, 5, Finish::Length), (&unknown, 6, Finish::Stop), (&known, 5, Finish::Stop)]
-    {
+    for (model, cap, finish) in [
+        (&unknown, 5, Finish::Length),
+        (&unknown, 6, Finish::Stop),
+        (&known, 5, Finish::Stop),
+    ] {
         let mut request = hello();
         request.max_tokens = Some(cap);
         assert_eq!(model.chat(&request).await.unwrap().finish, finish);

@@ -23,30 +23,53 @@ async fn a_reply_that_the_vendor_stopped_is_never_accepted() {
             "gemini",
             json!({"candidates": [{"content": {"parts": [{"text": "12"}]}, "finishReason": "OTHER"}]}),
         ),
-        ("anthropic", json!({"content": [{"type": "text", "text": "12"}], "stop_reason": "pause_turn"})),
-        ("vllm", json!({"choices": [{"message": {"content": "12"}, "finish_reason": "abort"}]})),
+        (
+            "anthropic",
+            json!({"content": [{"type": "text", "text": "12"}], "stop_reason": "pause_turn"}),
+        ),
+        (
+            "vllm",
+            json!({"choices": [{"message": {"content": "12"}, "finish_reason": "abort"}]}),
+        ),
     ];
     for (vendor, body) in cases {
         let server = Server::script([Response::json(body)]).await;
-        let error = Agent::new(model(vendor, &server)).run::<u32>("How many?").await.unwrap_err();
-        assert_eq!((error.code(), error.text(), server.requests().len()), ("TRUNCATED", "12", 1), "{vendor}");
+        let error = Agent::new(model(vendor, &server))
+            .run::<u32>("How many?")
+            .await
+            .unwrap_err();
+        assert_eq!(
+            (error.code(), error.text(), server.requests().len()),
+            ("TRUNCATED", "12", 1),
+            "{vendor}"
+        );
     }
 }
 
 #[tokio::test]
 async fn separate_messages_do_not_run_together() {
-    let message = |text| json!({"type": "message", "content": [{"type": "output_text", "text": text}]});
+    let message =
+        |text| json!({"type": "message", "content": [{"type": "output_text", "text": text}]});
     assert_eq!(
-        read("openai", json!({"status": "completed", "output": [message("1"), message("2")]}))
-            .await
-            .turn
-            .text,
+        read(
+            "openai",
+            json!({"status": "completed", "output": [message("1"), message("2")]})
+        )
+        .await
+        .turn
+        .text,
         "1\n2"
     );
     let text = |text| json!({"type": "text", "text": text});
     let blocks = json!([text("1"), text("0"), {"type": "thinking", "thinking": "Hm."}, text("2")]);
     assert_eq!(
-        read("anthropic", json!({"content": blocks, "stop_reason": "end_turn"})).await.turn.text,
+        read(
+            "anthropic",
+            json!({"content": blocks, "stop_reason": "end_turn"})
+        )
+        .await
+        .turn
+        .text,
         "10\n2"
     );
 }
@@ -54,35 +77,75 @@ async fn separate_messages_do_not_run_together() {
 #[tokio::test]
 async fn a_blank_block_does_not_take_the_place_of_claudes_answer() {
     let blocks = ["Let me see.", "7", "\n"].map(|text| json!({"type": "text", "text": text}));
-    let server =
-        Server::script([Response::json(json!({"content": blocks, "stop_reason": "end_turn"}))]).await;
-    assert_eq!(Agent::new(model("anthropic", &server)).run::<u32>("How many?").await.unwrap().output, 7);
+    let server = Server::script([Response::json(
+        json!({"content": blocks, "stop_reason": "end_turn"}),
+    )])
+    .await;
+    assert_eq!(
+        Agent::new(model("anthropic", &server))
+            .run::<u32>("How many?")
+            .await
+            .unwrap()
+            .output,
+        7
+    );
 }
 
 #[tokio::test]
 async fn what_a_model_wrote_badly_goes_back_in_a_form_that_vendors_take() {
-    let server =
-        Server::script([calling("multi_tool_use.parallel", "{a: 1,}"), says(""), says(""), says("7")]).await;
-    Agent::new(model("llama.cpp", &server)).run::<u32>("How many?").await.unwrap();
+    let server = Server::script([
+        calling("multi_tool_use.parallel", "{a: 1,}"),
+        says(""),
+        says(""),
+        says("7"),
+    ])
+    .await;
+    Agent::new(model("llama.cpp", &server))
+        .run::<u32>("How many?")
+        .await
+        .unwrap();
     let messages = server.requests()[3].json()["messages"].take();
     assert_eq!(
         messages[2]["tool_calls"][0]["function"],
         json!({"name": "unknown_tool", "arguments": r#"{"a":1}"#})
     );
-    let roles: Vec<_> = messages.as_array().unwrap().iter().map(|message| &message["role"]).collect();
-    assert_eq!(roles, ["system", "user", "assistant", "tool", "assistant", "user", "assistant", "user"]);
+    let roles: Vec<_> = messages
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|message| &message["role"])
+        .collect();
+    assert_eq!(
+        roles,
+        [
+            "system",
+            "user",
+            "assistant",
+            "tool",
+            "assistant",
+            "user",
+            "assistant",
+            "user"
+        ]
+    );
 }
 
 #[tokio::test]
 async fn a_rejected_tool_choice_is_dropped_and_stays_dropped() {
-    let rejection = failure(400, json!({"message": "Thinking mode does not support this tool_choice"}));
+    let rejection = failure(
+        400,
+        json!({"message": "Thinking mode does not support this tool_choice"}),
+    );
     let server = Server::script([rejection, calling("structured_response", "7")]).await;
     let agent = Agent::new(model("groq", &server)).response_format(formwork::ResponseFormat::Tool);
     for _ in 0..2 {
         assert_eq!(agent.run::<u32>("How many?").await.unwrap().attempts, 1);
     }
-    let forced: Vec<_> =
-        server.requests().iter().map(|request| request.json()["tool_choice"] == "required").collect();
+    let forced: Vec<_> = server
+        .requests()
+        .iter()
+        .map(|request| request.json()["tool_choice"] == "required")
+        .collect();
     assert_eq!(forced, [true, false, false]);
 }
 
@@ -97,8 +160,20 @@ async fn errors_are_told_by_their_cause_and_hold_neither_key_nor_output() {
             ),
             "SCHEMA_REJECTED",
         ),
-        (failure(429, json!({"message": "Rate limit reached on tokens per day (TPD)"})), "QUOTA_EXCEEDED"),
-        (failure(400, json!({"message": "The prompt was filtered.", "code": "content_filter"})), "REFUSED"),
+        (
+            failure(
+                429,
+                json!({"message": "Rate limit reached on tokens per day (TPD)"}),
+            ),
+            "QUOTA_EXCEEDED",
+        ),
+        (
+            failure(
+                400,
+                json!({"message": "The prompt was filtered.", "code": "content_filter"}),
+            ),
+            "REFUSED",
+        ),
         (
             failure(
                 400,
@@ -106,14 +181,20 @@ async fn errors_are_told_by_their_cause_and_hold_neither_key_nor_output() {
             ),
             "STRUCTURED_INVALID",
         ),
-        (Response::json(completion(json!({"refusal": format!("Not with {KEY}.")}))), "REFUSED"),
+        (
+            Response::json(completion(json!({"refusal": format!("Not with {KEY}.")}))),
+            "REFUSED",
+        ),
     ];
     for (response, code) in cases {
         let server = Server::script([response]).await;
-        let agent =
-            Agent::new(model("openrouter", &server)).response_format(formwork::ResponseFormat::Provider);
+        let agent = Agent::new(model("openrouter", &server))
+            .response_format(formwork::ResponseFormat::Provider);
         let error = agent.run::<u32>("How many?").await.unwrap_err();
         let logged = format!("{error} {error:?}");
-        assert!(error.code() == code && !logged.contains(KEY) && !logged.contains("private"), "{logged}");
+        assert!(
+            error.code() == code && !logged.contains(KEY) && !logged.contains("private"),
+            "{logged}"
+        );
     }
 }

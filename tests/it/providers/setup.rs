@@ -22,7 +22,12 @@ fn in_environment(variables: &[(&str, &str)]) -> bool {
     let output = std::process::Command::new(std::env::current_exe().unwrap())
         .args(["--exact", std::thread::current().name().unwrap()])
         .env_clear()
-        .envs(variables.iter().copied().chain([("FORMWORK_TEST_CHILD", "1")]))
+        .envs(
+            variables
+                .iter()
+                .copied()
+                .chain([("FORMWORK_TEST_CHILD", "1")]),
+        )
         .output()
         .unwrap();
     let report = String::from_utf8_lossy(&output.stdout);
@@ -40,7 +45,10 @@ fn what_is_missing_is_named() {
             ("azure:m", "set AZURE_BASE_URL"),
             ("vllm:m", "VLLM_BASE_URL must be a URL"),
             ("ollama: ", "`ollama:name`"),
-            ("nobody:m", "unknown vendor `nobody`: use one of anthropic, azure,"),
+            (
+                "nobody:m",
+                "unknown vendor `nobody`: use one of anthropic, azure,",
+            ),
             ("gpt", "`vendor:name`"),
         ] {
             let message = mistake(formwork::model(spec));
@@ -61,24 +69,40 @@ async fn the_environment_may_be_untidy() {
     ];
     if in_environment(&variables) {
         let model = formwork::model_from_env().unwrap();
-        assert_eq!((model.vendor(), model.name()), ("llama.cpp", "org/model:q4"));
+        assert_eq!(
+            (model.vendor(), model.name()),
+            ("llama.cpp", "org/model:q4")
+        );
         assert!(format!("{model:?}").contains("http://127.0.0.1:9"));
-        assert!(formwork::model("openai:m").unwrap().capabilities().shows_schema);
+        assert!(
+            formwork::model("openai:m")
+                .unwrap()
+                .capabilities()
+                .shows_schema
+        );
 
         let server = Server::script([says("Hello.")]).await;
         for vendor in ["llama.cpp", "openai-chat"] {
-            let builder = Provider::builder(Preset::named(vendor).unwrap(), "m").base_url(server.url());
+            let builder =
+                Provider::builder(Preset::named(vendor).unwrap(), "m").base_url(server.url());
             builder.build().unwrap().chat(&hello()).await.unwrap();
         }
-        let keys: Vec<_> =
-            server.requests().iter().map(|sent| sent.headers.get("authorization").cloned()).collect();
+        let keys: Vec<_> = server
+            .requests()
+            .iter()
+            .map(|sent| sent.headers.get("authorization").cloned())
+            .collect();
         assert_eq!(keys, [Some("Bearer from-env".into()), None]);
     }
 }
 
 #[test]
 fn little_is_assumed_of_a_server_that_borrows_openais_api() {
-    let at = |url| Provider::builder(Preset::named("openai-chat").unwrap(), "m").base_url(url).api_key(KEY);
+    let at = |url| {
+        Provider::builder(Preset::named("openai-chat").unwrap(), "m")
+            .base_url(url)
+            .api_key(KEY)
+    };
     let unknown = at("http://127.0.0.1:9/v1").build().unwrap().capabilities();
     assert!(unknown.native_schema && !unknown.shows_schema && !unknown.native_schema_with_tools);
     assert_eq!(unknown.dialect, Dialect::OpenAi);
@@ -91,7 +115,11 @@ fn little_is_assumed_of_a_server_that_borrows_openais_api() {
 async fn base_urls_are_joined_with_their_paths() {
     for (vendor, base, target) in [
         ("groq", "/openai/v1//", "/openai/v1/chat/completions"),
-        ("azure", "/d?api-version=1", "/d/chat/completions?api-version=1"),
+        (
+            "azure",
+            "/d?api-version=1",
+            "/d/chat/completions?api-version=1",
+        ),
         ("openai", "/v1", "/v1/responses"),
         ("anthropic", "", "/v1/messages"),
         ("anthropic", "/v1/", "/v1/messages"),
@@ -99,7 +127,10 @@ async fn base_urls_are_joined_with_their_paths() {
         ("gemini", "/v1", "/v1/models/m:generateContent"),
     ] {
         let server = Server::script([Response::json("").status(404)]).await;
-        let model = builder(vendor, &server).base_url(format!("{}{base}", server.url())).build().unwrap();
+        let model = builder(vendor, &server)
+            .base_url(format!("{}{base}", server.url()))
+            .build()
+            .unwrap();
         model.chat(&hello()).await.unwrap_err();
         assert_eq!(server.requests()[0].target, target);
     }
@@ -110,13 +141,35 @@ async fn a_preset_of_ones_own_with_a_client_of_ones_own() {
     let server = Server::script([says("Hello.")]).await;
     let mut preset = Preset::new("acme", Api::Chat, server.url());
     preset.auth = Auth::Header("X-Acme-Key".into());
-    let via = [(reqwest::header::VIA, "ours".parse().unwrap())].into_iter().collect();
-    let client = reqwest::Client::builder().no_proxy().default_headers(via).build().unwrap();
-    let model = Provider::builder(preset, "m").api_key(KEY).client(client).header("User-Agent", "app");
-    assert_eq!(model.build().unwrap().chat(&hello()).await.unwrap().turn.text, "Hello.");
+    let via = [(reqwest::header::VIA, "ours".parse().unwrap())]
+        .into_iter()
+        .collect();
+    let client = reqwest::Client::builder()
+        .no_proxy()
+        .default_headers(via)
+        .build()
+        .unwrap();
+    let model = Provider::builder(preset, "m")
+        .api_key(KEY)
+        .client(client)
+        .header("User-Agent", "app");
+    assert_eq!(
+        model
+            .build()
+            .unwrap()
+            .chat(&hello())
+            .await
+            .unwrap()
+            .turn
+            .text,
+        "Hello."
+    );
 
     let headers = &server.requests()[0].headers;
-    assert_eq!(["x-acme-key", "via", "user-agent"].map(|name| &*headers[name]), [KEY, "ours", "app"]);
+    assert_eq!(
+        ["x-acme-key", "via", "user-agent"].map(|name| &*headers[name]),
+        [KEY, "ours", "app"]
+    );
 }
 
 #[tokio::test]
@@ -145,18 +198,30 @@ async fn body_fields_merge_with_and_override_ours() {
 
 #[test]
 fn mistakes_surface_at_build() {
-    let groq =
-        || Provider::builder(Preset::named("groq").unwrap(), "m").base_url("http://127.0.0.1:9").api_key(KEY);
+    let groq = || {
+        Provider::builder(Preset::named("groq").unwrap(), "m")
+            .base_url("http://127.0.0.1:9")
+            .api_key(KEY)
+    };
     for (builder, cause) in [
-        (groq().base_url("ftp://ada:hunter2@host"), "starts with http://"),
+        (
+            groq().base_url("ftp://ada:hunter2@host"),
+            "starts with http://",
+        ),
         (groq().api_key("\n"), "blank"),
-        (groq().api_key("hunter2\nagain"), "the API key holds a line break"),
+        (
+            groq().api_key("hunter2\nagain"),
+            "the API key holds a line break",
+        ),
         (groq().header("Bearer hunter2", "x"), "a header's name"),
         (groq().header("x-team", "hunter2\0"), "the header `x-team`"),
         (groq().idle_timeout(Duration::ZERO), "more than zero"),
         (groq().prices(Prices::per_million(f64::NAN, 1.0)), "finite"),
     ] {
         let message = mistake(builder.build());
-        assert!(message.contains(cause) && !message.contains("hunter2"), "{message}");
+        assert!(
+            message.contains(cause) && !message.contains("hunter2"),
+            "{message}"
+        );
     }
 }

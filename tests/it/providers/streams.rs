@@ -9,12 +9,19 @@ use crate::server::Ending;
 
 /// Each API's event for the text "Half".
 fn halves() -> [(&'static str, String); 4] {
-    let block = json!({"type": "content_block_start", "content_block": {"type": "text", "text": "Half"}});
+    let block =
+        json!({"type": "content_block_start", "content_block": {"type": "text", "text": "Half"}});
     [
         ("openai-chat", delta(json!({"content": "Half"}))),
-        ("openai", json!({"type": "response.output_text.delta", "delta": "Half"}).to_string()),
+        (
+            "openai",
+            json!({"type": "response.output_text.delta", "delta": "Half"}).to_string(),
+        ),
         ("anthropic", block.to_string()),
-        ("gemini", json!({"candidates": [{"content": {"parts": [{"text": "Half"}]}}]}).to_string()),
+        (
+            "gemini",
+            json!({"candidates": [{"content": {"parts": [{"text": "Half"}]}}]}).to_string(),
+        ),
     ]
 }
 
@@ -57,7 +64,10 @@ async fn an_error_in_a_stream_is_an_error() {
             Response::events([half, own.to_string()]),
         ] {
             let error = error_after_half(vendor, response).await;
-            assert_eq!((error.kind(), &*error.to_string()), (ErrorKind::Unavailable, "Busy."));
+            assert_eq!(
+                (error.kind(), &*error.to_string()),
+                (ErrorKind::Unavailable, "Busy.")
+            );
         }
     }
 }
@@ -65,17 +75,24 @@ async fn an_error_in_a_stream_is_an_error() {
 #[tokio::test]
 async fn a_retry_voids_the_chunks_before_it() {
     let busy = Response::json("").status(503).header("retry-after", "0");
-    let server =
-        Server::script([busy, Response::events([delta(json!({"content": "Half"}))]), whole_stream()]).await;
-    let chunks: Vec<_> = model("groq", &server).stream(&hello()).try_collect().await.unwrap();
+    let server = Server::script([
+        busy,
+        Response::events([delta(json!({"content": "Half"}))]),
+        whole_stream(),
+    ])
+    .await;
+    let chunks: Vec<_> = model("groq", &server)
+        .stream(&hello())
+        .try_collect()
+        .await
+        .unwrap();
     assert_eq!(chunks[..3], [text("Half"), Chunk::Restart, text("Whole")]);
     assert!(matches!(&chunks[3..], [Chunk::Done(reply)] if reply.turn.text == "Whole"));
 }
 
 #[tokio::test]
 async fn bad_output_in_a_stream_is_a_reply() {
-    let failed =
-        json!({"error": {"message": "Failed.", "code": "json_validate_failed", "failed_generation": "{x"}});
+    let failed = json!({"error": {"message": "Failed.", "code": "json_validate_failed", "failed_generation": "{x"}});
     let events = [delta(json!({"content": "{x"})), failed.to_string()];
     let (chunks, reply) = read_stream("groq", Response::events(events)).await;
     assert_eq!((chunks, &*reply.turn.text), (vec![text("{x")], "{x"));
@@ -85,12 +102,22 @@ async fn bad_output_in_a_stream_is_a_reply() {
 #[tokio::test]
 async fn what_the_server_sends_decides_how_it_is_read() {
     assert_eq!(read_stream("groq", says("Whole")).await.0, [text("Whole")]);
-    assert_eq!(outcome("groq", &hello(), whole_stream()).await.unwrap().turn.text, "Whole");
+    assert_eq!(
+        outcome("groq", &hello(), whole_stream())
+            .await
+            .unwrap()
+            .turn
+            .text,
+        "Whole"
+    );
 }
 
 #[tokio::test]
 async fn comments_and_a_missing_last_blank_line_do_no_harm() {
-    let body = format!(": busy\n\ndata:\n\ndata: {}\n\ndata: [DONE]", delta(json!({"content": "Whole"})));
+    let body = format!(
+        ": busy\n\ndata:\n\ndata: {}\n\ndata: [DONE]",
+        delta(json!({"content": "Whole"}))
+    );
     let response = Response::new("text/event-stream; charset=utf-8", vec![body.into()]);
     assert_eq!(read_stream("openrouter", response).await.0, [text("Whole")]);
 }
@@ -99,16 +126,27 @@ async fn comments_and_a_missing_last_blank_line_do_no_harm() {
 async fn dropping_a_stream_closes_its_connection() {
     for ending in [Ending::Stall, Ending::RepeatLast] {
         let server =
-            Server::script([Response::events([delta(json!({"content": "More"}))]).then(ending)]).await;
+            Server::script([Response::events([delta(json!({"content": "More"}))]).then(ending)])
+                .await;
         let model = model("groq", &server);
-        assert_eq!(model.stream(&hello()).try_next().await.unwrap(), Some(text("More")));
+        assert_eq!(
+            model.stream(&hello()).try_next().await.unwrap(),
+            Some(text("More"))
+        );
         server.client_closed().await;
     }
 }
 
 #[tokio::test]
 async fn a_stream_ends_at_its_last_event_though_the_body_does_not() {
-    assert_eq!(read_stream("groq", whole_stream().then(Ending::Stall)).await.1.turn.text, "Whole");
+    assert_eq!(
+        read_stream("groq", whole_stream().then(Ending::Stall))
+            .await
+            .1
+            .turn
+            .text,
+        "Whole"
+    );
 }
 
 #[tokio::test]
@@ -116,7 +154,15 @@ async fn finished_streams_leave_their_connection_for_the_next() {
     let server = Server::script([whole_stream()]).await;
     let model = model("groq", &server);
     for _ in 0..10 {
-        model.stream(&hello()).try_collect::<Vec<_>>().await.unwrap();
+        model
+            .stream(&hello())
+            .try_collect::<Vec<_>>()
+            .await
+            .unwrap();
     }
-    assert!(server.connections() < 5, "{} connections", server.connections());
+    assert!(
+        server.connections() < 5,
+        "{} connections",
+        server.connections()
+    );
 }

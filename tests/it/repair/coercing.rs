@@ -8,10 +8,12 @@ use super::{keeps, list, mends, object, refuses, schema};
 fn field(shape: impl Into<Value>, mended: &[(&str, Value)], refused: &[&str]) {
     let source = object(json!({"x": shape.into(), "y": "null"}));
     let reply = |written: &str| format!(r#"{{"x": {written}, "y": null}}"#);
-    mended
+    mended.iter().for_each(|(written, value)| {
+        mends(&source, &[&reply(written)], json!({"x": value, "y": null}))
+    });
+    refused
         .iter()
-        .for_each(|(written, value)| mends(&source, &[&reply(written)], json!({"x": value, "y": null})));
-    refused.iter().for_each(|written| refuses(&source, &[&reply(written)]));
+        .for_each(|written| refuses(&source, &[&reply(written)]));
 }
 
 #[test]
@@ -42,7 +44,13 @@ fn scalars_are_converted_when_nothing_is_lost() {
     field(
         "number",
         &[(r#""1,234.5""#, json!(1234.5)), (r#""1e3""#, json!(1000.0))],
-        &[r#""1,5""#, r#""1.234,5""#, r#""NaN""#, r#""inf""#, r#""5%""#],
+        &[
+            r#""1,5""#,
+            r#""1.234,5""#,
+            r#""NaN""#,
+            r#""inf""#,
+            r#""5%""#,
+        ],
     );
     field(
         "boolean",
@@ -51,7 +59,11 @@ fn scalars_are_converted_when_nothing_is_lost() {
     );
     field(
         "string",
-        &[("1.10", json!("1.10")), ("+4930123", json!("+4930123")), ("-7", json!("-7"))],
+        &[
+            ("1.10", json!("1.10")),
+            ("+4930123", json!("+4930123")),
+            ("-7", json!("-7")),
+        ],
         &["null", "true", r#"{"a": 1}"#, "[]"],
     );
     field(
@@ -74,8 +86,7 @@ fn enums_match_in_another_case_only() {
         ],
         &[r#""hold""#, r#""A-""#, r#""12""#, r#""Don""#],
     );
-    let documented =
-        json!({"oneOf": [{"const": "mW", "description": "Milli."}, {"const": "MW"}, {"const": "kW"}]});
+    let documented = json!({"oneOf": [{"const": "mW", "description": "Milli."}, {"const": "MW"}, {"const": "kW"}]});
     field(documented, &[(r#""KW""#, json!("kW"))], &[r#""mw""#]);
 }
 
@@ -109,13 +120,20 @@ fn lists_are_made_of_one_item_or_of_json_text() {
 
 #[test]
 fn in_a_union_an_exact_match_wins_and_two_conversions_are_none() {
-    keeps(&json!({"anyOf": [{"type": "integer"}, {"type": "string"}]}), &[r#""3""#]);
+    keeps(
+        &json!({"anyOf": [{"type": "integer"}, {"type": "string"}]}),
+        &[r#""3""#],
+    );
     field(
         json!({"anyOf": [{"type": "integer"}, {"type": "string", "pattern": "^[a-z]+$"}]}),
         &[(r#""3""#, json!(3))],
         &[],
     );
-    field(json!({"anyOf": [{"type": "integer"}, list("string")]}), &[], &[r#""3""#]);
+    field(
+        json!({"anyOf": [{"type": "integer"}, list("string")]}),
+        &[],
+        &[r#""3""#],
+    );
     let shapes = json!({"oneOf": [object(json!({"is": {"const": "dot"}})), object(json!({"is": {"const": "bar"}, "n": "integer"}))]});
     field(
         shapes,
@@ -132,10 +150,18 @@ fn keys_match_in_another_case() {
         r#"{"first_name": "A", "HOMETOWN": "B"}"#,
         r#"{"firstName": "A", "first_name": "A", "homeTown": "B"}"#,
     ];
-    mends(&person, &replies, json!({"first_name": "A", "homeTown": "B"}));
+    mends(
+        &person,
+        &replies,
+        json!({"first_name": "A", "homeTown": "B"}),
+    );
     refuses(
         &person,
-        &[r#"{"first_name": "A", "firstName": "B"}"#, r#"{"name": "A"}"#, r#"{"frist_name": "A"}"#],
+        &[
+            r#"{"first_name": "A", "firstName": "B"}"#,
+            r#"{"name": "A"}"#,
+            r#"{"frist_name": "A"}"#,
+        ],
     );
     keeps(&person, &[r#"{"first_name": "A", "age": 3}"#]);
     keeps(
@@ -164,14 +190,28 @@ fn one_wrapper_comes_off_unless_its_key_is_data() {
     let scores = json!({"type": "object", "additionalProperties": {"type": "integer"}});
     mends(&scores, &[r#"{"result": {"ann": 3}}"#], json!({"ann": 3}));
     refuses(&scores, &[r#"{"ann": {"score": 3}}"#]);
-    refuses(&list("string"), &[r#"{"error": "No."}"#, r#"{"a": ["x"], "b": ["y"]}"#, r#""No.""#]);
+    refuses(
+        &list("string"),
+        &[
+            r#"{"error": "No."}"#,
+            r#"{"a": ["x"], "b": ["y"]}"#,
+            r#""No.""#,
+        ],
+    );
 }
 
 #[test]
 fn a_value_that_fits_by_accident_is_refused() {
     let filter = object(json!({"colour?": "string", "size?": "integer"}));
     keeps(&filter, &["{}", r#"{"size": 2, "remark": "x"}"#]);
-    mends(&filter, &[r#"{"size": 2, "colour": null}"#, r#"{"filter": {"Size": 2}}"#], json!({"size": 2}));
+    mends(
+        &filter,
+        &[
+            r#"{"size": 2, "colour": null}"#,
+            r#"{"filter": {"Size": 2}}"#,
+        ],
+        json!({"size": 2}),
+    );
     let echo = filter.to_string();
     refuses(
         &filter,
@@ -184,7 +224,11 @@ fn a_value_that_fits_by_accident_is_refused() {
             r#"{"filter": {"size": "big"}}"#,
         ],
     );
-    mends(&filter, &[&format!(r#"{echo} gives {{"size": 2}}"#)], json!({"size": 2}));
+    mends(
+        &filter,
+        &[&format!(r#"{echo} gives {{"size": 2}}"#)],
+        json!({"size": 2}),
+    );
     refuses(
         &object(json!({"name": "string", "city": "string"})),
         &[r#"{"name": "string", "city": "string"}"#],
@@ -196,7 +240,9 @@ fn a_value_that_fits_by_accident_is_refused() {
 #[test]
 fn one_setting_turns_coercion_off() {
     let (schema, exact) = (
-        schema(object(json!({"max_size": "integer", "tags?": list("string")}))),
+        schema(object(
+            json!({"max_size": "integer", "tags?": list("string")}),
+        )),
         Parsing::default().coerce(false),
     );
     for reply in [
@@ -205,16 +251,32 @@ fn one_setting_turns_coercion_off() {
         r#"{"max_size": 1, "tags": "a"}"#,
         r#"{"data": {"max_size": 1}}"#,
     ] {
-        assert!(schema.parse(reply).is_ok() && schema.parse_with(reply, exact).is_err(), "{reply}");
+        assert!(
+            schema.parse(reply).is_ok() && schema.parse_with(reply, exact).is_err(),
+            "{reply}"
+        );
     }
-    assert_eq!(schema.parse_with("```{max_size: 1}```", exact).unwrap().value, json!({"max_size": 1}));
+    assert_eq!(
+        schema
+            .parse_with("```{max_size: 1}```", exact)
+            .unwrap()
+            .value,
+        json!({"max_size": 1})
+    );
 }
 
 #[test]
 fn each_repair_has_its_place() {
-    let parsed = schema(object(json!({"rows": list(object(json!({"row_id": "integer"})))})))
-        .parse(r#"Here: {"rows": [{"row_id": 1}, {rowId: "2"}]}"#);
-    let lines: Vec<_> = parsed.unwrap().repairs.iter().map(ToString::to_string).collect();
+    let parsed = schema(object(
+        json!({"rows": list(object(json!({"row_id": "integer"})))}),
+    ))
+    .parse(r#"Here: {"rows": [{"row_id": 1}, {rowId: "2"}]}"#);
+    let lines: Vec<_> = parsed
+        .unwrap()
+        .repairs
+        .iter()
+        .map(ToString::to_string)
+        .collect();
     let expected = [
         "(root): left out the text around the answer",
         "rows[1].rowId: read a key without quotes",

@@ -24,31 +24,54 @@ fn the_answer_is_found_among_other_text() {
         ("Use \"{\" to begin. ", ""),
         ("On the interval [0, 1) we get ", ""),
         ("", "\nThe final } matters."),
-        ("```js\nfunction f(a) { return {b: a[0]}; }\n```\n```json\n", "\n```"),
+        (
+            "```js\nfunction f(a) { return {b: a[0]}; }\n```\n```json\n",
+            "\n```",
+        ),
         ("```css\np {\n  color: red;\n}\n```\n", ""),
-        ("The form is {\"kind\": <kind>, \"legs\": <count>}, so: ", ""),
+        (
+            "The form is {\"kind\": <kind>, \"legs\": <count>}, so: ",
+            "",
+        ),
         ("The form is {\"kind\": string, \"legs\": number}, so: ", ""),
-        ("Settings were {\"debug\": true}. ", " Also {\"elapsed\": 3}"),
+        (
+            "Settings were {\"debug\": true}. ",
+            " Also {\"elapsed\": 3}",
+        ),
         ("First try: {\"kind\": \"cat\"}. With legs: ", ""),
         ("<result>", "</result>"),
         ("", "\nSee ticket [#12]"),
         ("<THINKING>{\"kind\": \"ant\", \"legs\": 6}</THINKING>", ""),
         ("[THINK]{\"kind\": \"ant\", \"legs\": 6}[/THINK]", ""),
         ("Perhaps {\"kind\": \"ant\", \"legs\": 6}</think>", ""),
-        ("<think>{\"kind\": \"a</think>", "<think>or {\"kind\": \"ant\", \"legs\": 6}</think>"),
+        (
+            "<think>{\"kind\": \"a</think>",
+            "<think>or {\"kind\": \"ant\", \"legs\": 6}</think>",
+        ),
         (
             "<|channel|>analysis<|message|>{\"kind\": \"ant\", \"legs\": 6}<|end|><|channel|>final<|message|>",
             "",
         ),
         ("", "}\n]"),
         ("", "\nAgain: {'legs': 4, 'kind': 'cat'}"),
-        ("<tool_call>{\"name\": \"pet\", \"arguments\": ", "}</tool_call>"),
+        (
+            "<tool_call>{\"name\": \"pet\", \"arguments\": ",
+            "}</tool_call>",
+        ),
         ("[TOOL_CALLS][{\"name\": \"pet\", \"parameters\": ", "}]"),
-        ("{\"id\": \"1\", \"type\": \"function\", \"function\": {\"name\": \"pet\", \"arguments\": ", "}}"),
+        (
+            "{\"id\": \"1\", \"type\": \"function\", \"function\": {\"name\": \"pet\", \"arguments\": ",
+            "}}",
+        ),
         ("<function=pet>", "</function>"),
     ];
-    let replies = around.map(|(before, after)| format!(r#"{before}{{"kind": "cat", "legs": 4}}{after}"#));
-    mends(&pet(), &replies.each_ref().map(String::as_str), json!({"kind": "cat", "legs": 4}));
+    let replies =
+        around.map(|(before, after)| format!(r#"{before}{{"kind": "cat", "legs": 4}}{after}"#));
+    mends(
+        &pet(),
+        &replies.each_ref().map(String::as_str),
+        json!({"kind": "cat", "legs": 4}),
+    );
 }
 
 #[test]
@@ -93,10 +116,21 @@ fn a_reply_with_no_single_answer_is_refused() {
 fn a_call_of_another_tool_is_no_answer() {
     let mut titled = pet();
     titled["title"] = "add_pet".into();
-    refuses(&titled, &[r#"{"name": "remove_pet", "arguments": {"kind": "cat", "legs": 4}}"#]);
-    let spelt = ["<function=NAME>{}</function>", "[TOOL_CALLS]NAME[ARGS]{}", "NAME({})"];
+    refuses(
+        &titled,
+        &[r#"{"name": "remove_pet", "arguments": {"kind": "cat", "legs": 4}}"#],
+    );
+    let spelt = [
+        "<function=NAME>{}</function>",
+        "[TOOL_CALLS]NAME[ARGS]{}",
+        "NAME({})",
+    ];
     for call in spelt.map(|call| call.replace("{}", "{kind: 'cat', legs: 4}")) {
-        mends(&titled, &[&call.replace("NAME", "add_pet")], json!({"kind": "cat", "legs": 4}));
+        mends(
+            &titled,
+            &[&call.replace("NAME", "add_pet")],
+            json!({"kind": "cat", "legs": 4}),
+        );
         refuses(&titled, &[&call.replace("NAME", "remove_pet")]);
     }
     keeps(
@@ -124,15 +158,32 @@ fn a_value_inside_a_broken_one_is_never_the_answer() {
     refuses(&tree, &replies);
     refuses(
         &list("integer"),
-        &["[[1, 2, 3], [4", "[1, NaN, [2, 3, 4]]", "[1, 2], 3]", "[\n1,\noops,\n[2, 3, 4]"],
+        &[
+            "[[1, 2, 3], [4",
+            "[1, NaN, [2, 3, 4]]",
+            "[1, 2], 3]",
+            "[\n1,\noops,\n[2, 3, 4]",
+        ],
     );
 }
 
 #[test]
 fn citations_are_not_lists() {
-    mends(&list("integer"), &["The primes are [2, 3].", "Result: [2, 3] as asked"], json!([2, 3]));
-    mends(&list("string"), &["Source: [1]\n[\"a\"]", "See [1]. [\"a\"]"], json!(["a"]));
-    mends(&list("string"), &["Nothing matched: []", "```\n[]\n```"], json!([]));
+    mends(
+        &list("integer"),
+        &["The primes are [2, 3].", "Result: [2, 3] as asked"],
+        json!([2, 3]),
+    );
+    mends(
+        &list("string"),
+        &["Source: [1]\n[\"a\"]", "See [1]. [\"a\"]"],
+        json!(["a"]),
+    );
+    mends(
+        &list("string"),
+        &["Nothing matched: []", "```\n[]\n```"],
+        json!([]),
+    );
     refuses(
         &list("integer"),
         &[
@@ -143,17 +194,33 @@ fn citations_are_not_lists() {
             "[1] A book.",
         ],
     );
-    refuses(&list("string"), &["I cannot say. Source: [1]", r#"I looked at row["name"] in vain."#]);
-    refuses(&object(json!({"note?": "string"})), &["I cannot fill in {} for you."]);
+    refuses(
+        &list("string"),
+        &[
+            "I cannot say. Source: [1]",
+            r#"I looked at row["name"] in vain."#,
+        ],
+    );
+    refuses(
+        &object(json!({"note?": "string"})),
+        &["I cannot fill in {} for you."],
+    );
 }
 
 #[test]
 fn lines_make_a_list_only_when_none_is_missing() {
-    let (cat, hen) = (r#"{"kind": "cat", "legs": 4}"#, r#"{"kind": "hen", "legs": 2}"#);
+    let (cat, hen) = (
+        r#"{"kind": "cat", "legs": 4}"#,
+        r#"{"kind": "hen", "legs": 2}"#,
+    );
     let both = json!([{"kind": "cat", "legs": 4}, {"kind": "hen", "legs": 2}]);
     mends(
         &list(pet()),
-        &[&format!("{cat}\r\n{hen}"), &format!("```jsonl\n{cat}{hen}\n```"), &format!("Both: {cat}, {hen}.")],
+        &[
+            &format!("{cat}\r\n{hen}"),
+            &format!("```jsonl\n{cat}{hen}\n```"),
+            &format!("Both: {cat}, {hen}."),
+        ],
         both,
     );
     let replies = [
@@ -225,8 +292,19 @@ fn a_lone_label_or_number_is_read() {
             "1 2",
         ],
     );
-    mends(&json!({"type": "boolean"}), &["True", "yes", "TRUE."], json!(true));
-    mends(&json!({"type": "string", "format": "date"}), &["2027-03-01"], json!("2027-03-01"));
+    mends(
+        &json!({"type": "boolean"}),
+        &["True", "yes", "TRUE."],
+        json!(true),
+    );
+    mends(
+        &json!({"type": "string", "format": "date"}),
+        &["2027-03-01"],
+        json!("2027-03-01"),
+    );
     refuses(&json!({"type": "string"}), &["Sorry, I cannot."]);
-    keeps(&json!({"type": "string"}), &[r#""a </think> [1] {\"b\": 2} ```""#]);
+    keeps(
+        &json!({"type": "string"}),
+        &[r#""a </think> [1] {\"b\": 2} ```""#],
+    );
 }

@@ -7,7 +7,9 @@ use super::{list, object, schema};
 
 #[test]
 fn the_limits_are_stated_and_settable() {
-    let (any, nested) = (schema(json!({})), |depth| "[".repeat(depth) + &"]".repeat(depth));
+    let (any, nested) = (schema(json!({})), |depth| {
+        "[".repeat(depth) + &"]".repeat(depth)
+    });
     assert!(any.parse(&nested(128)).is_ok());
     assert!(
         any.parse(&nested(129))
@@ -15,14 +17,26 @@ fn the_limits_are_stated_and_settable() {
             .to_string()
             .ends_with("the JSON is nested deeper than the limit of 128")
     );
-    assert!(any.parse_with(&nested(256), Parsing::default().max_depth(usize::MAX)).is_ok());
-    let problems = any.parse_with("[1, 2, 3]", Parsing::default().max_bytes(8)).unwrap_err();
-    assert_eq!(problems.to_string(), "the reply has 9 bytes, over the limit of 8");
+    assert!(
+        any.parse_with(&nested(256), Parsing::default().max_depth(usize::MAX))
+            .is_ok()
+    );
+    let problems = any
+        .parse_with("[1, 2, 3]", Parsing::default().max_bytes(8))
+        .unwrap_err();
+    assert_eq!(
+        problems.to_string(),
+        "the reply has 9 bytes, over the limit of 8"
+    );
 }
 
 #[test]
 fn long_runs_of_one_thing_are_refused() {
-    let schemas = [object(json!({"a": "integer"})), list(object(json!({"a": "integer"})))].map(schema);
+    let schemas = [
+        object(json!({"a": "integer"})),
+        list(object(json!({"a": "integer"}))),
+    ]
+    .map(schema);
     for piece in [
         "{",
         "[",
@@ -42,7 +56,10 @@ fn long_runs_of_one_thing_are_refused() {
         "{} \"",
     ] {
         let reply = piece.repeat(200_000 / piece.len());
-        assert!(schemas.iter().all(|schema| schema.parse(&reply).is_err()), "{piece}");
+        assert!(
+            schemas.iter().all(|schema| schema.parse(&reply).is_err()),
+            "{piece}"
+        );
         parse_partial(&reply);
     }
 }
@@ -50,9 +67,16 @@ fn long_runs_of_one_thing_are_refused() {
 #[test]
 fn one_long_thing_is_not_copied_or_read_for_each_short_one() {
     let lists = schema(json!({"additionalProperties": list("integer")}));
-    let repairs = lists.parse(&json!({"k".repeat(100_000): vec!["1"; 20_000]}).to_string()).unwrap().repairs;
+    let repairs = lists
+        .parse(&json!({"k".repeat(100_000): vec!["1"; 20_000]}).to_string())
+        .unwrap()
+        .repairs;
     assert!(repairs.len() == 20_000 && format!("{:?}", repairs[0].path.segments()).len() < 200);
-    let repeated = format!(r#"{{"n": 1.{}{}}}"#, "0".repeat(100_000), r#", "n": 1"#.repeat(20_000));
+    let repeated = format!(
+        r#"{{"n": 1.{}{}}}"#,
+        "0".repeat(100_000),
+        r#", "n": 1"#.repeat(20_000)
+    );
     assert!(schema(json!({})).parse(&repeated).is_err());
 }
 
@@ -63,11 +87,19 @@ fn nested_unions_are_fitted_and_blamed_at_full_depth() {
         let schema = schema(
             json!({keyword: [branch("left"), branch("right"), list(json!({"$ref": "#"})), {"type": "integer"}]}),
         );
-        let reply = |leaf: &str| r#"{"next": "#.repeat(255) + leaf + &r#", "right": true}"#.repeat(255);
+        let reply =
+            |leaf: &str| r#"{"next": "#.repeat(255) + leaf + &r#", "right": true}"#.repeat(255);
         let deep = Parsing::default().max_depth(256);
         let problems = schema.parse_with(&reply("null"), deep).unwrap_err();
-        assert_eq!((problems.len(), problems[0].path.segments().len()), (1, 255));
-        assert!(schema.parse_with(&reply("1").replace("true", "'true'"), deep).is_ok());
+        assert_eq!(
+            (problems.len(), problems[0].path.segments().len()),
+            (1, 255)
+        );
+        assert!(
+            schema
+                .parse_with(&reply("1").replace("true", "'true'"), deep)
+                .is_ok()
+        );
     }
 }
 
@@ -77,8 +109,15 @@ fn a_rule_that_only_the_validator_knows_is_reported_under_nested_unions() {
     let schema = schema(
         json!({"anyOf": [branch("left?"), branch("right?"), {"type": "integer", "not": {"const": 13}}]}),
     );
-    let problems = schema.parse(&(r#"{"next": "#.repeat(100) + "13" + &"}".repeat(100))).unwrap_err();
-    assert!(problems.to_string().ends_with(r#"or an integer (not {"const":13})"#), "{problems}");
+    let problems = schema
+        .parse(&(r#"{"next": "#.repeat(100) + "13" + &"}".repeat(100)))
+        .unwrap_err();
+    assert!(
+        problems
+            .to_string()
+            .ends_with(r#"or an integer (not {"const":13})"#),
+        "{problems}"
+    );
     let overlapping =
         super::schema(json!({"oneOf": [branch("left?"), branch("right?"), {"type": "integer"}]}));
     assert!(

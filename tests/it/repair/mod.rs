@@ -20,8 +20,10 @@ fn schema(source: Value) -> Schema {
 /// An object whose fields are required unless their name ends in `?`. A string stands for that type.
 fn object(fields: Value) -> Value {
     let fields = fields.as_object().unwrap();
-    let properties: Value =
-        fields.iter().map(|(name, of)| (name.trim_end_matches('?'), typed(of.clone()))).collect();
+    let properties: Value = fields
+        .iter()
+        .map(|(name, of)| (name.trim_end_matches('?'), typed(of.clone())))
+        .collect();
     json!({"type": "object", "properties": properties, "required": fields.keys().filter(|name| !name.ends_with('?')).collect::<Vec<_>>()})
 }
 
@@ -30,7 +32,11 @@ fn list(of: impl Into<Value>) -> Value {
 }
 
 fn typed(of: Value) -> Value {
-    if of.is_string() { json!({"type": of}) } else { of }
+    if of.is_string() {
+        json!({"type": of})
+    } else {
+        of
+    }
 }
 
 /// Each reply gives this value, and reports a repair.
@@ -38,8 +44,9 @@ fn typed(of: Value) -> Value {
 fn mends(source: &Value, replies: &[&str], expected: Value) {
     let schema = schema(source.clone());
     for reply in replies {
-        let parsed =
-            schema.parse(reply).unwrap_or_else(|problems| panic!("{reply}\nwas refused: {problems}"));
+        let parsed = schema
+            .parse(reply)
+            .unwrap_or_else(|problems| panic!("{reply}\nwas refused: {problems}"));
         assert_eq!(parsed.value, expected, "{reply}");
         assert!(!parsed.repairs.is_empty(), "{reply}\nreported no repair");
     }
@@ -49,8 +56,9 @@ fn mends(source: &Value, replies: &[&str], expected: Value) {
 fn keeps(source: &Value, replies: &[&str]) {
     let schema = schema(source.clone());
     for reply in replies {
-        let parsed =
-            schema.parse(reply).unwrap_or_else(|problems| panic!("{reply}\nwas refused: {problems}"));
+        let parsed = schema
+            .parse(reply)
+            .unwrap_or_else(|problems| panic!("{reply}\nwas refused: {problems}"));
         assert_eq!(
             (parsed.value, parsed.repairs),
             (serde_json::from_str(reply).unwrap(), Vec::new()),
@@ -64,7 +72,12 @@ fn refuses(source: &Value, replies: &[&str]) {
     let schema = schema(source.clone());
     let accepted: Vec<_> = replies
         .iter()
-        .filter_map(|reply| Some(format!("{reply}\n  gave {}", schema.parse(reply).ok()?.value)))
+        .filter_map(|reply| {
+            Some(format!(
+                "{reply}\n  gave {}",
+                schema.parse(reply).ok()?.value
+            ))
+        })
         .collect();
     assert!(accepted.is_empty(), "{}", accepted.join("\n"));
 }

@@ -13,15 +13,30 @@ fn only_what_is_certain_shows() {
         (r#"{"n": 12"#, json!({})),
         (r#"{"n": 1.5, "ok": tru"#, json!({"n": 1.5})),
         (r#"{"items": [1, 2, "#, json!({"items": [1, 2]})),
-        (r#"{"a": [1], "a": [{"b": "2"}], "c": "3"#, json!({"a": [1], "c": "3"})),
-        ("Per [1] and {this}, the list:\n```json\n[{'a': None}, 'b", json!([{"a": null}, "b"])),
-        (r#"<think>{"draft": 1}</think>{"a": 2} [1] A book."#, json!({"a": 2})),
+        (
+            r#"{"a": [1], "a": [{"b": "2"}], "c": "3"#,
+            json!({"a": [1], "c": "3"}),
+        ),
+        (
+            "Per [1] and {this}, the list:\n```json\n[{'a': None}, 'b",
+            json!([{"a": null}, "b"]),
+        ),
+        (
+            r#"<think>{"draft": 1}</think>{"a": 2} [1] A book."#,
+            json!({"a": 2}),
+        ),
         (r#"{"draft": 1}</think>{"a": 2,"#, json!({"a": 2})),
     ];
     for (text, expected) in cases {
         assert_eq!(parse_partial(text), Some(expected), "{text}");
     }
-    for text in ["", "Let me see.", "```json\n", r#"<think>{"draft": 1}"#, "As in [1], or {so}"] {
+    for text in [
+        "",
+        "Let me see.",
+        "```json\n",
+        r#"<think>{"draft": 1}"#,
+        "As in [1], or {so}",
+    ] {
         assert_eq!(parse_partial(text), None, "{text}");
     }
 }

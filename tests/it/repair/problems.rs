@@ -5,7 +5,10 @@ use super::{keeps, list, object, schema};
 
 #[track_caller]
 fn says(source: &Value, reply: &str, expected: &str) {
-    assert_eq!(schema(source.clone()).parse(reply).unwrap_err().to_string(), expected);
+    assert_eq!(
+        schema(source.clone()).parse(reply).unwrap_err().to_string(),
+        expected
+    );
 }
 
 #[test]
@@ -34,25 +37,57 @@ fn all_problems_are_listed_with_path_found_and_wanted() {
         r#"{"lines": [{"unit price": NaN}]}"#,
         r#"lines[0]["unit price"]: invalid JSON at "NaN}]}"; expected a finite number in plain digits, with no leading zero"#,
     );
-    says(&order, r#"{"due": "20"#, "due: the JSON stops before its end; write all of it");
-    says(&list("string"), "<think>[]</think>", "found no JSON after the reasoning, expected a list");
+    says(
+        &order,
+        r#"{"due": "20"#,
+        "due: the JSON stops before its end; write all of it",
+    );
+    says(
+        &list("string"),
+        "<think>[]</think>",
+        "found no JSON after the reasoning, expected a list",
+    );
     says(
         &list(object(json!({"a": "integer"}))),
         r#"{"rows": [{}]}"#,
         "rows[0].a: missing, expected an integer",
     );
-    says(&list("string"), r#"{"a": 1, "b": 2}"#, "found an object, expected a list");
-    says(&list("string"), "My secret musings.", "found no JSON, expected a list");
+    says(
+        &list("string"),
+        r#"{"a": 1, "b": 2}"#,
+        "found an object, expected a list",
+    );
+    says(
+        &list("string"),
+        "My secret musings.",
+        "found no JSON, expected a list",
+    );
 }
 
 #[test]
 fn a_union_reports_the_branch_that_was_meant() {
     let tagged = json!({"oneOf": [object(json!({"by": {"const": "card"}, "digits": "string"})), object(json!({"by": {"const": "cash"}, "change": "number"}))]});
-    says(&tagged, r#"{"by": "cash"}"#, "change: missing, expected a number");
-    says(&tagged, r#"{"by": "cheque"}"#, r#"by: found "cheque", expected one of "card", "cash""#);
-    says(&tagged, r#"{"change": 1}"#, r#"by: missing, expected one of "card", "cash""#);
+    says(
+        &tagged,
+        r#"{"by": "cash"}"#,
+        "change: missing, expected a number",
+    );
+    says(
+        &tagged,
+        r#"{"by": "cheque"}"#,
+        r#"by: found "cheque", expected one of "card", "cash""#,
+    );
+    says(
+        &tagged,
+        r#"{"change": 1}"#,
+        r#"by: missing, expected one of "card", "cash""#,
+    );
     let untagged = json!({"anyOf": [{"type": "null"}, object(json!({"lat": "number", "lon": "number"})), object(json!({"street": "string"}))]});
-    says(&untagged, r#"{"lat": 1}"#, "lon: missing, expected a number");
+    says(
+        &untagged,
+        r#"{"lat": 1}"#,
+        "lon: missing, expected a number",
+    );
     says(
         &untagged,
         "4",
@@ -80,10 +115,12 @@ fn rules_that_no_shape_expresses_are_still_checked() {
 #[test]
 fn a_correction_stays_small() {
     let members: Vec<_> = (0..5000).map(|number| format!("member-{number}")).collect();
-    let reply =
-        Value::from_iter((0..3000).map(|number| (format!("{}{number}", "ключ".repeat(50)), "я".repeat(300))));
-    let problems =
-        schema(json!({"additionalProperties": {"enum": members}})).parse(&reply.to_string()).unwrap_err();
+    let reply = Value::from_iter(
+        (0..3000).map(|number| (format!("{}{number}", "ключ".repeat(50)), "я".repeat(300))),
+    );
+    let problems = schema(json!({"additionalProperties": {"enum": members}}))
+        .parse(&reply.to_string())
+        .unwrap_err();
     assert!(problems.to_string().len() < 2500, "{problems}");
     assert_eq!(problems.len() + problems.omitted(), 3000);
 }
@@ -91,9 +128,18 @@ fn a_correction_stays_small() {
 #[test]
 fn a_bad_schema_gives_its_path() {
     let error = |source| Schema::from_value(source).unwrap_err();
-    assert_eq!(error(object(json!({"a": "text"}))).pointer, "/properties/a/type");
-    assert_eq!(error(object(json!({"a": {"pattern": "("}}))).pointer, "/properties/a/pattern");
-    assert_eq!(error(object(json!({"a": {"$ref": "#/$defs/gone"}}))).pointer, "/properties/a/$ref");
+    assert_eq!(
+        error(object(json!({"a": "text"}))).pointer,
+        "/properties/a/type"
+    );
+    assert_eq!(
+        error(object(json!({"a": {"pattern": "("}}))).pointer,
+        "/properties/a/pattern"
+    );
+    assert_eq!(
+        error(object(json!({"a": {"$ref": "#/$defs/gone"}}))).pointer,
+        "/properties/a/$ref"
+    );
     assert_eq!(error(json!("object")).pointer, "");
 }
 
@@ -101,19 +147,32 @@ fn a_bad_schema_gives_its_path() {
 fn a_reference_reads_no_file() {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(file.path(), "{}").unwrap();
-    let error =
-        Schema::from_value(list(json!({"$ref": format!("file://{}", file.path().display())}))).unwrap_err();
+    let error = Schema::from_value(list(
+        json!({"$ref": format!("file://{}", file.path().display())}),
+    ))
+    .unwrap_err();
     assert_eq!(error.pointer, "/items/$ref");
-    assert!(error.reason.contains("files and the network are never read"), "{error}");
+    assert!(
+        error
+            .reason
+            .contains("files and the network are never read"),
+        "{error}"
+    );
 }
 
 #[test]
 fn a_schema_may_be_in_an_older_draft_without_saying_so() {
-    keeps(&json!({"items": [{"type": "integer", "minimum": 0, "exclusiveMinimum": true}]}), &["[1]"]);
+    keeps(
+        &json!({"items": [{"type": "integer", "minimum": 0, "exclusiveMinimum": true}]}),
+        &["[1]"],
+    );
     says(
         &json!({"type": "integer", "minimum": 0, "exclusiveMinimum": true}),
         "0",
         "found 0, expected more than 0",
     );
-    keeps(&json!({"$schema": "https://example.com/own-dialect", "type": "integer"}), &["1"]);
+    keeps(
+        &json!({"$schema": "https://example.com/own-dialect", "type": "integer"}),
+        &["1"],
+    );
 }

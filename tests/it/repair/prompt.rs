@@ -38,5 +38,8 @@ struct Part {
 
 #[test]
 fn the_prompt_keeps_order_descriptions_and_constraints() {
-    assert_eq!(Schema::<Order>::of().prompt(), include_str!("prompt.txt").trim_end());
+    assert_eq!(
+        Schema::<Order>::of().prompt(),
+        include_str!("prompt.txt").trim_end()
+    );
 }

@@ -8,19 +8,24 @@ use super::{list, object, schema};
 use crate::grows;
 
 fn for_each_seed(test: impl Fn(&mut Rng, &Schema)) {
-    let (cases, any) =
-        (std::env::var("FORMWORK_CASES").map_or(1500, |cases| cases.parse().unwrap()), schema(json!({})));
+    let (cases, any) = (
+        std::env::var("FORMWORK_CASES").map_or(1500, |cases| cases.parse().unwrap()),
+        schema(json!({})),
+    );
     (0..cases).for_each(|seed| test(&mut Rng::with_seed(seed), &any));
 }
 
 const PIECES: [&str; 44] = [
-    "{", "}", "[", "]", ":", ",", "\"", "\"", "'", "\\", " ", "\n", "\t", "a", "key", "n", "u", "1", "0",
-    "-", ".", "e", "true", "None", "null", "//", "/*", "*/", "#", "```", "<think>", "</think>", "“", "”",
-    "，", "｛", "\u{feff}", "é", "😀", "\\u00e9", "\\ud83d", "...", "\"a\":", "_",
+    "{", "}", "[", "]", ":", ",", "\"", "\"", "'", "\\", " ", "\n", "\t", "a", "key", "n", "u",
+    "1", "0", "-", ".", "e", "true", "None", "null", "//", "/*", "*/", "#", "```", "<think>",
+    "</think>", "“", "”", "，", "｛", "\u{feff}", "é", "😀", "\\u00e9", "\\ud83d", "...", "\"a\":",
+    "_",
 ];
 
 fn text(rng: &mut Rng, most: usize) -> String {
-    (0..rng.usize(..=most)).map(|_| PIECES[rng.usize(..PIECES.len())]).collect()
+    (0..rng.usize(..=most))
+        .map(|_| PIECES[rng.usize(..PIECES.len())])
+        .collect()
 }
 
 fn value(rng: &mut Rng, depth: u8) -> Value {
@@ -39,7 +44,9 @@ fn container(rng: &mut Rng, depth: u8) -> Value {
     if rng.bool() {
         (0..rng.u8(..4)).map(|_| value(rng, depth)).collect()
     } else {
-        (0..rng.u8(..4)).map(|_| (text(rng, 2), value(rng, depth))).collect()
+        (0..rng.u8(..4))
+            .map(|_| (text(rng, 2), value(rng, depth)))
+            .collect()
     }
 }
 
@@ -47,9 +54,23 @@ fn container(rng: &mut Rng, depth: u8) -> Value {
 fn damaged(rng: &mut Rng, value: &Value) -> String {
     let enclose = |rng: &mut Rng, open: &str, members: Vec<String>, close: &str| {
         let last = members.len().saturating_sub(1);
-        let ends = [",", ", ", ",\n", "\n", ", /* note */", ", // it's a note\n", "，", ",\u{a0}"];
+        let ends = [
+            ",",
+            ", ",
+            ",\n",
+            "\n",
+            ", /* note */",
+            ", // it's a note\n",
+            "，",
+            ",\u{a0}",
+        ];
         let members = members.iter().enumerate().map(|(at, member)| {
-            member.clone() + if at < last || rng.u8(..4) == 0 { ends[rng.usize(..ends.len())] } else { "" }
+            member.clone()
+                + if at < last || rng.u8(..4) == 0 {
+                    ends[rng.usize(..ends.len())]
+                } else {
+                    ""
+                }
         });
         format!("{open}{}{close}", members.collect::<String>())
     };
@@ -70,7 +91,11 @@ fn damaged(rng: &mut Rng, value: &Value) -> String {
                 let is_bare = !key.is_empty() && key.chars().all(char::is_alphabetic) && rng.bool();
                 format!(
                     "{}: {}",
-                    if is_bare { key.clone() } else { damaged(rng, &key.as_str().into()) },
+                    if is_bare {
+                        key.clone()
+                    } else {
+                        damaged(rng, &key.as_str().into())
+                    },
                     damaged(rng, value)
                 )
             };
@@ -97,7 +122,10 @@ fn mutated(rng: &mut Rng, original: &str) -> String {
     let mut chars: Vec<_> = original.chars().collect();
     for _ in 0..rng.u8(1..3) {
         let at = rng.usize(..=chars.len());
-        chars.splice(at..(at + rng.usize(..2)).min(chars.len()), text(rng, 1).chars());
+        chars.splice(
+            at..(at + rng.usize(..2)).min(chars.len()),
+            text(rng, 1).chars(),
+        );
     }
     chars.into_iter().collect()
 }
@@ -106,12 +134,19 @@ fn mutated(rng: &mut Rng, original: &str) -> String {
 fn whatever_serde_json_reads_is_read_the_same() {
     for_each_seed(|rng, any| {
         let value = value(rng, 3);
-        let clean = if rng.bool() { value.to_string() } else { format!("{value:#}") };
+        let clean = if rng.bool() {
+            value.to_string()
+        } else {
+            format!("{value:#}")
+        };
         for text in [mutated(rng, &clean), clean] {
             match (serde_json::from_str::<Value>(&text), any.parse(&text)) {
                 (Ok(expected), Ok(parsed)) => assert_eq!(parsed.value, expected, "{text}"),
                 (Ok(_), Err(problems)) => {
-                    assert!(problems.to_string().contains("given twice"), "{text}: {problems}")
+                    assert!(
+                        problems.to_string().contains("given twice"),
+                        "{text}: {problems}"
+                    )
                 }
                 _ => {}
             }
@@ -132,20 +167,32 @@ fn a_damaged_value_gives_that_value_or_a_refusal() {
             mended.set(mended.get() + 1);
         }
     });
-    assert!(mended.get() * 100 > all.get() * 99, "only {mended:?} of {all:?} were mended");
+    assert!(
+        mended.get() * 100 > all.get() * 99,
+        "only {mended:?} of {all:?} were mended"
+    );
 }
 
 #[test]
 fn unescaped_quotes_give_the_text_or_a_refusal() {
-    const WORDS: [&str; 10] =
-        ["we", "saw", "\"it\"", "\"a b\"", "\"x\",", "5\"", "(\"y\")", "then,", "\"end.\"", "it's"];
+    const WORDS: [&str; 10] = [
+        "we", "saw", "\"it\"", "\"a b\"", "\"x\",", "5\"", "(\"y\")", "then,", "\"end.\"", "it's",
+    ];
     for_each_seed(|rng, any| {
-        let mut sentence =
-            || (0..rng.u8(1..6)).map(|_| WORDS[rng.usize(..WORDS.len())]).collect::<Vec<_>>().join(" ");
+        let mut sentence = || {
+            (0..rng.u8(1..6))
+                .map(|_| WORDS[rng.usize(..WORDS.len())])
+                .collect::<Vec<_>>()
+                .join(" ")
+        };
         let (first, second) = (sentence(), sentence());
         let reply = format!(r#"{{"first": "{first}", "second": "{second}"}}"#);
         if let Ok(parsed) = any.parse(&reply) {
-            assert_eq!(parsed.value, json!({"first": first, "second": second}), "{reply}");
+            assert_eq!(
+                parsed.value,
+                json!({"first": first, "second": second}),
+                "{reply}"
+            );
         }
     });
 }
@@ -154,9 +201,18 @@ fn unescaped_quotes_give_the_text_or_a_refusal() {
 fn no_proper_prefix_of_an_object_or_list_is_accepted() {
     for_each_seed(|rng, any| {
         let value = container(rng, 2);
-        let json = if rng.bool() { value.to_string() } else { damaged(rng, &value) };
+        let json = if rng.bool() {
+            value.to_string()
+        } else {
+            damaged(rng, &value)
+        };
         for (end, _) in json.char_indices() {
-            assert_eq!(any.parse(&json[..end]).ok().map(|parsed| parsed.value), None, "{}", &json[..end]);
+            assert_eq!(
+                any.parse(&json[..end]).ok().map(|parsed| parsed.value),
+                None,
+                "{}",
+                &json[..end]
+            );
         }
     });
 }
@@ -167,13 +223,17 @@ fn chunking_never_changes_the_result() {
         let value = container(rng, 3);
         let json = damaged(rng, &value);
         let reply = wrapped(rng, &json);
-        for (text, is_sound) in [(mutated(rng, &reply), false), (reply.clone(), any.parse(&reply).is_ok())] {
+        for (text, is_sound) in [
+            (mutated(rng, &reply), false),
+            (reply.clone(), any.parse(&reply).is_ok()),
+        ] {
             let (mut parser, chars) = (PartialParser::new(), text.chars().collect::<Vec<_>>());
             for chunk in chars.chunks(rng.usize(1..6)) {
                 let before = parser.value().cloned();
                 parser.push(&String::from_iter(chunk));
                 assert!(
-                    !is_sound || before.is_none_or(|before| grows(&before, parser.value().unwrap())),
+                    !is_sound
+                        || before.is_none_or(|before| grows(&before, parser.value().unwrap())),
                     "{text}"
                 );
             }
@@ -187,15 +247,22 @@ fn nothing_panics_and_nothing_invalid_passes() {
     let tree = object(
         json!({"a?": {"anyOf": [{"$ref": "#"}, list("integer"), {"enum": ["n", "key"]}]}, "key?": {"type": "object"}}),
     );
-    let sources =
-        [tree.clone(), list(object(json!({"a": "string"}))), json!({"type": ["number", "boolean"]})];
-    let schemas = sources.map(|source| (jsonschema::validator_for(&source).unwrap(), schema(source)));
+    let sources = [
+        tree.clone(),
+        list(object(json!({"a": "string"}))),
+        json!({"type": ["number", "boolean"]}),
+    ];
+    let schemas =
+        sources.map(|source| (jsonschema::validator_for(&source).unwrap(), schema(source)));
     for_each_seed(|rng, _| {
         let value = value(rng, 3).to_string();
         for reply in [text(rng, 20), mutated(rng, &value)] {
             for (validator, schema) in &schemas {
                 assert!(
-                    schema.parse(&reply).ok().is_none_or(|parsed| validator.is_valid(&parsed.value)),
+                    schema
+                        .parse(&reply)
+                        .ok()
+                        .is_none_or(|parsed| validator.is_valid(&parsed.value)),
                     "{reply}"
                 );
             }

@@ -22,10 +22,26 @@ fn slips_of_syntax_are_mended() {
         r#"{"a": [1, true, null], "b": "x", "a": [1.0, true, null]}"#,
     ];
     mends(&any(), &replies, json!({"a": [1, true, null], "b": "x"}));
-    mends(&any(), &[r#"{{"a": {{"b": 1}}, "c": {"d": 2}}}"#], json!({"a": {"b": 1}, "c": {"d": 2}}));
-    mends(&any(), &[r#"[{"a": 1} {"a": 2}[3]]"#], json!([{"a": 1}, {"a": 2}, [3]]));
-    mends(&any(), &["{a: 1 // or more, it is unclear...\n}"], json!({"a": 1}));
-    mends(&any(), &["[.5, 5., -.25, 1_000, +1e2]"], json!([0.5, 5.0, -0.25, 1000, 100.0]));
+    mends(
+        &any(),
+        &[r#"{{"a": {{"b": 1}}, "c": {"d": 2}}}"#],
+        json!({"a": {"b": 1}, "c": {"d": 2}}),
+    );
+    mends(
+        &any(),
+        &[r#"[{"a": 1} {"a": 2}[3]]"#],
+        json!([{"a": 1}, {"a": 2}, [3]]),
+    );
+    mends(
+        &any(),
+        &["{a: 1 // or more, it is unclear...\n}"],
+        json!({"a": 1}),
+    );
+    mends(
+        &any(),
+        &["[.5, 5., -.25, 1_000, +1e2]"],
+        json!([0.5, 5.0, -0.25, 1000, 100.0]),
+    );
     mends(
         &any(),
         &["{1: 'a', größe: 2, $ref: 3, a-b: 4}"],
@@ -81,8 +97,14 @@ fn strings_keep_their_contents() {
         (r#""say "hi"""#, r#"say "hi""#),
         (r#"""Stop" she said""#, r#""Stop" she said"#),
         (r#""a 27" screen""#, r#"a 27" screen"#),
-        (r#""pick "a", "b" or "c" now""#, r#"pick "a", "b" or "c" now"#),
-        (r#""f("x") and g["y"] differ""#, r#"f("x") and g["y"] differ"#),
+        (
+            r#""pick "a", "b" or "c" now""#,
+            r#"pick "a", "b" or "c" now"#,
+        ),
+        (
+            r#""f("x") and g["y"] differ""#,
+            r#"f("x") and g["y"] differ"#,
+        ),
         ("\"他说\"好\"，就走了\"", "他说\"好\"，就走了"),
         ("“she said “go”, then left”", "she said “go”, then left"),
         (r#""C:\Users\docs\users""#, r"C:\Users\docs\users"),
@@ -94,7 +116,10 @@ fn strings_keep_their_contents() {
     for (written, text) in cases {
         mends(
             &any(),
-            &[&format!(r#"{{"a": {written}, "b": "z"}}"#), &format!("{{\"b\": \"z\", \"a\": {written}\n}}")],
+            &[
+                &format!(r#"{{"a": {written}, "b": "z"}}"#),
+                &format!("{{\"b\": \"z\", \"a\": {written}\n}}"),
+            ],
             json!({"a": text, "b": "z"}),
         );
     }
@@ -129,17 +154,32 @@ fn strings_with_two_readings_are_refused() {
     refuses(&any(), &[r#"{"a": "\sqrt2", "b": "\frac12"}"#]);
     refuses(
         &list("string"),
-        &[r#"["say "a", "b" now"]"#, r#"["use "]" to close"]"#, "['a, 'b']", "[\"甲\"、\"乙\"]"],
+        &[
+            r#"["say "a", "b" now"]"#,
+            r#"["use "]" to close"]"#,
+            "['a, 'b']",
+            "[\"甲\"、\"乙\"]",
+        ],
     );
 }
 
 #[test]
 fn integers_stay_exact() {
     let id = object(json!({"id": "integer"}));
-    keeps(&id, &[r#"{"id": 18446744073709551615}"#, r#"{"id": -9223372036854775808}"#, r#"{"id": 3.0}"#]);
+    keeps(
+        &id,
+        &[
+            r#"{"id": 18446744073709551615}"#,
+            r#"{"id": -9223372036854775808}"#,
+            r#"{"id": 3.0}"#,
+        ],
+    );
     mends(
         &id,
-        &[r#"{"id": "9007199254740993"}"#, r#"{"id": 9007199254740993.0}"#],
+        &[
+            r#"{"id": "9007199254740993"}"#,
+            r#"{"id": 9007199254740993.0}"#,
+        ],
         json!({"id": 9007199254740993u64}),
     );
     refuses(
@@ -150,6 +190,12 @@ fn integers_stay_exact() {
             r#"{"id": 123456789012345678901234567890123456789012345}"#,
         ],
     );
-    refuses(&json!({"type": "integer", "format": "uint32"}), &["4294967296"]);
-    refuses(&json!({"type": "integer", "format": "int64"}), &["-9223372036854775809", "9223372036854775808"]);
+    refuses(
+        &json!({"type": "integer", "format": "uint32"}),
+        &["4294967296"],
+    );
+    refuses(
+        &json!({"type": "integer", "format": "int64"}),
+        &["-9223372036854775809", "9223372036854775808"],
+    );
 }

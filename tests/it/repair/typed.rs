@@ -23,7 +23,10 @@ fn what_the_type_refuses_is_a_problem_with_a_path() {
         problem::<BTreeMap<String, Vec<u32>>>(r#"{"a": [1, 4294967296]}"#),
         "a[1]: invalid value: integer `4294967296`, expected u32"
     );
-    assert_eq!(problem::<Vec<IpAddr>>(r#"["::1", "localhost"]"#), "[1]: invalid IP address syntax");
+    assert_eq!(
+        problem::<Vec<IpAddr>>(r#"["::1", "localhost"]"#),
+        "[1]: invalid IP address syntax"
+    );
     assert!(problem::<Vec<f32>>("[1e39]").starts_with("[0]: invalid value"));
     assert_eq!(
         problem::<BTreeMap<u8, bool>>(r#"{"300": true}"#),
@@ -34,9 +37,18 @@ fn what_the_type_refuses_is_a_problem_with_a_path() {
 #[test]
 fn numbers_reach_the_type_exactly() {
     assert_eq!(value::<Vec<u32>>("[3.0, 1e3, \"7\"]"), [3, 1000, 7]);
-    assert_eq!(value::<u128>("340282366920938463463374607431768211455"), u128::MAX);
-    assert_eq!(value::<i128>("-170141183460469231731687303715884105728"), i128::MIN);
-    assert_eq!(value::<(u64, f64)>("[18446744073709551615, 0.1]"), (u64::MAX, 0.1));
+    assert_eq!(
+        value::<u128>("340282366920938463463374607431768211455"),
+        u128::MAX
+    );
+    assert_eq!(
+        value::<i128>("-170141183460469231731687303715884105728"),
+        i128::MIN
+    );
+    assert_eq!(
+        value::<(u64, f64)>("[18446744073709551615, 0.1]"),
+        (u64::MAX, 0.1)
+    );
 }
 
 #[derive(Debug, PartialEq, Deserialize, JsonSchema)]
@@ -56,12 +68,20 @@ enum Visit {
 
 #[test]
 fn a_key_that_the_type_drops_is_reported() {
-    let direct = Schema::<Guest>::of().parse(r#"{"name": "A", "pet": "cat"}"#).unwrap().repairs;
-    let buffered =
-        Schema::<Visit>::of().parse(r#"{"kind": "Stay", "name": "A", "pet": "cat"}"#).unwrap().repairs;
+    let direct = Schema::<Guest>::of()
+        .parse(r#"{"name": "A", "pet": "cat"}"#)
+        .unwrap()
+        .repairs;
+    let buffered = Schema::<Visit>::of()
+        .parse(r#"{"kind": "Stay", "name": "A", "pet": "cat"}"#)
+        .unwrap()
+        .repairs;
     for repairs in [direct, buffered] {
         assert_eq!(
-            repairs.iter().map(|repair| (repair.kind, repair.path.to_string())).collect::<Vec<_>>(),
+            repairs
+                .iter()
+                .map(|repair| (repair.kind, repair.path.to_string()))
+                .collect::<Vec<_>>(),
             [(RepairKind::ExtraKey, "pet".into())]
         );
     }
@@ -73,10 +93,23 @@ fn a_key_that_the_type_drops_is_reported() {
 
 #[test]
 fn aliases_and_defaults_work() {
-    let expected = Guest { name: "A".into(), email: Some("a@example.com".into()), nights: 0 };
-    assert_eq!(value::<Guest>(r#"{"name": "A", "contact": "a@example.com"}"#), expected);
-    assert_eq!(value::<Guest>(r#"{"name": "A", "contact": "a@example.com", "nights": null}"#), expected);
-    assert_eq!(value::<Guest>(r#"{"name": "A", "Email": "a@example.com", "nights": null}"#), expected);
+    let expected = Guest {
+        name: "A".into(),
+        email: Some("a@example.com".into()),
+        nights: 0,
+    };
+    assert_eq!(
+        value::<Guest>(r#"{"name": "A", "contact": "a@example.com"}"#),
+        expected
+    );
+    assert_eq!(
+        value::<Guest>(r#"{"name": "A", "contact": "a@example.com", "nights": null}"#),
+        expected
+    );
+    assert_eq!(
+        value::<Guest>(r#"{"name": "A", "Email": "a@example.com", "nights": null}"#),
+        expected
+    );
 }
 
 #[test]
@@ -87,9 +120,14 @@ fn an_untagged_enum_drops_no_key_unreported() {
         Town { name: String },
         Street { name: String, number: u32 },
     }
-    let parsed = Schema::<Place>::of().parse(r#"{"name": "Elm", "number": 4}"#).unwrap();
+    let parsed = Schema::<Place>::of()
+        .parse(r#"{"name": "Elm", "number": 4}"#)
+        .unwrap();
     assert_eq!(parsed.value, Place::Town { name: "Elm".into() });
-    assert_eq!(parsed.repairs[0].to_string(), "number: left out a key that the type has no place for");
+    assert_eq!(
+        parsed.repairs[0].to_string(),
+        "number: left out a key that the type has no place for"
+    );
 }
 
 #[test]

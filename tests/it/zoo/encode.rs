@@ -19,7 +19,13 @@ pub struct Encoder<'a> {
 impl<'a> Encoder<'a> {
     /// The schema `is_wrapped` if its one property stands for the whole value.
     pub fn new(root: &'a Value, is_wrapped: bool) -> Self {
-        Self { root, is_wrapped, scalars: HashMap::new(), open: Vec::new(), nulls: 0 }
+        Self {
+            root,
+            is_wrapped,
+            scalars: HashMap::new(),
+            open: Vec::new(),
+            nulls: 0,
+        }
     }
 
     /// `None` if the lowered form has no way to say this value.
@@ -39,7 +45,10 @@ impl<'a> Encoder<'a> {
             return self.closest(branches, natural);
         }
         let fields = &schema["properties"];
-        if fields["json_text"]["description"].as_str().is_some_and(|words| words.ends_with("as JSON text.")) {
+        if fields["json_text"]["description"]
+            .as_str()
+            .is_some_and(|words| words.ends_with("as JSON text."))
+        {
             return Some(json!({"json_text": natural.to_string()}));
         }
         match (schema["type"].as_str(), natural) {
@@ -53,8 +62,17 @@ impl<'a> Encoder<'a> {
             }
             (Some("object" | "array"), _) => None,
             _ => {
-                let compile = || jsonschema::options().should_validate_formats(true).build(schema).unwrap();
-                self.scalars.entry(schema).or_insert_with(compile).is_valid(natural).then(|| natural.clone())
+                let compile = || {
+                    jsonschema::options()
+                        .should_validate_formats(true)
+                        .build(schema)
+                        .unwrap()
+                };
+                self.scalars
+                    .entry(schema)
+                    .or_insert_with(compile)
+                    .is_valid(natural)
+                    .then(|| natural.clone())
             }
         }
     }
@@ -69,10 +87,15 @@ impl<'a> Encoder<'a> {
         let before = self.nulls;
         let encodings = branches.iter().filter_map(|branch| {
             self.nulls = 0;
-            self.value(branch, natural).map(|encoded| (self.nulls, encoded))
+            self.value(branch, natural)
+                .map(|encoded| (self.nulls, encoded))
         });
         let best = encodings.min_by_key(|(nulls, encoded)| {
-            (encoded.get("json_text").is_some(), natural.is_object() && encoded.is_array(), *nulls)
+            (
+                encoded.get("json_text").is_some(),
+                natural.is_object() && encoded.is_array(),
+                *nulls,
+            )
         });
         self.open.pop();
         let (nulls, encoded) = best?;
@@ -85,13 +108,19 @@ impl<'a> Encoder<'a> {
         let required = schema["required"].as_array().map_or(&[][..], Vec::as_slice);
         for (name, field) in schema["properties"].as_object().into_iter().flatten() {
             // The entries come last, which tells them from a field of that name.
-            if name == "map_entries" && required.last() == Some(&json!(name)) && is_pair(&field["items"]) {
+            if name == "map_entries"
+                && required.last() == Some(&json!(name))
+                && is_pair(&field["items"])
+            {
                 entries = Some(field);
             } else if let Some(member) = members.shift_remove(name) {
                 encoded.insert(name.clone(), self.value(field, &member)?);
             } else if required.contains(&json!(name)) {
                 self.nulls += 1;
-                encoded.insert(name.clone(), self.value(field, &Value::Null).filter(Value::is_null)?);
+                encoded.insert(
+                    name.clone(),
+                    self.value(field, &Value::Null).filter(Value::is_null)?,
+                );
             }
         }
         if let Some(entries) = entries {
@@ -100,9 +129,15 @@ impl<'a> Encoder<'a> {
         }
         for (name, member) in members {
             let other = Some(&schema["additionalProperties"]).filter(|other| **other != false);
-            let mut patterned =
-                schema["patternProperties"].as_object().into_iter().flat_map(Map::values).chain(other);
-            encoded.insert(name, patterned.find_map(|schema| self.unless_open(schema, &member))?);
+            let mut patterned = schema["patternProperties"]
+                .as_object()
+                .into_iter()
+                .flat_map(Map::values)
+                .chain(other);
+            encoded.insert(
+                name,
+                patterned.find_map(|schema| self.unless_open(schema, &member))?,
+            );
         }
         Some(encoded.into())
     }
@@ -127,19 +162,27 @@ impl<'a> Encoder<'a> {
     }
 
     fn list(&mut self, schema: &'a Value, items: &[Value]) -> Option<Value> {
-        let lengths =
-            schema["minItems"].as_u64().unwrap_or(0)..=schema["maxItems"].as_u64().unwrap_or(u64::MAX);
+        let lengths = schema["minItems"].as_u64().unwrap_or(0)
+            ..=schema["maxItems"].as_u64().unwrap_or(u64::MAX);
         if !lengths.contains(&(items.len() as u64)) {
             return None;
         }
-        let item =
-            |(at, item)| self.unless_open(schema["prefixItems"].get(at).unwrap_or(&schema["items"]), item);
+        let item = |(at, item)| {
+            self.unless_open(
+                schema["prefixItems"].get(at).unwrap_or(&schema["items"]),
+                item,
+            )
+        };
         items.iter().enumerate().map(item).collect()
     }
 
     /// A keyword that is left out takes any value as it is.
     fn unless_open(&mut self, schema: &'a Value, natural: &Value) -> Option<Value> {
-        if schema.is_null() { Some(natural.clone()) } else { self.value(schema, natural) }
+        if schema.is_null() {
+            Some(natural.clone())
+        } else {
+            self.value(schema, natural)
+        }
     }
 }
 
@@ -151,7 +194,9 @@ fn is_pair(schema: &Value) -> bool {
 pub fn is_wrapped(source: &Value, lowered: &Value) -> bool {
     ["value", "answer_value"].iter().any(|key| {
         lowered["required"] == json!([key])
-            && lowered["properties"].as_object().is_some_and(|fields| fields.len() == 1)
+            && lowered["properties"]
+                .as_object()
+                .is_some_and(|fields| fields.len() == 1)
             && source["properties"].get(key).is_none()
     })
 }

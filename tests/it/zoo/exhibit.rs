@@ -17,15 +17,28 @@ pub struct Exhibit {
 
 impl Exhibit {
     pub fn of<T: Serialize + DeserializeOwned + JsonSchema + Send + 'static>(name: &str) -> Self {
-        let echo = Tool::new("echo", "Echoes.", async |arguments: T| Ok(json!([arguments])));
-        Self { name: name.into(), schema: Box::new(Schema::<T>::of()), echo }
+        let echo = Tool::new("echo", "Echoes.", async |arguments: T| {
+            Ok(json!([arguments]))
+        });
+        Self {
+            name: name.into(),
+            schema: Box::new(Schema::<T>::of()),
+            echo,
+        }
     }
 
     pub fn from_value(name: &str, schema: Value) -> Self {
-        let echo = Tool::from_schema("echo", "Echoes.", schema.clone(), async |arguments: Value| {
-            Ok(json!([arguments]))
-        });
-        Self { name: name.into(), schema: Box::new(Schema::from_value(schema).unwrap()), echo }
+        let echo = Tool::from_schema(
+            "echo",
+            "Echoes.",
+            schema.clone(),
+            async |arguments: Value| Ok(json!([arguments])),
+        );
+        Self {
+            name: name.into(),
+            schema: Box::new(Schema::from_value(schema).unwrap()),
+            echo,
+        }
     }
 }
 
@@ -67,9 +80,15 @@ impl<T: Serialize + DeserializeOwned + Send + 'static> Erased for Schema<T> {
 
     fn run(&self, agent: Agent) -> LocalBoxFuture<'_, Outcome> {
         let erase = |result: Result<Answer<T>, StructuredError>| {
-            result.map(|answer| (json!(answer.output), answer.repairs)).map_err(|error| error.to_string())
+            result
+                .map(|answer| (json!(answer.output), answer.repairs))
+                .map_err(|error| error.to_string())
         };
-        agent.run_as(self, "Go.").into_future().map(erase).boxed_local()
+        agent
+            .run_as(self, "Go.")
+            .into_future()
+            .map(erase)
+            .boxed_local()
     }
 
     fn partials(&self, agent: Agent) -> LocalBoxFuture<'_, Vec<Value>> {

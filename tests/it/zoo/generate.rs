@@ -5,15 +5,47 @@ use serde_json::{Map, Value, json};
 
 use super::exhibit::Exhibit;
 
-const STRINGS: [&str; 12] =
-    ["", "x", "abc", "a-b", "7", "-12", "123-45", "null", "[1]", "{}", "say \"hi\"\\\n", "é😀"];
-const KEYS: [&str; 10] = ["a", "key", "value", "json_text", "map_entries", "7", "42", "-3", "", "é \"k\""];
+const STRINGS: [&str; 12] = [
+    "",
+    "x",
+    "abc",
+    "a-b",
+    "7",
+    "-12",
+    "123-45",
+    "null",
+    "[1]",
+    "{}",
+    "say \"hi\"\\\n",
+    "é😀",
+];
+const KEYS: [&str; 10] = [
+    "a",
+    "key",
+    "value",
+    "json_text",
+    "map_entries",
+    "7",
+    "42",
+    "-3",
+    "",
+    "é \"k\"",
+];
 
 /// Up to `count` different values that both the schema and the type take.
 pub fn samples(exhibit: &Exhibit, count: usize) -> Vec<Value> {
     let root = exhibit.schema.source();
-    let validator = jsonschema::options().should_validate_formats(true).build(root).unwrap();
-    let (mut generator, mut samples) = (Generator { root, rng: Rng::with_seed(1) }, Vec::new());
+    let validator = jsonschema::options()
+        .should_validate_formats(true)
+        .build(root)
+        .unwrap();
+    let (mut generator, mut samples) = (
+        Generator {
+            root,
+            rng: Rng::with_seed(1),
+        },
+        Vec::new(),
+    );
     for _ in 0..count * 30 {
         let value = generator.value(root, 0);
         if !samples.contains(&value)
@@ -26,7 +58,11 @@ pub fn samples(exhibit: &Exhibit, count: usize) -> Vec<Value> {
             break;
         }
     }
-    assert!(!samples.is_empty(), "no value was found for {}", exhibit.name);
+    assert!(
+        !samples.is_empty(),
+        "no value was found for {}",
+        exhibit.name
+    );
     samples
 }
 
@@ -48,14 +84,19 @@ impl Generator<'_> {
         let kind = match &schema["type"] {
             Value::String(kind) => kind,
             Value::Array(kinds) => self.pick(kinds).as_str().unwrap(),
-            _ => *self.pick(&["object", "array", "object", "string", "number", "boolean", "null"]),
+            _ => *self.pick(&[
+                "object", "array", "object", "string", "number", "boolean", "null",
+            ]),
         };
         match kind {
             "object" => self.object(&schema, depth + 1),
             "array" => self.array(&schema, depth + 1),
             "string" => self.string(&schema).into(),
             "integer" if schema["format"] == "uint64" && self.rng.bool() => u64::MAX.into(),
-            "integer" => self.rng.i64(schema["minimum"].as_i64().unwrap_or(-9)..10).into(),
+            "integer" => self
+                .rng
+                .i64(schema["minimum"].as_i64().unwrap_or(-9)..10)
+                .into(),
             "number" => (f64::from(self.rng.i8(-4..12)) + 0.25).into(),
             "boolean" => self.rng.bool().into(),
             _ => Value::Null,
@@ -68,17 +109,23 @@ impl Generator<'_> {
         while let Some(part) = waiting.pop() {
             for (keyword, value) in part.as_object().into_iter().flatten() {
                 match (keyword.as_str(), value) {
-                    ("$ref", Value::String(target)) => waiting.push(self.root.pointer(&target[1..]).unwrap()),
+                    ("$ref", Value::String(target)) => {
+                        waiting.push(self.root.pointer(&target[1..]).unwrap())
+                    }
                     ("allOf", Value::Array(parts)) => waiting.extend(parts),
                     // The first branch of each recursive union is one that ends.
-                    ("anyOf" | "oneOf", Value::Array(branches)) if depth > 6 => waiting.push(&branches[0]),
-                    ("anyOf" | "oneOf", Value::Array(branches)) => waiting.push(self.pick(branches)),
+                    ("anyOf" | "oneOf", Value::Array(branches)) if depth > 6 => {
+                        waiting.push(&branches[0])
+                    }
+                    ("anyOf" | "oneOf", Value::Array(branches)) => {
+                        waiting.push(self.pick(branches))
+                    }
                     ("required", Value::Array(names)) => {
                         flat[keyword].as_array_mut().unwrap().extend(names.clone())
                     }
-                    ("properties", Value::Object(fields)) => {
-                        fields.iter().for_each(|(name, field)| flat[keyword][name] = field.clone())
-                    }
+                    ("properties", Value::Object(fields)) => fields
+                        .iter()
+                        .for_each(|(name, field)| flat[keyword][name] = field.clone()),
                     ("$defs", _) => {}
                     _ => flat[keyword] = value.clone(),
                 }
@@ -90,21 +137,35 @@ impl Generator<'_> {
     fn object(&mut self, schema: &Value, depth: usize) -> Value {
         let (fields, mut members) = (schema["properties"].as_object().unwrap(), Map::new());
         for (name, field) in fields.iter().filter(|(_, field)| **field != false) {
-            if schema["required"].as_array().unwrap().contains(&json!(name)) || self.few(depth) > 0 {
+            if schema["required"]
+                .as_array()
+                .unwrap()
+                .contains(&json!(name))
+                || self.few(depth) > 0
+            {
                 members.insert(name.clone(), self.value(field, depth));
             }
         }
-        let mut others: Vec<_> =
-            schema["patternProperties"].as_object().into_iter().flat_map(Map::values).collect();
+        let mut others: Vec<_> = schema["patternProperties"]
+            .as_object()
+            .into_iter()
+            .flat_map(Map::values)
+            .collect();
         others.extend(
-            ["additionalProperties", "unevaluatedProperties"].iter().flat_map(|keyword| schema.get(keyword)),
+            ["additionalProperties", "unevaluatedProperties"]
+                .iter()
+                .flat_map(|keyword| schema.get(keyword)),
         );
         // An empty Rust struct has a title, and no place for members.
         if others.is_empty() && fields.is_empty() && schema.get("title").is_none() {
             others.push(&Value::Bool(true));
         }
         others.retain(|other| **other != false);
-        for _ in 0..if others.is_empty() { 0 } else { self.few(depth) } {
+        for _ in 0..if others.is_empty() {
+            0
+        } else {
+            self.few(depth)
+        } {
             let other = *self.pick(&others);
             members.insert(self.pick(&KEYS).to_string(), self.value(other, depth));
         }
@@ -118,9 +179,16 @@ impl Generator<'_> {
         };
         let prefix = prefix.map_or(&[][..], Vec::as_slice);
         let bound = |keyword: &str| schema[keyword].as_u64().map(|count| count as usize);
-        let most = if *rest == false { Some(prefix.len()) } else { bound("maxItems") };
-        let length = (bound("minItems").unwrap_or(0) + self.few(depth)).min(most.unwrap_or(usize::MAX));
-        (0..length).map(|at| self.value(prefix.get(at).unwrap_or(rest), depth)).collect()
+        let most = if *rest == false {
+            Some(prefix.len())
+        } else {
+            bound("maxItems")
+        };
+        let length =
+            (bound("minItems").unwrap_or(0) + self.few(depth)).min(most.unwrap_or(usize::MAX));
+        (0..length)
+            .map(|at| self.value(prefix.get(at).unwrap_or(rest), depth))
+            .collect()
     }
 
     fn string(&mut self, schema: &Value) -> &'static str {
@@ -131,11 +199,15 @@ impl Generator<'_> {
             Some("uri") => "https://example.com/a?b=c",
             Some("email") => "ada@example.com",
             Some("ip") => "192.0.2.1",
-            _ if schema.get("pattern").or(schema.get("maxLength")).is_none() => self.pick::<&str>(&STRINGS),
+            _ if schema.get("pattern").or(schema.get("maxLength")).is_none() => {
+                self.pick::<&str>(&STRINGS)
+            }
             _ => {
                 let validator = jsonschema::validator_for(schema).unwrap();
-                let fitting: Vec<_> =
-                    STRINGS.into_iter().filter(|text| validator.is_valid(&json!(text))).collect();
+                let fitting: Vec<_> = STRINGS
+                    .into_iter()
+                    .filter(|text| validator.is_valid(&json!(text)))
+                    .collect();
                 self.pick::<&str>(&fitting)
             }
         }

@@ -12,12 +12,21 @@ async fn llama_server_enforces_every_schema_of_the_zoo() {
     for exhibit in zoo() {
         let mut request = Request::new("Say hello.");
         let schema = exhibit.schema.lowered(Dialect::LlamaCpp);
-        request.response_format = Some(Format::Schema { name: "answer".into(), schema });
+        request.response_format = Some(Format::Schema {
+            name: "answer".into(),
+            schema,
+        });
         (request.max_tokens, request.temperature) = (Some(2), Some(0.0));
         // Under a grammar that failed to load, the model says hello. The server allows a fence.
         match model.chat(&request).await {
             Ok(reply)
-                if reply.turn.text.trim_start().chars().next().is_none_or(|first| "{`".contains(first)) => {}
+                if reply
+                    .turn
+                    .text
+                    .trim_start()
+                    .chars()
+                    .next()
+                    .is_none_or(|first| "{`".contains(first)) => {}
             outcome => faults.push(format!("{}: {outcome:?}", exhibit.name)),
         }
     }

@@ -29,7 +29,10 @@ fn all_dialects() -> impl Iterator<Item = Dialect> {
 }
 
 fn zoo() -> Vec<exhibit::Exhibit> {
-    types::exhibits().into_iter().chain(schemas::exhibits()).collect()
+    types::exhibits()
+        .into_iter()
+        .chain(schemas::exhibits())
+        .collect()
 }
 
 fn model_of(dialect: Dialect) -> MockModel {

@@ -20,20 +20,39 @@ struct Case {
     label: String,
 }
 
-fn cases(exhibit: &Exhibit, dialects: impl IntoIterator<Item = Dialect>, count: usize) -> Vec<Case> {
+fn cases(
+    exhibit: &Exhibit,
+    dialects: impl IntoIterator<Item = Dialect>,
+    count: usize,
+) -> Vec<Case> {
     let (naturals, mut cases) = (samples(exhibit, count), Vec::new());
     for dialect in dialects {
         let wire = exhibit.schema.lowered(dialect);
         let validator = jsonschema::validator_for(wire.as_value()).unwrap();
-        let mut encoder = Encoder::new(wire.as_value(), is_wrapped(exhibit.schema.source(), wire.as_value()));
+        let mut encoder = Encoder::new(
+            wire.as_value(),
+            is_wrapped(exhibit.schema.source(), wire.as_value()),
+        );
         for natural in naturals.iter().cloned() {
             let label = format!("{} in {dialect:?}: {natural}", exhibit.name);
-            let lowered =
-                encoder.encode(&natural).unwrap_or_else(|| panic!("{label} has no place in {wire}"));
-            assert!(validator.is_valid(&lowered), "{label} as {lowered} does not fit {wire}");
-            let (expected, label) =
-                (exhibit.schema.by_serde(&natural).unwrap(), format!("{label} as {lowered}"));
-            cases.push(Case { dialect, natural, lowered, expected, label });
+            let lowered = encoder
+                .encode(&natural)
+                .unwrap_or_else(|| panic!("{label} has no place in {wire}"));
+            assert!(
+                validator.is_valid(&lowered),
+                "{label} as {lowered} does not fit {wire}"
+            );
+            let (expected, label) = (
+                exhibit.schema.by_serde(&natural).unwrap(),
+                format!("{label} as {lowered}"),
+            );
+            cases.push(Case {
+                dialect,
+                natural,
+                lowered,
+                expected,
+                label,
+            });
         }
     }
     cases
@@ -46,7 +65,12 @@ fn one_shot(model: MockModel, format: ResponseFormat) -> Agent {
 /// Fails with all the faults at once, since one cause tends to show in many exhibits.
 #[track_caller]
 fn assert_none(faults: Vec<String>) {
-    assert!(faults.is_empty(), "{} faults:\n{}", faults.len(), faults.join("\n"));
+    assert!(
+        faults.is_empty(),
+        "{} faults:\n{}",
+        faults.len(),
+        faults.join("\n")
+    );
 }
 
 #[test]
@@ -56,7 +80,9 @@ fn lowered_schemas_obey_their_dialect() {
         for dialect in ENFORCED {
             let wire = exhibit.schema.lowered(dialect);
             let unenforced = (!wire.is_strict()).then(|| "not strict".to_owned());
-            let found = violations(wire.as_value(), dialect).into_iter().chain(unenforced);
+            let found = violations(wire.as_value(), dialect)
+                .into_iter()
+                .chain(unenforced);
             faults.extend(found.map(|fault| format!("{} in {dialect:?}: {fault}", exhibit.name)));
         }
     }
@@ -65,9 +91,14 @@ fn lowered_schemas_obey_their_dialect() {
 
 #[test]
 fn the_checker_refuses_a_schema_that_was_not_lowered() {
-    let natural = json!({"type": "object", "properties": {"tags": {"type": "array", "uniqueItems": true}}});
+    let natural =
+        json!({"type": "object", "properties": {"tags": {"type": "array", "uniqueItems": true}}});
     for dialect in ENFORCED {
-        assert!(violations(&natural, dialect).iter().any(|fault| fault.starts_with("unknown keyword")));
+        assert!(
+            violations(&natural, dialect)
+                .iter()
+                .any(|fault| fault.starts_with("unknown keyword"))
+        );
     }
 }
 
@@ -87,7 +118,10 @@ async fn lowered_answers_lift_back_with_no_repair() {
                     Some(Format::Schema { schema, .. }) => schema,
                     _ => &request.tools[0].parameters,
                 };
-                assert_eq!(sent.as_value(), exhibit.schema.lowered(case.dialect).as_value());
+                assert_eq!(
+                    sent.as_value(),
+                    exhibit.schema.lowered(case.dialect).as_value()
+                );
             }
         }
     }
@@ -99,8 +133,14 @@ async fn lowered_arguments_reach_a_tool_lifted() {
     let mut faults = Vec::new();
     for exhibit in zoo() {
         for case in cases(&exhibit, all_dialects(), 6) {
-            let model = model_of(case.dialect).tool_call("echo", &case.lowered).text("Done.");
-            let answer = Agent::new(model).tool(exhibit.echo.clone()).run::<String>("Go.").await.unwrap();
+            let model = model_of(case.dialect)
+                .tool_call("echo", &case.lowered)
+                .text("Done.");
+            let answer = Agent::new(model)
+                .tool(exhibit.echo.clone())
+                .run::<String>("Go.")
+                .await
+                .unwrap();
             let result = answer.messages[2].text();
             if serde_json::from_str(result).ok() != Some(json!([case.expected])) {
                 faults.push(format!("{} gave {result}", case.label));
@@ -120,13 +160,19 @@ fn could_be_lowered(natural: &Value) -> bool {
 async fn natural_answers_are_accepted_too() {
     let mut faults = Vec::new();
     for exhibit in zoo() {
-        for natural in samples(&exhibit, 10).into_iter().filter(|natural| !could_be_lowered(natural)) {
+        for natural in samples(&exhibit, 10)
+            .into_iter()
+            .filter(|natural| !could_be_lowered(natural))
+        {
             let expected = Ok((exhibit.schema.by_serde(&natural).unwrap(), Vec::new()));
             for dialect in all_dialects() {
                 let agent = one_shot(model_of(dialect).answer(&natural), ResponseFormat::Provider);
                 let outcome = exhibit.schema.run(agent).await;
                 if outcome != expected {
-                    faults.push(format!("{} in {dialect:?}: {natural} gave {outcome:?}", exhibit.name));
+                    faults.push(format!(
+                        "{} in {dialect:?}: {natural} gave {outcome:?}",
+                        exhibit.name
+                    ));
                 }
             }
         }
@@ -139,12 +185,16 @@ fn parse_reads_replies_to_the_response_format() {
     let mut faults = Vec::new();
     for exhibit in zoo() {
         let asked = exhibit.schema.response_format();
-        assert_eq!(asked["json_schema"]["schema"], *exhibit.schema.lowered(Dialect::OpenAi).as_value());
+        assert_eq!(
+            asked["json_schema"]["schema"],
+            *exhibit.schema.lowered(Dialect::OpenAi).as_value()
+        );
         for case in cases(&exhibit, [Dialect::OpenAi], 16) {
             let is_lifting = |kind| matches!(kind, RepairKind::Lifted | RepairKind::NullAsAbsent);
             match exhibit.schema.parse(&case.lowered.to_string()) {
                 Ok((value, repairs))
-                    if value == case.expected && repairs.iter().all(|repair| is_lifting(repair.kind)) => {}
+                    if value == case.expected
+                        && repairs.iter().all(|repair| is_lifting(repair.kind)) => {}
                 outcome => faults.push(format!("{} gave {outcome:?}", case.label)),
             }
         }
@@ -157,7 +207,10 @@ pub fn is_same_but_for_added_nulls(natural: &Value, lifted: &Value) -> bool {
     match (natural, lifted) {
         (Value::Array(natural), Value::Array(lifted)) => {
             natural.len() == lifted.len()
-                && natural.iter().zip(lifted).all(|(a, b)| is_same_but_for_added_nulls(a, b))
+                && natural
+                    .iter()
+                    .zip(lifted)
+                    .all(|(a, b)| is_same_but_for_added_nulls(a, b))
         }
         (Value::Object(natural), Value::Object(lifted)) => {
             natural.keys().all(|key| lifted.contains_key(key))
@@ -173,7 +226,9 @@ pub fn is_same_but_for_added_nulls(natural: &Value, lifted: &Value) -> bool {
 async fn partial_values_grow_into_the_natural_value() {
     let mut faults = Vec::new();
     for exhibit in zoo() {
-        let formats = [ResponseFormat::Provider, ResponseFormat::Tool].into_iter().cycle();
+        let formats = [ResponseFormat::Provider, ResponseFormat::Tool]
+            .into_iter()
+            .cycle();
         for (case, format) in cases(&exhibit, all_dialects(), 9).into_iter().zip(formats) {
             // A preview takes this key inside JSON text for the lowered form. Only the check tries both.
             if case.lowered.to_string().contains(r#"\"map_entries\":["#) {
@@ -186,7 +241,11 @@ async fn partial_values_grow_into_the_natural_value() {
                     && exhibit.schema.by_serde(last) == Some(case.expected)
             });
             if !ends_right || !partials.is_sorted_by(grows) {
-                faults.push(format!("{} ended on {}", case.label, json!(partials.last())));
+                faults.push(format!(
+                    "{} ended on {}",
+                    case.label,
+                    json!(partials.last())
+                ));
             }
         }
     }

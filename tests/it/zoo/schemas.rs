@@ -12,7 +12,8 @@ pub fn record(properties: Value) -> Value {
 
 pub fn exhibits() -> Vec<Exhibit> {
     let (integer, string) = (json!({"type": "integer"}), json!({"type": "string"}));
-    let pair = json!({"type": "array", "prefixItems": [integer, integer], "minItems": 2, "items": false});
+    let pair =
+        json!({"type": "array", "prefixItems": [integer, integer], "minItems": 2, "items": false});
     let schemas = json!({
         "$ref with siblings": {
             "type": "object",
@@ -59,5 +60,7 @@ pub fn exhibits() -> Vec<Exhibit> {
         "deep": (0..14).fold(integer, |inner, _| record(json!({"in": inner}))),
     });
     let named = schemas.as_object().unwrap().iter();
-    named.map(|(name, schema)| Exhibit::from_value(name, schema.clone())).collect()
+    named
+        .map(|(name, schema)| Exhibit::from_value(name, schema.clone()))
+        .collect()
 }

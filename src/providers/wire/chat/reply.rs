@@ -48,13 +48,18 @@ impl Reader for ChatReader {
         if !self.refusal.is_empty() {
             draft.finish(Finish::Refusal(mem::take(&mut self.refusal)));
         }
-        let is_claude =
-            |detail: &Value| detail["format"].as_str().is_some_and(|f| f.starts_with("anthropic"));
+        let is_claude = |detail: &Value| {
+            detail["format"]
+                .as_str()
+                .is_some_and(|f| f.starts_with("anthropic"))
+        };
         draft.layout.is_bound = self.details.iter().any(is_claude);
-        let details =
-            (!self.details.is_empty()).then(|| ("reasoning_details", mem::take(&mut self.details).into()));
+        let details = (!self.details.is_empty())
+            .then(|| ("reasoning_details", mem::take(&mut self.details).into()));
         if details.is_some() || self.signature.is_some() {
-            draft.layout.push_opaque(details.into_iter().chain(self.signature.take()).collect());
+            draft
+                .layout
+                .push_opaque(details.into_iter().chain(self.signature.take()).collect());
         }
     }
 }
@@ -63,8 +68,15 @@ impl Reader for ChatReader {
 fn open<'a>(json: &'a str, draft: &mut Draft) -> Result<Option<Choice<'a>>, NotAReply> {
     let completion: Completion = serde_json::from_str(json)?;
     let groq = completion.x_groq.unwrap_or_default();
-    let choice = completion.choices.into_iter().flatten().find(|choice| choice.index.unwrap_or(0) == 0);
-    let error = completion.error.or(groq.error).or(choice.as_ref().and_then(|choice| choice.error));
+    let choice = completion
+        .choices
+        .into_iter()
+        .flatten()
+        .find(|choice| choice.index.unwrap_or(0) == 0);
+    let error = completion
+        .error
+        .or(groq.error)
+        .or(choice.as_ref().and_then(|choice| choice.error));
     if error.is_some() || &*completion.object == "error" {
         return Err(NotAReply::Failed);
     }
@@ -95,9 +107,10 @@ impl ChatReader {
         }
         self.refusal.push_str(&message.refusal);
 
-        let legacy = message
-            .function_call
-            .map(|function| Fragment { function: Some(*function), ..Fragment::default() });
+        let legacy = message.function_call.map(|function| Fragment {
+            function: Some(*function),
+            ..Fragment::default()
+        });
         let calls = message.tool_calls.filter(|calls| !calls.is_empty());
         for fragment in calls.unwrap_or_else(|| legacy.into_iter().collect()) {
             self.fragment(fragment, is_delta, draft);
@@ -105,14 +118,18 @@ impl ChatReader {
 
         for detail in message.reasoning_details.into_iter().flatten() {
             match (self.details.last_mut(), detail) {
-                (Some(Value::Object(last)), Value::Object(more)) if is_delta && continues(last, &more) => {
+                (Some(Value::Object(last)), Value::Object(more))
+                    if is_delta && continues(last, &more) =>
+                {
                     extend_detail(last, more);
                 }
                 (_, detail) => self.details.push(detail),
             }
         }
         let in_extra = message.extra_content.map(|extra| ("extra_content", *extra));
-        let bare = message.thought_signature.map(|signature| ("thought_signature", *signature));
+        let bare = message
+            .thought_signature
+            .map(|signature| ("thought_signature", *signature));
         self.signature = in_extra.or(bare).or(self.signature.take());
     }
 
@@ -123,8 +140,11 @@ impl ChatReader {
         // Some servers send no index, or the same one for every call.
         let begins_another = |open: &ToolCall| {
             let has_new_id = !id.is_empty() && !open.id.is_empty() && open.id != id;
-            let follows_whole = id.is_empty() && open.arguments.ends_with('}') && arguments.starts_with('{');
-            !name.is_empty() && !open.name.is_empty() && (has_new_id || follows_whole || open.name != *name)
+            let follows_whole =
+                id.is_empty() && open.arguments.ends_with('}') && arguments.starts_with('{');
+            !name.is_empty()
+                && !open.name.is_empty()
+                && (has_new_id || follows_whole || open.name != *name)
         };
         match self.positions.get(&fragment.index).copied() {
             Some(position) if !begins_another(&calls[position]) => {
@@ -152,7 +172,9 @@ fn typed_content(parts: &Value, draft: &mut Draft) {
     for part in parts.as_array().into_iter().flatten() {
         match (part["type"].as_str(), &part["thinking"]) {
             (Some("thinking"), Value::Array(thoughts)) => {
-                thoughts.iter().for_each(|thought| draft.reasoning(text(thought).into()));
+                thoughts
+                    .iter()
+                    .for_each(|thought| draft.reasoning(text(thought).into()));
             }
             (Some("thinking"), thought) => draft.reasoning(text(thought).into()),
             (Some("text") | None, _) => draft.text(text(part).into()),
@@ -164,10 +186,15 @@ fn typed_content(parts: &Value, draft: &mut Draft) {
 
 /// Readable reasoning is streamed in fragments, and is signed whole. The encrypted kind comes whole.
 fn continues(last: &Map<String, Value>, more: &Map<String, Value>) -> bool {
-    let is_signed = last.get("signature").and_then(Value::as_str).is_some_and(|text| !text.is_empty());
+    let is_signed = last
+        .get("signature")
+        .and_then(Value::as_str)
+        .is_some_and(|text| !text.is_empty());
     !is_signed
         && !more.contains_key("data")
-        && ["type", "index"].iter().all(|&key| last.get(key) == more.get(key))
+        && ["type", "index"]
+            .iter()
+            .all(|&key| last.get(key) == more.get(key))
 }
 
 fn extend_detail(last: &mut Map<String, Value>, more: Map<String, Value>) {

@@ -23,7 +23,11 @@ pub fn write(call: &Call, body: &mut Body) -> serde_json::Result<()> {
             strict: call.strict(tool),
         },
     });
-    let cap = if quirks.max_completion_tokens { "max_completion_tokens" } else { "max_tokens" };
+    let cap = if quirks.max_completion_tokens {
+        "max_completion_tokens"
+    } else {
+        "max_tokens"
+    };
     let asks_for_usage = call.stream && !quirks.streams_usage_unasked;
 
     body.field("model", &call.target.model)?;
@@ -35,7 +39,10 @@ pub fn write(call: &Call, body: &mut Body) -> serde_json::Result<()> {
     body.optional(cap, request.max_tokens)?;
     body.optional("reasoning_effort", request.reasoning_effort)?;
     body.optional("stream", call.stream.then_some(true))?;
-    body.optional("stream_options", asks_for_usage.then_some(Under("include_usage", true)))
+    body.optional(
+        "stream_options",
+        asks_for_usage.then_some(Under("include_usage", true)),
+    )
 }
 
 fn messages<'a>(call: &Call<'a>) -> serde_json::Result<Vec<Message<'a>>> {
@@ -45,15 +52,25 @@ fn messages<'a>(call: &Call<'a>) -> serde_json::Result<Vec<Message<'a>>> {
         let message = match entry {
             Entry::User { text, attachments } => {
                 if call.quirks().roles_must_alternate
-                    && matches!(messages.last(), Some(Message::Tool { .. } | Message::User { .. }))
+                    && matches!(
+                        messages.last(),
+                        Some(Message::Tool { .. } | Message::User { .. })
+                    )
                 {
-                    messages
-                        .push(Message::Assistant(Assistant { content: Some("OK"), ..Assistant::default() }));
+                    messages.push(Message::Assistant(Assistant {
+                        content: Some("OK"),
+                        ..Assistant::default()
+                    }));
                 }
-                Message::User { content: content(text, attachments) }
+                Message::User {
+                    content: content(text, attachments),
+                }
             }
             Entry::Assistant { turn, parts } => Message::Assistant(assistant(call, turn, parts)),
-            Entry::Result { id, result } => Message::Tool { tool_call_id: id, content: &result.content },
+            Entry::Result { id, result } => Message::Tool {
+                tool_call_id: id,
+                content: &result.content,
+            },
         };
         messages.push(message);
     }
@@ -64,13 +81,24 @@ fn content<'a>(text: Option<&'a str>, attachments: &'a [Attachment]) -> Content<
     if attachments.is_empty() {
         return Content::Text(text.unwrap_or_default());
     }
-    let attached = attachments.iter().map(|attachment| match AttachmentUrl(attachment) {
-        file_data if attachment.is_pdf() => {
-            ContentPart::File { file: File { filename: PDF_NAME, file_data } }
-        }
-        url => ContentPart::ImageUrl { image_url: Under("url", url) },
-    });
-    Content::Parts(attached.chain(text.map(|text| ContentPart::Text { text })).collect())
+    let attached = attachments
+        .iter()
+        .map(|attachment| match AttachmentUrl(attachment) {
+            file_data if attachment.is_pdf() => ContentPart::File {
+                file: File {
+                    filename: PDF_NAME,
+                    file_data,
+                },
+            },
+            url => ContentPart::ImageUrl {
+                image_url: Under("url", url),
+            },
+        });
+    Content::Parts(
+        attached
+            .chain(text.map(|text| ContentPart::Text { text }))
+            .collect(),
+    )
 }
 
 fn assistant<'a>(call: &Call, turn: &'a Turn, parts: Vec<Part<'a>>) -> Assistant<'a> {
@@ -84,7 +112,12 @@ fn assistant<'a>(call: &Call, turn: &'a Turn, parts: Vec<Part<'a>>) -> Assistant
         match part {
             Part::Opaque(fields) => message.signed = fields.as_object(),
             Part::Text { .. } => {}
-            Part::Call { id, name, arguments, tags } => {
+            Part::Call {
+                id,
+                name,
+                arguments,
+                tags,
+            } => {
                 message.tool_calls.push(ToolCall::Function {
                     id,
                     function: Called { name, arguments },
@@ -99,10 +132,17 @@ fn assistant<'a>(call: &Call, turn: &'a Turn, parts: Vec<Part<'a>>) -> Assistant
 #[derive(Serialize)]
 #[serde(tag = "role", rename_all = "snake_case")]
 enum Message<'a> {
-    System { content: &'a str },
-    User { content: Content<'a> },
+    System {
+        content: &'a str,
+    },
+    User {
+        content: Content<'a>,
+    },
     Assistant(Assistant<'a>),
-    Tool { tool_call_id: Cow<'a, str>, content: &'a str },
+    Tool {
+        tool_call_id: Cow<'a, str>,
+        content: &'a str,
+    },
 }
 
 #[derive(Default, Serialize)]
@@ -191,9 +231,13 @@ struct NamedSchema<'a> {
 impl<'a> From<&'a Format> for ResponseFormat<'a> {
     fn from(format: &'a Format) -> Self {
         match format {
-            Format::Schema { name, schema } => {
-                Self::JsonSchema { json_schema: NamedSchema { name, schema, strict: schema.is_strict() } }
-            }
+            Format::Schema { name, schema } => Self::JsonSchema {
+                json_schema: NamedSchema {
+                    name,
+                    schema,
+                    strict: schema.is_strict(),
+                },
+            },
             Format::Raw(value) => Self::Raw(value),
         }
     }

@@ -25,30 +25,53 @@ impl Reader for GeminiReader {
             || response.prompt_feedback.is_some()
             || response.usage_metadata.is_some();
         self.response(response, json, draft)?;
-        if is_reply { Ok(()) } else { Err(NotAReply::Foreign) }
+        if is_reply {
+            Ok(())
+        } else {
+            Err(NotAReply::Foreign)
+        }
     }
 
     fn event(&mut self, data: &str, draft: &mut Draft) -> Result<Flow, NotAReply> {
-        self.response(serde_json::from_str(data)?, data, draft).map(|()| Flow::More)
+        self.response(serde_json::from_str(data)?, data, draft)
+            .map(|()| Flow::More)
     }
 }
 
 impl GeminiReader {
-    fn response(&mut self, response: Response, json: &str, draft: &mut Draft) -> Result<(), NotAReply> {
+    fn response(
+        &mut self,
+        response: Response,
+        json: &str,
+        draft: &mut Draft,
+    ) -> Result<(), NotAReply> {
         if response.error.is_some() {
             return Err(NotAReply::Failed);
         }
         draft.identify(&response.response_id, &response.model_version);
         draft.usage(response.usage_metadata);
-        if let Some(feedback) = response.prompt_feedback.filter(|feedback| !feedback.block_reason.is_empty())
+        if let Some(feedback) = response
+            .prompt_feedback
+            .filter(|feedback| !feedback.block_reason.is_empty())
         {
-            draft.finish(blocked("the prompt", &feedback.block_reason, &feedback.block_reason_message));
+            draft.finish(blocked(
+                "the prompt",
+                &feedback.block_reason,
+                &feedback.block_reason_message,
+            ));
         }
         if let Some(candidate) = response.candidates.into_iter().flatten().next() {
             let tree = lazy_tree(json);
-            let parts = candidate.content.and_then(|content| content.parts).unwrap_or_default();
+            let parts = candidate
+                .content
+                .and_then(|content| content.parts)
+                .unwrap_or_default();
             for (index, part) in parts.into_iter().enumerate() {
-                self.part(part, || tree["candidates"][0]["content"]["parts"][index].clone(), draft);
+                self.part(
+                    part,
+                    || tree["candidates"][0]["content"]["parts"][index].clone(),
+                    draft,
+                );
             }
             finish(&candidate.finish_reason, &candidate.finish_message, draft);
         }
@@ -64,12 +87,16 @@ impl GeminiReader {
             }
             (None, Field::Text(text)) if part.thought == Some(true) => {
                 if !signature.is_empty() {
-                    draft.layout.push_opaque(json!({"text": text, "thought": true, SIGNATURE: signature}));
+                    draft
+                        .layout
+                        .push_opaque(json!({"text": text, "thought": true, SIGNATURE: signature}));
                 }
                 draft.reasoning(text);
             }
             (None, Field::Text(text)) => {
-                if mem::replace(&mut self.after_signed_text, !signature.is_empty()) || !signature.is_empty() {
+                if mem::replace(&mut self.after_signed_text, !signature.is_empty())
+                    || !signature.is_empty()
+                {
                     draft.layout.begin_text();
                 }
                 draft.text(text);
@@ -84,21 +111,33 @@ impl GeminiReader {
     }
 }
 
-const FILTERS: [&str; 7] =
-    ["SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "MODEL_ARMOR", "ESCALATION"];
+const FILTERS: [&str; 7] = [
+    "SAFETY",
+    "RECITATION",
+    "BLOCKLIST",
+    "PROHIBITED_CONTENT",
+    "SPII",
+    "MODEL_ARMOR",
+    "ESCALATION",
+];
 
 fn finish(reason: &str, message: &str, draft: &mut Draft) {
     let finish = match reason {
         "" | "FINISH_REASON_UNSPECIFIED" => return,
         "STOP" => Finish::Stop,
         "MAX_TOKENS" | "CONTINUATION" => Finish::Length,
-        _ if FILTERS.iter().any(|filter| reason.ends_with(filter)) => blocked("the reply", reason, message),
+        _ if FILTERS.iter().any(|filter| reason.ends_with(filter)) => {
+            blocked("the reply", reason, message)
+        }
         _ if reason.starts_with("MALFORMED_") || reason == "UNEXPECTED_TOOL_CALL" => {
             // The message quotes what the model wrote, which belongs in the turn and not in an error.
-            if let Some((_, output)) = message.split_once(": ").filter(|_| draft.turn().is_empty()) {
+            if let Some((_, output)) = message.split_once(": ").filter(|_| draft.turn().is_empty())
+            {
                 draft.text(output.into());
             }
-            Finish::Malformed(format!("the vendor could not read the model's output ({reason})"))
+            Finish::Malformed(format!(
+                "the vendor could not read the model's output ({reason})"
+            ))
         }
         other => Finish::Interrupted(other.to_owned()),
     };
@@ -106,7 +145,11 @@ fn finish(reason: &str, message: &str, draft: &mut Draft) {
 }
 
 fn blocked(what: &str, reason: &str, message: &str) -> Finish {
-    Finish::Refusal(format!("a filter blocked {what} ({reason}). {message}").trim_end().to_owned())
+    Finish::Refusal(
+        format!("a filter blocked {what} ({reason}). {message}")
+            .trim_end()
+            .to_owned(),
+    )
 }
 
 #[derive(Default, Deserialize)]
@@ -170,8 +213,14 @@ struct WireUsage {
 
 impl From<WireUsage> for Usage {
     fn from(wire: WireUsage) -> Self {
-        let input = wire.prompt_token_count.0.saturating_add(wire.tool_use_prompt_token_count.0);
-        let output = wire.candidates_token_count.0.saturating_add(wire.thoughts_token_count.0);
+        let input = wire
+            .prompt_token_count
+            .0
+            .saturating_add(wire.tool_use_prompt_token_count.0);
+        let output = wire
+            .candidates_token_count
+            .0
+            .saturating_add(wire.thoughts_token_count.0);
         Self {
             cached_tokens: wire.cached_content_token_count.0,
             reasoning_tokens: wire.thoughts_token_count.0,

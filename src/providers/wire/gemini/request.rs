@@ -38,9 +38,16 @@ pub fn write(call: &Call, body: &mut Body) -> serde_json::Result<()> {
     };
     let any_call = Under("functionCallingConfig", Under("mode", "ANY"));
 
-    body.optional("systemInstruction", call.system().map(|text| Under("parts", [Under("text", text)])))?;
+    body.optional(
+        "systemInstruction",
+        call.system()
+            .map(|text| Under("parts", [Under("text", text)])),
+    )?;
     body.field("contents", contents(call)?)?;
-    body.optional("tools", declarations.map(|all| [Under("functionDeclarations", all)]))?;
+    body.optional(
+        "tools",
+        declarations.map(|all| [Under("functionDeclarations", all)]),
+    )?;
     body.optional("toolConfig", call.requires_tool().then_some(any_call))?;
     body.optional("generationConfig", (!config.is_empty()).then_some(config))
 }
@@ -56,20 +63,29 @@ fn contents<'a>(call: &Call<'a>) -> serde_json::Result<Vec<Content<'a>>> {
                     parts: attachments.iter().map(attached).chain(text).collect(),
                 });
             }
-            Entry::Assistant { parts, .. } => {
-                contents.push(Content { role: "model", parts: model_parts(parts) })
-            }
+            Entry::Assistant { parts, .. } => contents.push(Content {
+                role: "model",
+                parts: model_parts(parts),
+            }),
             Entry::Result { id, result } => {
-                let response =
-                    Under(if result.is_error { "error" } else { "output" }, result.content.as_str());
-                let part =
-                    WirePart::FunctionResponse { id, name: history::tool_name(&result.name), response };
+                let response = Under(
+                    if result.is_error { "error" } else { "output" },
+                    result.content.as_str(),
+                );
+                let part = WirePart::FunctionResponse {
+                    id,
+                    name: history::tool_name(&result.name),
+                    response,
+                };
                 // The results of one turn's calls must share one turn.
                 match contents.last_mut().map(|last| &mut last.parts) {
                     Some(parts) if matches!(parts[..], [WirePart::FunctionResponse { .. }, ..]) => {
                         parts.push(part)
                     }
-                    _ => contents.push(Content { role: "user", parts: vec![part] }),
+                    _ => contents.push(Content {
+                        role: "user",
+                        parts: vec![part],
+                    }),
                 }
             }
         }
@@ -82,10 +98,22 @@ fn model_parts(parts: Vec<Part>) -> Vec<WirePart> {
     let mut placeholder = Some(NO_SIGNATURE);
     let spell = |part| match part {
         Part::Opaque(part) => Some(WirePart::Opaque(part)),
-        Part::Text { text: "", tags: None } => None,
+        Part::Text {
+            text: "",
+            tags: None,
+        } => None,
         Part::Text { text, tags } => Some(WirePart::Text { text, tags }),
-        Part::Call { id, name, arguments, tags } => Some(WirePart::Call {
-            function_call: FunctionCall { id, name, args: arguments },
+        Part::Call {
+            id,
+            name,
+            arguments,
+            tags,
+        } => Some(WirePart::Call {
+            function_call: FunctionCall {
+                id,
+                name,
+                args: arguments,
+            },
             thought_signature: placeholder.take().filter(|_| tags.is_none()),
             tags,
         }),
@@ -97,7 +125,10 @@ fn attached(attachment: &Attachment) -> WirePart<'_> {
     let mime_type = &attachment.media_type;
     match &attachment.source {
         Source::Base64(data) => WirePart::InlineData { mime_type, data },
-        Source::Url(file_uri) => WirePart::FileData { mime_type, file_uri },
+        Source::Url(file_uri) => WirePart::FileData {
+            mime_type,
+            file_uri,
+        },
     }
 }
 

@@ -45,13 +45,19 @@ impl Reader for MessagesReader {
 
     fn event(&mut self, data: &str, draft: &mut Draft) -> Result<Flow, NotAReply> {
         let event: Event = serde_json::from_str(data)?;
-        match (&*event.kind, event.message, event.content_block, event.delta) {
+        match (
+            &*event.kind,
+            event.message,
+            event.content_block,
+            event.delta,
+        ) {
             ("error", ..) => return Err(NotAReply::Failed),
             _ if event.error.is_some() => return Err(NotAReply::Failed),
             ("message_start", Some(message), ..) => self.header(*message, draft)?,
             ("content_block_start", _, Some(mut block), _) => {
                 if &*block.kind == "tool_use" {
-                    self.positions.insert(event.index, draft.turn().tool_calls.len());
+                    self.positions
+                        .insert(event.index, draft.turn().tool_calls.len());
                     // The `{}` that a streamed call begins with is no part of its arguments.
                     block.input = block.input.filter(|input| input.text() != "{}");
                 }
@@ -74,14 +80,19 @@ impl Reader for MessagesReader {
             None => {}
             // Unsigned thinking, which compatible servers send, is refused in a request.
             Some(Open::Thinking { signature, .. }) if signature.is_empty() => {}
-            Some(Open::Thinking { thinking, signature }) => {
+            Some(Open::Thinking {
+                thinking,
+                signature,
+            }) => {
                 draft.layout.is_bound = true;
-                draft
-                    .layout
-                    .push_opaque(json!({"type": "thinking", "thinking": thinking, "signature": signature}));
+                draft.layout.push_opaque(
+                    json!({"type": "thinking", "thinking": thinking, "signature": signature}),
+                );
             }
             Some(Open::Unknown { mut block, input }) => {
-                if let (Some(block), Ok(input)) = (block.as_object_mut(), serde_json::from_str(&input)) {
+                if let (Some(block), Ok(input)) =
+                    (block.as_object_mut(), serde_json::from_str(&input))
+                {
                     block.insert("input".into(), input);
                 }
                 draft.layout.is_bound |= block["type"] == "redacted_thinking";
@@ -93,7 +104,10 @@ impl Reader for MessagesReader {
 
 impl MessagesReader {
     pub fn new(call: &Call) -> Self {
-        Self { has_format: call.format().is_some(), ..Self::default() }
+        Self {
+            has_format: call.format().is_some(),
+            ..Self::default()
+        }
     }
 
     /// Reads all of a message but its content.
@@ -109,7 +123,8 @@ impl MessagesReader {
 
     fn begin(&mut self, block: Block, verbatim: impl FnOnce() -> Value, draft: &mut Draft) {
         self.end(draft);
-        let is_after_another_kind = !std::mem::replace(&mut self.is_in_text, &*block.kind == "text");
+        let is_after_another_kind =
+            !std::mem::replace(&mut self.is_in_text, &*block.kind == "text");
         match &*block.kind {
             "text" => {
                 self.supersedes = self.has_format && !draft.turn().text.trim().is_empty();
@@ -120,13 +135,28 @@ impl MessagesReader {
                 }
                 self.text(block.text.into_text(), draft);
             }
-            "tool_use" => draft.call(&block.id, &block.name, block.input.unwrap_or_default().text()),
+            "tool_use" => draft.call(
+                &block.id,
+                &block.name,
+                block.input.unwrap_or_default().text(),
+            ),
             "thinking" => {
-                let (thinking, signature) = (block.thinking.to_string(), block.signature.into_text().into());
-                self.open = Some(Open::Thinking { thinking, signature });
+                let (thinking, signature) = (
+                    block.thinking.to_string(),
+                    block.signature.into_text().into(),
+                );
+                self.open = Some(Open::Thinking {
+                    thinking,
+                    signature,
+                });
                 draft.reasoning(block.thinking.into_text());
             }
-            _ => self.open = Some(Open::Unknown { block: verbatim(), input: String::new() }),
+            _ => {
+                self.open = Some(Open::Unknown {
+                    block: verbatim(),
+                    input: String::new(),
+                })
+            }
         }
     }
 
@@ -145,7 +175,9 @@ impl MessagesReader {
             ("input_json_delta", Some(&position), _) => {
                 draft.arguments(position, delta.partial_json.into_text())
             }
-            ("input_json_delta", _, Some(Open::Unknown { input, .. })) => input.push_str(&delta.partial_json),
+            ("input_json_delta", _, Some(Open::Unknown { input, .. })) => {
+                input.push_str(&delta.partial_json)
+            }
             ("signature_delta", _, Some(Open::Thinking { signature, .. })) => {
                 signature.push_str(&delta.signature)
             }
@@ -163,7 +195,9 @@ impl MessagesReader {
         self.usage = WireUsage {
             input_tokens: later.input_tokens.or(known.input_tokens),
             output_tokens: later.output_tokens.or(known.output_tokens),
-            cache_read_input_tokens: later.cache_read_input_tokens.or(known.cache_read_input_tokens),
+            cache_read_input_tokens: later
+                .cache_read_input_tokens
+                .or(known.cache_read_input_tokens),
             cache_creation_input_tokens: later
                 .cache_creation_input_tokens
                 .or(known.cache_creation_input_tokens),
@@ -261,12 +295,20 @@ struct OutputDetails {
 impl From<WireUsage> for Usage {
     fn from(wire: WireUsage) -> Self {
         let count = |count: Option<Count>| count.unwrap_or_default().0;
-        let (read, written) = (count(wire.cache_read_input_tokens), count(wire.cache_creation_input_tokens));
-        let input = count(wire.input_tokens).saturating_add(read).saturating_add(written);
+        let (read, written) = (
+            count(wire.cache_read_input_tokens),
+            count(wire.cache_creation_input_tokens),
+        );
+        let input = count(wire.input_tokens)
+            .saturating_add(read)
+            .saturating_add(written);
         Self {
             cached_tokens: read,
             cache_write_tokens: written,
-            reasoning_tokens: count(wire.output_tokens_details.and_then(|details| details.thinking_tokens)),
+            reasoning_tokens: count(
+                wire.output_tokens_details
+                    .and_then(|details| details.thinking_tokens),
+            ),
             ..Self::new(input, count(wire.output_tokens))
         }
     }

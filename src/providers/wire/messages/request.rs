@@ -39,15 +39,33 @@ pub fn write(call: &Call, body: &mut Body) -> serde_json::Result<()> {
 
     // Writing to the cache costs extra. Every run reads the system prompt again, but only a conversation
     // that goes on reads its messages again.
-    let marker = || call.quirks().cache_markers.then_some(Under("type", "ephemeral"));
+    let marker = || {
+        call.quirks()
+            .cache_markers
+            .then_some(Under("type", "ephemeral"))
+    };
     let goes_on = request.messages.len() > 1 || request.tools.iter().any(|tool| !tool.is_answer);
 
     body.field("model", &call.target.model)?;
-    body.field("max_tokens", request.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS))?;
-    body.optional("system", call.system().map(|text| [Block::Text { text, cache_control: marker() }]))?;
+    body.field(
+        "max_tokens",
+        request.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS),
+    )?;
+    body.optional(
+        "system",
+        call.system().map(|text| {
+            [Block::Text {
+                text,
+                cache_control: marker(),
+            }]
+        }),
+    )?;
     body.field("messages", messages(call)?)?;
     body.optional("tools", tools)?;
-    body.optional("tool_choice", call.requires_tool().then_some(Under("type", "any")))?;
+    body.optional(
+        "tool_choice",
+        call.requires_tool().then_some(Under("type", "any")),
+    )?;
     body.optional("output_config", output)?;
     body.optional("thinking", thinking.map(|mode| Under("type", mode)))?;
     body.optional("temperature", request.temperature)?;
@@ -59,13 +77,27 @@ fn messages<'a>(call: &Call<'a>) -> serde_json::Result<Vec<Message<'a>>> {
     let mut messages = Vec::<Message>::with_capacity(call.request.messages.len());
     for entry in history::entries(call)? {
         let (role, content) = match entry {
-            Entry::User { text, attachments } => {
-                ("user", attachments.iter().map(attached).chain(text.map(Block::text)).collect())
+            Entry::User { text, attachments } => (
+                "user",
+                attachments
+                    .iter()
+                    .map(attached)
+                    .chain(text.map(Block::text))
+                    .collect(),
+            ),
+            Entry::Assistant { parts, .. } => {
+                ("assistant", parts.into_iter().filter_map(block).collect())
             }
-            Entry::Assistant { parts, .. } => ("assistant", parts.into_iter().filter_map(block).collect()),
             Entry::Result { id, result } => {
                 let (content, is_error) = (&result.content, result.is_error);
-                ("user", vec![Block::ToolResult { tool_use_id: id, content, is_error }])
+                (
+                    "user",
+                    vec![Block::ToolResult {
+                        tool_use_id: id,
+                        content,
+                        is_error,
+                    }],
+                )
             }
         };
         // The results of one turn's calls must share one message.
@@ -81,16 +113,32 @@ fn block(part: Part) -> Option<Block> {
     match part {
         Part::Opaque(block) => Some(Block::Opaque(block)),
         Part::Text { text, .. } => (!text.trim().is_empty()).then(|| Block::text(text)),
-        Part::Call { id, name, arguments, .. } => Some(Block::ToolUse { id, name, input: arguments }),
+        Part::Call {
+            id,
+            name,
+            arguments,
+            ..
+        } => Some(Block::ToolUse {
+            id,
+            name,
+            input: arguments,
+        }),
     }
 }
 
 fn attached(attachment: &Attachment) -> Block<'_> {
     let source = match &attachment.source {
-        Source::Base64(data) => MediaSource::Base64 { media_type: &attachment.media_type, data },
+        Source::Base64(data) => MediaSource::Base64 {
+            media_type: &attachment.media_type,
+            data,
+        },
         Source::Url(url) => MediaSource::Url { url },
     };
-    if attachment.is_pdf() { Block::Document { source } } else { Block::Image { source } }
+    if attachment.is_pdf() {
+        Block::Document { source }
+    } else {
+        Block::Image { source }
+    }
 }
 
 #[derive(Serialize)]
@@ -130,7 +178,10 @@ enum Block<'a> {
 
 impl<'a> Block<'a> {
     fn text(text: &'a str) -> Self {
-        Self::Text { text, cache_control: None }
+        Self::Text {
+            text,
+            cache_control: None,
+        }
     }
 }
 

@@ -37,7 +37,9 @@ impl Reader for ResponsesReader {
         match (&*event.kind, event.item, event.response) {
             ("error" | "response.failed", ..) => return Err(NotAReply::Failed),
             _ if event.error.is_some() => return Err(NotAReply::Failed),
-            ("response.output_text.delta", ..) if !self.in_commentary => draft.text(event.delta.into_text()),
+            ("response.output_text.delta", ..) if !self.in_commentary => {
+                draft.text(event.delta.into_text())
+            }
             (
                 "response.output_text.delta"
                 | "response.reasoning_text.delta"
@@ -55,11 +57,14 @@ impl Reader for ResponsesReader {
                 if &*item.kind == "message" && !self.in_commentary {
                     draft.end_the_line();
                 } else if &*item.kind == "function_call" {
-                    self.positions.insert(event.output_index, draft.turn().tool_calls.len());
+                    self.positions
+                        .insert(event.output_index, draft.turn().tool_calls.len());
                     draft.call(&item.call_id, &item.name, item.arguments.into_arguments());
                 }
             }
-            ("response.output_item.done", Some(item), _) => self.finished.push(item.get().to_owned()),
+            ("response.output_item.done", Some(item), _) => {
+                self.finished.push(item.get().to_owned())
+            }
             ("response.completed" | "response.incomplete", _, Some(response)) => {
                 self.last_event(response.get(), draft)?;
                 return Ok(Flow::End);
@@ -71,7 +76,12 @@ impl Reader for ResponsesReader {
 }
 
 impl ResponsesReader {
-    fn response(&mut self, mut response: Response, json: &str, draft: &mut Draft) -> Result<(), NotAReply> {
+    fn response(
+        &mut self,
+        mut response: Response,
+        json: &str,
+        draft: &mut Draft,
+    ) -> Result<(), NotAReply> {
         let output = response.output.take();
         status(response, draft)?;
         let tree = lazy_tree(json);
@@ -83,7 +93,11 @@ impl ResponsesReader {
 
     fn last_event(&mut self, json: &str, draft: &mut Draft) -> Result<(), NotAReply> {
         let response: Response = serde_json::from_str(json)?;
-        if response.output.as_ref().is_some_and(|output| !output.is_empty()) {
+        if response
+            .output
+            .as_ref()
+            .is_some_and(|output| !output.is_empty())
+        {
             draft.start_over();
             return self.response(response, json, draft);
         }
@@ -91,7 +105,11 @@ impl ResponsesReader {
             draft.start_over();
         }
         for item in std::mem::take(&mut self.finished) {
-            self.item(serde_json::from_str(&item)?, || lazy_tree(&item).clone(), draft);
+            self.item(
+                serde_json::from_str(&item)?,
+                || lazy_tree(&item).clone(),
+                draft,
+            );
         }
         status(response, draft)
     }
@@ -99,7 +117,10 @@ impl ResponsesReader {
     fn item(&mut self, item: Item, verbatim: impl FnOnce() -> Value, draft: &mut Draft) {
         match &*item.kind {
             "message" if &*item.phase == "commentary" => {
-                item.content.0.into_iter().for_each(|part| draft.reasoning(part.text.into_text()));
+                item.content
+                    .0
+                    .into_iter()
+                    .for_each(|part| draft.reasoning(part.text.into_text()));
                 draft.layout.push_opaque(self.without_stale_id(verbatim()));
             }
             "message" => {
@@ -119,7 +140,11 @@ impl ResponsesReader {
                 }
             }
             "function_call" => {
-                let call_id = if item.call_id.is_empty() { &item.id } else { &item.call_id };
+                let call_id = if item.call_id.is_empty() {
+                    &item.id
+                } else {
+                    &item.call_id
+                };
                 draft.call(call_id, &item.name, item.arguments.into_arguments());
                 draft.layout.tag_unless_empty("namespace", &item.namespace);
                 if self.keeps_ids {
@@ -133,8 +158,13 @@ impl ResponsesReader {
 
     fn reasoning(&mut self, item: Item, draft: &mut Draft) {
         let mut spell = |List(parts): List<Content>| -> Vec<Value> {
-            let spelled = parts.iter().map(|part| json!({"type": *part.kind, "text": *part.text})).collect();
-            parts.into_iter().for_each(|part| draft.reasoning(part.text.into_text()));
+            let spelled = parts
+                .iter()
+                .map(|part| json!({"type": *part.kind, "text": *part.text}))
+                .collect();
+            parts
+                .into_iter()
+                .for_each(|part| draft.reasoning(part.text.into_text()));
             spelled
         };
         let (summary, content) = (spell(item.summary), spell(item.content));
@@ -166,13 +196,18 @@ fn status(response: Response, draft: &mut Draft) -> Result<(), NotAReply> {
     }
     draft.identify(&response.id, &response.model);
     draft.usage(response.usage);
-    draft.finish(match (&*response.status, &*response.incomplete_details.unwrap_or_default().reason) {
-        ("failed" | "cancelled", _) => return Err(NotAReply::Failed),
-        ("completed" | "", _) => Finish::Stop,
-        (_, "content_filter") => refusal(["the vendor's content filter stopped the reply"]),
-        ("incomplete", "") | (_, "max_output_tokens" | "max_tokens") => Finish::Length,
-        (other, "") | (_, other) => Finish::Interrupted(other.to_owned()),
-    });
+    draft.finish(
+        match (
+            &*response.status,
+            &*response.incomplete_details.unwrap_or_default().reason,
+        ) {
+            ("failed" | "cancelled", _) => return Err(NotAReply::Failed),
+            ("completed" | "", _) => Finish::Stop,
+            (_, "content_filter") => refusal(["the vendor's content filter stopped the reply"]),
+            ("incomplete", "") | (_, "max_output_tokens" | "max_tokens") => Finish::Length,
+            (other, "") | (_, other) => Finish::Interrupted(other.to_owned()),
+        },
+    );
     Ok(())
 }
 

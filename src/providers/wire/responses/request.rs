@@ -23,9 +23,11 @@ pub fn write(call: &Call, body: &mut Body) -> serde_json::Result<()> {
         strict: call.strict(tool).unwrap_or(false),
     });
     let format = call.format().map(|format| match format {
-        Format::Schema { name, schema } => {
-            TextFormat::JsonSchema { name, schema, strict: schema.is_strict() }
-        }
+        Format::Schema { name, schema } => TextFormat::JsonSchema {
+            name,
+            schema,
+            strict: schema.is_strict(),
+        },
         Format::Raw(value) => TextFormat::Raw(value),
     });
 
@@ -36,31 +38,50 @@ pub fn write(call: &Call, body: &mut Body) -> serde_json::Result<()> {
     body.optional("text", format.map(|format| Under("format", format)))?;
     body.optional("temperature", request.temperature)?;
     body.optional("max_output_tokens", request.max_tokens)?;
-    body.optional("reasoning", request.reasoning_effort.map(|effort| Under("effort", effort)))?;
+    body.optional(
+        "reasoning",
+        request
+            .reasoning_effort
+            .map(|effort| Under("effort", effort)),
+    )?;
     body.field("store", false)?;
     body.optional("stream", call.stream.then_some(true))
 }
 
 fn input<'a>(call: &Call<'a>) -> serde_json::Result<Vec<Item<'a>>> {
-    let message = |role, content| Item::Message { role, content, tags: None };
+    let message = |role, content| Item::Message {
+        role,
+        content,
+        tags: None,
+    };
     let mut items = Vec::with_capacity(call.request.messages.len() + 1);
     // Some models put `instructions` after the input, where no prompt cache covers them.
-    items.extend(call.system().map(|text| message("system", vec![Content::InputText { text }])));
+    items.extend(
+        call.system()
+            .map(|text| message("system", vec![Content::InputText { text }])),
+    );
     for entry in history::entries(call)? {
         match entry {
             Entry::User { text, attachments } => {
                 let text = text.map(|text| Content::InputText { text });
-                items.push(message("user", attachments.iter().map(attached).chain(text).collect()));
+                items.push(message(
+                    "user",
+                    attachments.iter().map(attached).chain(text).collect(),
+                ));
             }
             Entry::Assistant { parts, .. } => {
                 items.extend(parts.into_iter().filter_map(item));
                 // Reasoning is refused without the item that followed it.
-                while matches!(items.last(), Some(Item::Opaque(item)) if item["type"] == "reasoning") {
+                while matches!(items.last(), Some(Item::Opaque(item)) if item["type"] == "reasoning")
+                {
                     items.pop();
                 }
             }
             Entry::Result { id, result } => {
-                items.push(Item::FunctionCallOutput { call_id: id, output: &result.content });
+                items.push(Item::FunctionCallOutput {
+                    call_id: id,
+                    output: &result.content,
+                });
             }
         }
     }
@@ -70,21 +91,43 @@ fn input<'a>(call: &Call<'a>) -> serde_json::Result<Vec<Item<'a>>> {
 fn item(part: Part) -> Option<Item> {
     Some(match part {
         Part::Opaque(item) => Item::Opaque(item),
-        Part::Text { text: "", tags: None } => return None,
+        Part::Text {
+            text: "",
+            tags: None,
+        } => return None,
         Part::Text { text, tags } => Item::Message {
             role: "assistant",
-            content: vec![Content::OutputText { text, annotations: [] }],
+            content: vec![Content::OutputText {
+                text,
+                annotations: [],
+            }],
             tags,
         },
-        Part::Call { id, name, arguments, tags } => Item::FunctionCall { call_id: id, name, arguments, tags },
+        Part::Call {
+            id,
+            name,
+            arguments,
+            tags,
+        } => Item::FunctionCall {
+            call_id: id,
+            name,
+            arguments,
+            tags,
+        },
     })
 }
 
 fn attached(attachment: &Attachment) -> Content<'_> {
     let url = AttachmentUrl(attachment);
     match attachment.source {
-        _ if attachment.is_image() => Content::InputImage { image_url: url, detail: "auto" },
-        Source::Base64(_) => Content::InputFile { filename: PDF_NAME, file_data: url },
+        _ if attachment.is_image() => Content::InputImage {
+            image_url: url,
+            detail: "auto",
+        },
+        Source::Base64(_) => Content::InputFile {
+            filename: PDF_NAME,
+            file_data: url,
+        },
         Source::Url(_) => Content::LinkedFile { file_url: url },
     }
 }
@@ -141,7 +184,12 @@ enum Content<'a> {
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 enum Tool<'a> {
-    Function { name: &'a str, description: &'a str, parameters: &'a WireSchema, strict: bool },
+    Function {
+        name: &'a str,
+        description: &'a str,
+        parameters: &'a WireSchema,
+        strict: bool,
+    },
 }
 
 #[derive(Serialize)]
