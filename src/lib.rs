@@ -11,10 +11,7 @@ pub mod model;
 pub mod providers;
 mod schema;
 
-pub use agent::{
-    Agent, Answer, AnswerStream, Context, Event, FailedAttempt, ItemEvent, ItemStream, Rejection,
-    Reset, ResponseFormat, Retry, Run, StructuredError, Tool, ToolFn, Validator, WithDeps,
-};
+pub use agent::*;
 /// For implementing [`ChatModel`](model::ChatModel) and [`Validator`].
 pub use async_trait::async_trait;
 pub use json::{Change, PartialParser, Path, Repair, RepairKind, Segment, parse_partial};
@@ -22,4 +19,7 @@ pub use model::error::ErrorKind;
 pub use model::mock::MockModel;
 #[cfg(feature = "providers")]
 pub use providers::spec::{model, model_from_env};
+/// The version of reqwest that the adapters use.
+#[cfg(feature = "providers")]
+pub use reqwest;
 pub use schema::{Dialect, Parsed, Parsing, Problem, Problems, Schema, SchemaError, WireSchema};

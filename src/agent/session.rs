@@ -264,6 +264,7 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Session<T, 
             mut value,
             repairs,
             json,
+            ..
         }: Checked<T>,
     ) -> Result<Outcome<T>, Cause> {
         for validator in &self.validators {

@@ -86,6 +86,7 @@ fn plain_text<T: 'static>(reply: &str) -> Result<Checked<T>, Problems> {
             value,
             repairs,
             json: None,
+            doubt: None,
         })
         .ok_or_else(|| Problems::whole(wording::EMPTY_REPLY))
 }

@@ -2,10 +2,12 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 use super::Path;
 
 /// Something that was mended locally, without asking the model again. It prints as one line.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Repair {
     /// What was mended.
@@ -45,7 +47,8 @@ impl fmt::Display for Repair {
 macro_rules! kinds {
     ($($kind:ident => $text:literal,)*) => {
         /// What a [`Repair`] did.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+        #[serde(rename_all = "snake_case")]
         #[non_exhaustive]
         pub enum RepairKind {
             $(#[doc = concat!("It ", $text, ".")] $kind,)*

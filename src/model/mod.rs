@@ -4,13 +4,13 @@ mod attachment;
 mod capabilities;
 pub(crate) mod error;
 mod failover;
-mod limit;
 mod message;
 pub(crate) mod mock;
 mod recording;
 mod reply;
 mod request;
 mod usage;
+mod wrappers;
 
 use std::sync::Arc;
 
@@ -23,12 +23,12 @@ pub use capabilities::{Capabilities, Rejected};
 pub(crate) use error::ErrorKind;
 pub use error::ModelError;
 pub use failover::Failover;
-pub use limit::ConcurrencyLimit;
 pub use message::{Message, Native, ToolCall, ToolResult, Turn};
 pub use recording::Recording;
 pub use reply::{Chunk, Finish, Reply};
 pub use request::{Effort, Format, Request, ToolChoice, ToolSpec};
 pub use usage::Usage;
+pub use wrappers::*;
 
 /// A reply as it arrives. It ends with [`Chunk::Done`] or with an error.
 pub type ReplyStream<'a> = BoxStream<'a, Result<Chunk, ModelError>>;

@@ -5,6 +5,7 @@ use std::ops::Deref;
 
 use jsonschema::ValidationError;
 use jsonschema::error::ValidationErrorKind;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::json::{Document, Node, Path, Segment, clip};
@@ -13,7 +14,7 @@ pub(super) const CONFLICT: &str = "this key is given twice, with different value
 pub(super) const ECHO: &str = "found the schema itself, expected the actual values";
 
 /// One thing that is wrong with an answer. It prints as its path and its message.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Problem {
     /// Where, in the shape that the model was shown.
@@ -42,10 +43,12 @@ impl fmt::Display for Problem {
 }
 
 /// All that is wrong with an answer, up to 20 problems or about 2 KB. It derefs to a slice of them.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Problems {
     listed: Vec<Problem>,
     omitted: usize,
+    #[serde(skip)]
+    is_setup_mistake: bool,
 }
 
 impl Problems {
@@ -61,6 +64,7 @@ impl Problems {
         Self {
             listed: vec![problem],
             omitted: 0,
+            is_setup_mistake: false,
         }
     }
 
@@ -77,7 +81,18 @@ impl Problems {
         Self {
             omitted: total.saturating_sub(listed.len()),
             listed,
+            is_setup_mistake: false,
         }
+    }
+
+    /// Whether only the programmer can mend this, so that asking the model again is of no use.
+    pub(crate) fn is_setup_mistake(&self) -> bool {
+        self.is_setup_mistake
+    }
+
+    /// The problems without any text of the model's or the user's, for errors' messages and traces.
+    pub(crate) fn redacted(&self) -> String {
+        format!("{} problems", self.listed.len() + self.omitted)
     }
 
     /// How many more there were.

@@ -37,7 +37,10 @@ pub(crate) enum Sent {
 pub(crate) struct Checked<T> {
     pub value: T,
     pub repairs: Vec<Repair>,
+    /// The value as JSON, if the caller asked for it or there is a `doubt`.
     pub json: Option<Value>,
+    /// Why a value that fits looks like an accident. It is accepted only when it is given again.
+    pub doubt: Option<Problems>,
 }
 
 impl Compiled {
@@ -70,6 +73,7 @@ impl Compiled {
             value,
             repairs,
             json: asked.keeps_json.then(|| document.to_value(node)),
+            doubt: None,
         })
     }
 

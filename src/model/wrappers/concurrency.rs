@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use futures_util::{FutureExt, StreamExt};
 use tokio::sync::Semaphore;
 
-use super::{Capabilities, ChatModel, ModelError, Reply, ReplyStream, Request};
+use crate::model::{Capabilities, ChatModel, ModelError, Reply, ReplyStream, Request};
 
 /// Makes calls wait their turn, in order. A stream keeps its place until it ends or is dropped.
 ///
