@@ -102,5 +102,6 @@ fn result(call: &ToolCall, outcome: Result<String, String>) -> ToolResult {
         name: call.name.clone(),
         content,
         is_error,
+        attachments: Vec::new(),
     }
 }

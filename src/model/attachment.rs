@@ -27,6 +27,7 @@ pub struct Attachment {
 /// Where an [`Attachment`]'s content is.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Source {
     /// The content itself, encoded once however many turns carry it.
     Base64(Arc<String>),

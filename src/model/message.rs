@@ -16,6 +16,7 @@ use super::Attachment;
 /// ```
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "role", rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Message {
     /// A prompt or a correction.
     #[non_exhaustive]
@@ -62,6 +63,15 @@ impl Message {
             Self::Tool(result) => &result.content,
         }
     }
+
+    /// The images and PDFs of a prompt or of a tool's result.
+    pub fn attachments(&self) -> &[Attachment] {
+        match self {
+            Self::User { attachments, .. } => attachments,
+            Self::Assistant(_) => &[],
+            Self::Tool(result) => &result.attachments,
+        }
+    }
 }
 
 /// One turn of the model.
@@ -92,6 +102,7 @@ impl Turn {
 
 /// Signed or encrypted reasoning, and whatever else only one vendor can read.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Native {
     /// The vendor and API that wrote it. No other is sent it.
     pub origin: String,
@@ -99,8 +110,19 @@ pub struct Native {
     pub data: Value,
 }
 
+impl Native {
+    /// Data that only `origin` is sent back.
+    pub fn new(origin: impl Into<String>, data: Value) -> Self {
+        Self {
+            origin: origin.into(),
+            data,
+        }
+    }
+}
+
 /// A model's request to run a tool.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct ToolCall {
     /// What its result refers to. A run gives one to a call that came without.
     pub id: String,
@@ -110,8 +132,20 @@ pub struct ToolCall {
     pub arguments: String,
 }
 
+impl ToolCall {
+    /// A call of the named tool. The arguments are JSON text or a `serde_json::Value`.
+    pub fn new(id: impl Into<String>, name: impl Into<String>, arguments: impl ToString) -> Self {
+        Self {
+            id: id.into(),
+            name: name.into(),
+            arguments: arguments.to_string(),
+        }
+    }
+}
+
 /// What came of one [`ToolCall`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct ToolResult {
     /// The id of the call.
     pub call_id: String,
@@ -122,4 +156,35 @@ pub struct ToolResult {
     /// Whether the call failed or was not run.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_error: bool,
+    /// Images and PDFs that the model is shown with the content.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub attachments: Vec<Attachment>,
+}
+
+impl ToolResult {
+    /// The result of a call that succeeded.
+    pub fn new(call: &ToolCall, content: impl Into<String>) -> Self {
+        Self {
+            call_id: call.id.clone(),
+            name: call.name.clone(),
+            content: content.into(),
+            is_error: false,
+            attachments: Vec::new(),
+        }
+    }
+
+    /// The result of a call that failed or was not run.
+    pub fn error(call: &ToolCall, content: impl Into<String>) -> Self {
+        Self {
+            is_error: true,
+            ..Self::new(call, content)
+        }
+    }
+
+    /// Adds an image or a PDF.
+    #[must_use]
+    pub fn with_attachment(mut self, attachment: Attachment) -> Self {
+        self.attachments.push(attachment);
+        self
+    }
 }

@@ -79,11 +79,11 @@ fn assert_valid_history(messages: &[Message]) {
     for message in messages {
         match message {
             Message::Tool(result) => assert_eq!(waiting.pop(), Some(&result.call_id)),
-            Message::User { .. } => assert!(waiting.is_empty()),
             Message::Assistant(turn) => {
                 assert!(waiting.is_empty() && !turn.is_empty());
                 waiting = turn.tool_calls.iter().rev().map(|call| &call.id).collect();
             }
+            _ => assert!(waiting.is_empty()),
         }
     }
     assert!(waiting.is_empty());
