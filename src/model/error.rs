@@ -5,6 +5,8 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::Usage;
+
 /// Why a run or a model call failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -25,6 +27,8 @@ pub enum ErrorKind {
     ToolFailed,
     /// `VALIDATOR_FAILED`: a validator failed with something other than a `Retry`.
     ValidatorFailed,
+    /// `PAUSED`: a call waits for approval.
+    Paused,
     /// `CONFIG`: the model, agent or run is set up wrongly.
     Config,
     /// `UNSUPPORTED`: the model cannot take this input, such as a PDF.
@@ -67,6 +71,7 @@ impl ErrorKind {
             Self::DeadlineExceeded => "DEADLINE_EXCEEDED",
             Self::ToolFailed => "TOOL_FAILED",
             Self::ValidatorFailed => "VALIDATOR_FAILED",
+            Self::Paused => "PAUSED",
             Self::Config => "CONFIG",
             Self::Unsupported => "UNSUPPORTED",
             Self::Auth => "AUTH",
@@ -104,6 +109,9 @@ struct Inner {
     message: String,
     status: Option<u16>,
     retry_after: Option<Duration>,
+    usage: Usage,
+    /// Whether the vendor named a cause that has nothing to do with the way of asking.
+    has_other_cause: bool,
     source: Option<Arc<dyn Error + Send + Sync>>,
 }
 
@@ -115,6 +123,8 @@ impl ModelError {
             message: message.into(),
             status: None,
             retry_after: None,
+            usage: Usage::default(),
+            has_other_cause: false,
             source: None,
         }))
     }
@@ -133,7 +143,24 @@ impl ModelError {
         self
     }
 
-    /// Adds the underlying error.
+    /// Sets what the call was billed before it failed, as when a stream breaks off.
+    #[must_use]
+    pub fn with_usage(mut self, usage: Usage) -> Self {
+        self.0.usage = Usage {
+            requests: 0,
+            ..usage
+        };
+        self
+    }
+
+    /// Notes that the vendor blamed something other than the format, such as the temperature.
+    #[cfg(feature = "providers")]
+    pub(crate) fn with_other_cause(mut self) -> Self {
+        self.0.has_other_cause = true;
+        self
+    }
+
+    /// Adds the underlying error. The message should not repeat it.
     #[must_use]
     pub fn with_source(mut self, source: impl Error + Send + Sync + 'static) -> Self {
         self.0.source = Some(Arc::new(source));
@@ -153,6 +180,18 @@ impl ModelError {
     /// How long the vendor asked to wait.
     pub fn retry_after(&self) -> Option<Duration> {
         self.0.retry_after
+    }
+
+    /// What the call is known to have been billed. Its `requests` is 0, since there was no reply.
+    pub fn usage(&self) -> Usage {
+        self.0.usage
+    }
+
+    /// Whether this is a 400 or a 422 that names no cause, so that another way of asking may work.
+    pub(crate) fn may_be_the_format(&self) -> bool {
+        self.kind() == ErrorKind::BadRequest
+            && matches!(self.status(), Some(400 | 422))
+            && !self.0.has_other_cause
     }
 }
 

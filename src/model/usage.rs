@@ -40,18 +40,23 @@ impl Usage {
     pub fn total_tokens(&self) -> u64 {
         self.input_tokens.saturating_add(self.output_tokens)
     }
+
+    /// Whether this stands for no call at all, whose lack of a cost leaves a sum's cost known.
+    fn is_nothing(&self) -> bool {
+        self.requests == 0 && self.total_tokens() == 0 && self.cost.is_none()
+    }
 }
 
 impl AddAssign for Usage {
     fn add_assign(&mut self, other: Self) {
-        self.cost = match (self.requests, other.requests) {
-            (0, _) => other.cost,
-            (_, 0) => self.cost,
-            _ => self
-                .cost
-                .zip(other.cost)
-                .map(|(ours, theirs)| ours + theirs),
-        };
+        if self.is_nothing() {
+            self.cost = other.cost;
+        } else if !other.is_nothing() {
+            self.cost = match (self.cost, other.cost) {
+                (Some(ours), Some(theirs)) => Some(ours + theirs),
+                _ => None,
+            };
+        }
         for (sum, more) in [
             (&mut self.requests, other.requests),
             (&mut self.input_tokens, other.input_tokens),

@@ -95,10 +95,7 @@ async fn a_turn_is_sent_in_full_whatever_its_native_data_says() {
     ] {
         let mut reply = Reply::text("été").with_tool_call("find", "{}");
         let plain = sent_after("gemini", reply.clone()).await;
-        reply.turn.native = Some(Native {
-            origin: "gemini/gemini".into(),
-            data,
-        });
+        reply.turn.native = Some(Native::new("gemini/gemini", data));
         assert_eq!(sent_after("gemini", reply).await, plain);
     }
 }

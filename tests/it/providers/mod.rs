@@ -97,16 +97,10 @@ fn follow(request: &mut Request, reply: Reply) {
         .messages
         .push(serde_json::from_str(&stored).unwrap());
     for (index, call) in reply.turn.tool_calls.into_iter().enumerate() {
-        let (content, is_error) = if index == 0 {
-            ("Found.", false)
+        let result = if index == 0 {
+            ToolResult::new(&call, "Found.")
         } else {
-            ("No.", true)
-        };
-        let result = ToolResult {
-            call_id: call.id,
-            name: call.name,
-            content: content.into(),
-            is_error,
+            ToolResult::error(&call, "No.")
         };
         request.messages.push(Message::Tool(result));
     }
