@@ -10,6 +10,7 @@ pub mod model;
 #[cfg(feature = "providers")]
 pub mod providers;
 mod schema;
+mod source;
 
 pub use agent::*;
 /// For implementing [`ChatModel`](model::ChatModel) and [`Validator`].
@@ -23,3 +24,4 @@ pub use providers::spec::{model, model_from_env};
 #[cfg(feature = "providers")]
 pub use reqwest;
 pub use schema::{Dialect, Parsed, Parsing, Problem, Problems, Schema, SchemaError, WireSchema};
+pub use source::*;

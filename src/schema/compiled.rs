@@ -82,6 +82,10 @@ impl Compiled {
         self.validator.as_ref().map_err(Clone::clone)
     }
 
+    pub fn source(&self) -> &Value {
+        &self.source
+    }
+
     pub fn error(&self) -> Option<&SchemaError> {
         self.validator.as_ref().err()
     }

@@ -10,6 +10,7 @@ mod problem;
 mod shape;
 mod unfold;
 mod validator;
+mod wording;
 
 use std::fmt;
 use std::marker::PhantomData;

@@ -10,6 +10,7 @@ mod repair;
 mod server;
 #[cfg(feature = "providers")]
 mod soak;
+mod source;
 mod zoo;
 
 use serde_json::Value;

@@ -5,9 +5,9 @@ use serde_json::Value;
 use super::shown::Rewritten;
 use crate::json::{Candidate, Document, Node, Refusal, Repair, RepairKind};
 use crate::schema::fit::{self, Fit, Terms};
-use crate::schema::problem::{self, CONFLICT, ECHO};
 use crate::schema::shape::{Field, Kind, Object, fold};
 use crate::schema::validator::Validator;
+use crate::schema::wording::{self as problem, CONFLICT, ECHO};
 use crate::schema::{DEFAULT_NAME, Problem, Problems};
 
 /// Makes the user's type of a node, and tells whether it surely had a place for every key.
@@ -43,7 +43,7 @@ impl Judge<'_> {
         candidate: &mut Candidate,
     ) -> Result<Passed, Problems> {
         if let Some(path) = candidate.conflict.take() {
-            return Err(Problems::one(Problem::new(path, CONFLICT)));
+            return Err(Problems::one(Problem::new(path, CONFLICT, CONFLICT)));
         } else if self.is_the_schema(document, candidate.node)
             || self.is_the_notation(document, candidate.node)
         {
@@ -127,6 +127,7 @@ impl Judge<'_> {
             Err(refusal) => Err(Problems::one(Problem::new(
                 rewritten.path_as_written(document, refusal.path()),
                 &refusal.summary(),
+                "the type refuses a value",
             ))),
         }
     }
@@ -147,7 +148,11 @@ impl Judge<'_> {
             .collect();
         let problems = errors.iter().map(|error| {
             let (path, message) = problem::broken_rule(document, value.fitted, error);
-            Problem::new(value.path_as_written(document, path), &message)
+            Problem::new(
+                value.path_as_written(document, path),
+                &message,
+                "a rule is broken",
+            )
         });
         Problems::capped(problems, errors.len())
     }

@@ -265,7 +265,7 @@ impl Selection<'_, '_, '_> {
         let message = broken
             .fault
             .explain(self.document.source(), self.judge.terms.parsing.max_depth);
-        Problems::one(Problem::new(broken.path.clone(), &message))
+        Problems::one(Problem::new(broken.path.clone(), &message, "invalid JSON"))
     }
 }
 

@@ -6,15 +6,16 @@ use super::ledger::Flaw;
 use super::{Fitter, Terms};
 use crate::json::{Node, Path};
 use crate::schema::lower::{Carrier, KEY, VALUE, item_key};
-use crate::schema::problem::{CONFLICT, ECHO, broken_rule, found, listing};
 use crate::schema::shape::{Field, Id, Kind};
+use crate::schema::wording::{CONFLICT, ECHO, broken_rule, found, listing};
 use crate::schema::{Problem, Problems, notation};
 
 impl Fitter<'_, '_, '_> {
     pub(super) fn problems(&self) -> Problems {
         let problems = self.ledger.flaws(self.document).map(|(mut path, flaw)| {
             let message = self.explain(flaw, &mut path);
-            Problem::new(path, &message)
+            let summary = format!("{path} does not fit");
+            Problem::new(path, &message, summary)
         });
         Problems::capped(problems, self.ledger.tally.problems)
     }

@@ -1,0 +1,1 @@
+//! A document: locating values in it, splitting it, and merging the answers of its parts.

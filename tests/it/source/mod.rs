@@ -1,0 +1,1 @@
+//! Evidence, salvage, updates and long documents.
