@@ -172,6 +172,16 @@ impl ModelError {
         self.0.kind
     }
 
+    /// The message, without the HTTP status.
+    pub(crate) fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    pub(crate) fn with_message(mut self, message: String) -> Self {
+        self.0.message = message;
+        self
+    }
+
     /// The HTTP status, if there was one.
     pub fn status(&self) -> Option<u16> {
         self.0.status
