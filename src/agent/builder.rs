@@ -8,7 +8,9 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
-use super::{ResponseFormat, Run, Tool};
+use super::settings::Settings;
+use super::start::Start;
+use super::{Paused, ResponseFormat, Run, Tool, setup};
 use crate::model::{ChatModel, Effort};
 use crate::schema::{Compiled, Parsing, Schema};
 
@@ -40,50 +42,11 @@ pub struct Agent<D = ()> {
     pub(super) tools: Arc<Vec<Tool<D>>>,
 }
 
-#[derive(Clone)]
-pub(super) struct Settings {
-    pub model: Arc<dyn ChatModel>,
-    pub name: Option<String>,
-    pub instructions: Option<String>,
-    pub response_format: ResponseFormat,
-    pub temperature: Option<f64>,
-    pub max_tokens: Option<u32>,
-    pub reasoning_effort: Option<Effort>,
-    pub max_attempts: u32,
-    pub max_steps: u32,
-    pub max_concurrent_tools: usize,
-    pub max_total_tokens: Option<u64>,
-    pub max_cost: Option<f64>,
-    pub deadline: Option<Duration>,
-    pub parsing: Parsing,
-    pub trace_content: bool,
-    /// The first mistake among the tools.
-    pub tool_mistake: Option<String>,
-}
-
 impl Agent {
     /// An agent with no instructions and no tools.
     pub fn new(model: impl ChatModel) -> Self {
-        let settings = Settings {
-            model: Arc::new(model),
-            name: None,
-            instructions: None,
-            response_format: ResponseFormat::Auto,
-            temperature: None,
-            max_tokens: None,
-            reasoning_effort: None,
-            max_attempts: 3,
-            max_steps: 20,
-            max_concurrent_tools: 8,
-            max_total_tokens: None,
-            max_cost: None,
-            deadline: None,
-            parsing: Parsing::default(),
-            trace_content: false,
-            tool_mistake: None,
-        };
         Self {
-            settings: Arc::new(settings),
+            settings: Arc::new(Settings::new(Arc::new(model))),
             tools: Arc::default(),
         }
     }
@@ -119,6 +82,26 @@ impl Agent {
     ) -> Run<T> {
         self.with(()).run_as(schema, prompt)
     }
+
+    /// Goes on with a run that was [`Paused`], once each of its calls has been decided on.
+    ///
+    /// `T` must be the type that the run began with. It keeps its conversation, counters, usage,
+    /// output name, instructions and examples. Validators cannot be stored, so add them again.
+    pub fn resume<T: DeserializeOwned + JsonSchema + Send + 'static>(
+        &self,
+        paused: Paused,
+    ) -> Run<T> {
+        self.with(()).resume(paused)
+    }
+
+    /// As [`resume`](Self::resume), for a run that began with [`run_as`](Self::run_as).
+    pub fn resume_as<T: DeserializeOwned + Send + 'static>(
+        &self,
+        schema: &Schema<T>,
+        paused: Paused,
+    ) -> Run<T> {
+        self.with(()).resume_as(schema, paused)
+    }
 }
 
 impl<D: Send + Sync + 'static> Agent<D> {
@@ -132,16 +115,44 @@ impl<D: Send + Sync + 'static> Agent<D> {
 
     /// Adds a tool that the model may call before it answers.
     pub fn tool(mut self, tool: Tool<D>) -> Self {
-        let is_taken = self.tools.iter().any(|other| other.name == tool.name);
-        let mistake = is_taken.then(|| {
-            format!(
-                "two tools are named {:?}; give each its own name",
-                tool.name
-            )
-        });
-        let mistake = mistake.or_else(|| tool.mistake());
+        let definition = tool.definition.clone();
         Arc::make_mut(&mut self.tools).push(tool);
-        self.set(|settings| settings.tool_mistake = settings.tool_mistake.take().or(mistake))
+        self.set(|settings| {
+            if let Err(mistake) = setup::check_tool(settings, &definition) {
+                settings.tool_mistake.get_or_insert(mistake);
+            }
+            settings.tools.push(definition);
+        })
+    }
+
+    /// Adds several tools.
+    pub fn tools(self, tools: impl IntoIterator<Item = Tool<D>>) -> Self {
+        tools.into_iter().fold(self, Self::tool)
+    }
+
+    /// Replaces the model that is asked first. All else stays, so a clone can serve another tenant.
+    pub fn model(self, model: impl ChatModel) -> Self {
+        self.set(|settings| settings.models[0] = Arc::new(model))
+    }
+
+    /// Adds a stronger model, which takes over a run when the one before it has used up its
+    /// attempts or is cut off.
+    ///
+    /// It sees the conversation so far and what went wrong, is asked in the way that suits it best,
+    /// and has [`max_attempts`](Self::max_attempts) of its own. The other limits span the whole run.
+    ///
+    /// ```
+    /// use formwork::{Agent, MockModel};
+    ///
+    /// # #[tokio::main] async fn main() -> Result<(), formwork::StructuredError> {
+    /// # let (small, large) = (MockModel::new().text("Many."), MockModel::new().answer(8));
+    /// let agent = Agent::new(small).escalate_to(large).max_attempts(1);
+    /// let answer = agent.run::<u8>("How many planets?").await?;
+    /// assert_eq!((answer.output, answer.attempts), (8, 2));
+    /// # Ok(()) }
+    /// ```
+    pub fn escalate_to(self, model: impl ChatModel) -> Self {
+        self.set(|settings| settings.models.push(Arc::new(model)))
     }
 
     /// The agent's name in traces.
@@ -166,6 +177,21 @@ impl<D: Send + Sync + 'static> Agent<D> {
         self.set(|settings| settings.temperature = Some(temperature))
     }
 
+    /// The share of probability that tokens are sampled from, from 0 to 1.
+    pub fn top_p(self, top_p: f64) -> Self {
+        self.set(|settings| settings.top_p = Some(top_p))
+    }
+
+    /// The seed of the sampling. An API that has none gives `UNSUPPORTED`.
+    pub fn seed(self, seed: u64) -> Self {
+        self.set(|settings| settings.seed = Some(seed))
+    }
+
+    /// Texts at which the model stops writing. An API that has none gives `UNSUPPORTED`.
+    pub fn stop(self, texts: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.set(|settings| settings.stop = texts.into_iter().map(Into::into).collect())
+    }
+
     /// The most tokens of one reply, reasoning included. A reply that it cuts off gives `TRUNCATED`.
     pub fn max_tokens(self, tokens: u32) -> Self {
         self.set(|settings| settings.max_tokens = Some(tokens))
@@ -176,7 +202,7 @@ impl<D: Send + Sync + 'static> Agent<D> {
         self.set(|settings| settings.reasoning_effort = Some(effort))
     }
 
-    /// The most answers in one run, prose in place of one included. The default is 3.
+    /// The most answers of one model in one run, prose in place of one included. The default is 3.
     pub fn max_attempts(self, attempts: u32) -> Self {
         self.set(|settings| settings.max_attempts = attempts)
     }
@@ -196,15 +222,17 @@ impl<D: Send + Sync + 'static> Agent<D> {
     /// A run that has reached it makes no further call, and fails with `BUDGET_EXCEEDED` unless the
     /// reply that reached it was a good answer. With a model that reports no tokens, it gives `CONFIG`.
     pub fn max_total_tokens(self, tokens: u64) -> Self {
-        self.set(|settings| settings.max_total_tokens = Some(tokens))
+        self.set(|settings| settings.ceilings.tokens = Some(tokens))
     }
 
     /// A ceiling on one run's cost in US dollars, which works as [`max_total_tokens`](Self::max_total_tokens) does.
     pub fn max_cost(self, dollars: f64) -> Self {
-        self.set(|settings| settings.max_cost = Some(dollars))
+        self.set(|settings| settings.ceilings.cost = Some(dollars))
     }
 
     /// The longest that one run may take, with its retries and tools. It needs tokio's timer.
+    ///
+    /// It starts afresh when a paused run is resumed.
     pub fn deadline(self, deadline: Duration) -> Self {
         self.set(|settings| settings.deadline = Some(deadline))
     }
@@ -237,11 +265,12 @@ impl<D> Clone for Agent<D> {
 impl<D> fmt::Debug for Agent<D> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Settings {
-            model,
+            models,
             name,
             response_format,
             ..
         } = &*self.settings;
+        let model = &models[0];
         f.debug_struct("Agent")
             .field("name", name)
             .field(
@@ -268,8 +297,12 @@ impl<D: Send + Sync + 'static> WithDeps<D> {
         self,
         prompt: impl Into<String>,
     ) -> Run<T, D> {
-        let schema = (TypeId::of::<T>() != TypeId::of::<String>()).then(Compiled::of::<T>);
-        Run::new(self.agent, self.deps, schema, prompt.into())
+        Run::new(
+            self.agent,
+            self.deps,
+            schema_of::<T>(),
+            Start::prompt(prompt.into()),
+        )
     }
 
     /// As [`Agent::run_as`].
@@ -278,11 +311,38 @@ impl<D: Send + Sync + 'static> WithDeps<D> {
         schema: &Schema<T>,
         prompt: impl Into<String>,
     ) -> Run<T, D> {
+        let schema = Some(schema.compiled.clone());
+        Run::new(self.agent, self.deps, schema, Start::prompt(prompt.into()))
+    }
+
+    /// As [`Agent::resume`].
+    pub fn resume<T: DeserializeOwned + JsonSchema + Send + 'static>(
+        self,
+        paused: Paused,
+    ) -> Run<T, D> {
         Run::new(
             self.agent,
             self.deps,
-            Some(schema.compiled.clone()),
-            prompt.into(),
+            schema_of::<T>(),
+            Start::paused(paused),
         )
     }
+
+    /// As [`Agent::resume_as`].
+    pub fn resume_as<T: DeserializeOwned + Send + 'static>(
+        self,
+        schema: &Schema<T>,
+        paused: Paused,
+    ) -> Run<T, D> {
+        let schema = Some(schema.compiled.clone());
+        Run::new(self.agent, self.deps, schema, Start::paused(paused))
+    }
+}
+
+/// A `String` is the model's plain text, and has no schema.
+fn schema_of<T: DeserializeOwned + JsonSchema + 'static>() -> Option<Arc<Compiled>> {
+    if TypeId::of::<T>() == TypeId::of::<String>() {
+        return None;
+    }
+    Some(Compiled::of::<T>())
 }

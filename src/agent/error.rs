@@ -4,15 +4,15 @@ use std::error::Error;
 use std::fmt;
 use std::time::Duration;
 
-use super::FailedAttempt;
 use super::rejection::BoxError;
+use super::{FailedAttempt, Paused, Strategy};
 use crate::json::clip;
 use crate::model::{ErrorKind, Message, ModelError, Usage};
 
 /// Why a run gave no answer, with all that it had paid for.
 ///
-/// `Display` and `Debug` give the cause and the problems, and leave out prompts, replies and
-/// attachments, so an error is fit for a log.
+/// `Display` and `Debug` give the cause, and nothing that a user or a model wrote, so an error is
+/// fit for a log. The accessors have the rest.
 ///
 /// ```
 /// use formwork::{Agent, MockModel};
@@ -22,8 +22,9 @@ use crate::model::{ErrorKind, Message, ModelError, Usage};
 /// let error = agent.run::<u8>("Pick a byte.").await.unwrap_err();
 ///
 /// assert_eq!(error.code(), "STRUCTURED_NO_MATCH");
-/// assert_eq!(error.to_string(), "no valid answer in 1 attempt: found 300, expected at most 255");
-/// assert_eq!((error.text(), error.usage().requests), ("300", 1));
+/// assert!(error.to_string().starts_with("no valid answer in 1 attempt"));
+/// assert!(error.failed_attempts()[0].problems.to_string().contains("found 300, expected at most 255"));
+/// assert_eq!(error.usage().requests, 1);
 /// # }
 /// ```
 pub struct StructuredError(Box<Inner>);
@@ -31,6 +32,9 @@ pub struct StructuredError(Box<Inner>);
 struct Inner {
     cause: Cause,
     spent: Spent,
+    /// The model that was asked last, and how.
+    asked: Option<(String, Strategy)>,
+    paused: Option<Paused>,
 }
 
 /// What a run has to show for its calls.
@@ -47,10 +51,23 @@ pub(super) struct Spent {
 pub(super) enum Cause {
     Own {
         kind: ErrorKind,
+        /// It holds nothing that a user or a model wrote.
         message: String,
         source: Option<BoxError>,
     },
+    Refused(Refusal),
     Model(ModelError),
+}
+
+/// A model's words of refusal. They may quote the prompt, so they are only the source of an error.
+#[derive(thiserror::Error)]
+#[error("{0}")]
+pub(super) struct Refusal(pub String);
+
+impl fmt::Debug for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Refusal").finish_non_exhaustive()
+    }
 }
 
 impl Cause {
@@ -62,51 +79,54 @@ impl Cause {
         }
     }
 
+    pub fn config(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Config, message)
+    }
+
     pub fn failed(kind: ErrorKind, what: &str, source: BoxError) -> Self {
         Self::Own {
             kind,
-            message: format!("{what} failed: {source}"),
+            message: format!("{what} failed"),
             source: Some(source),
         }
     }
 
-    pub fn refused(why: &str) -> Self {
-        Self::new(
-            ErrorKind::Refused,
-            format!("the model refused: {}", clip(why, 300)),
-        )
-    }
-
     pub fn cut_off(cap: Option<u32>) -> Self {
-        let cap = cap.map_or("the model's limit".into(), |cap| {
-            format!("the cap of {cap} tokens")
-        });
-        Self::new(
-            ErrorKind::Truncated,
-            format!("the reply was cut off at {cap}; raise `max_tokens`, or ask for less"),
-        )
+        let limit = match cap {
+            Some(cap) => format!("the cap of {cap} tokens"),
+            None => "the model's limit".into(),
+        };
+        let message =
+            format!("the reply was cut off at {limit}; raise `max_tokens`, or ask for less");
+        Self::new(ErrorKind::Truncated, message)
     }
 
     pub fn interrupted(why: &str) -> Self {
-        Self::new(
-            ErrorKind::Truncated,
-            format!(
-                "the vendor stopped the reply before its end: {}",
-                clip(why, 300)
-            ),
-        )
+        let why = clip(why, 300);
+        let message = format!("the vendor stopped the reply before its end: {why}");
+        Self::new(ErrorKind::Truncated, message)
+    }
+
+    pub fn unknown_ending(reason: &str) -> Self {
+        let ending = match reason {
+            "" => "with no finish reason".into(),
+            _ => format!("for the unknown reason {:?}", clip(reason, 60)),
+        };
+        let message = format!(
+            "the reply ended {ending} and is not a closed object or list, so it may be cut off"
+        );
+        Self::new(ErrorKind::Truncated, message)
     }
 
     pub fn late(deadline: Duration) -> Self {
-        Self::new(
-            ErrorKind::DeadlineExceeded,
-            format!("the run took longer than its deadline of {deadline:?}"),
-        )
+        let message = format!("the run took longer than its deadline of {deadline:?}");
+        Self::new(ErrorKind::DeadlineExceeded, message)
     }
 
     pub fn kind(&self) -> ErrorKind {
         match self {
             Self::Own { kind, .. } => *kind,
+            Self::Refused(_) => ErrorKind::Refused,
             Self::Model(error) => error.kind(),
         }
     }
@@ -114,7 +134,22 @@ impl Cause {
 
 impl StructuredError {
     pub(super) fn new(cause: Cause, spent: Spent) -> Self {
-        Self(Box::new(Inner { cause, spent }))
+        Self(Box::new(Inner {
+            cause,
+            spent,
+            asked: None,
+            paused: None,
+        }))
+    }
+
+    pub(super) fn of_model(mut self, model: String, strategy: Strategy) -> Self {
+        self.0.asked = Some((model, strategy));
+        self
+    }
+
+    pub(super) fn with_paused(mut self, paused: Option<Paused>) -> Self {
+        self.0.paused = paused;
+        self
     }
 
     /// What went wrong.
@@ -132,16 +167,42 @@ impl StructuredError {
         self.kind().is_retryable()
     }
 
+    /// The run, if it can be [resumed](crate::Agent::resume) from where it stopped.
+    ///
+    /// A `PAUSED` error always has it. So has the error of a resumed run that could not start, or
+    /// whose model then failed: resume that one, and no tool that has finished runs again.
+    pub fn paused(&self) -> Option<&Paused> {
+        self.0.paused.as_ref()
+    }
+
+    /// The model that was asked last, as `vendor:name`, unless the run could not start.
+    pub fn model(&self) -> Option<&str> {
+        self.0.asked.as_ref().map(|(model, _)| model.as_str())
+    }
+
+    /// How that model was asked.
+    pub fn strategy(&self) -> Option<Strategy> {
+        self.0.asked.as_ref().map(|(_, strategy)| *strategy)
+    }
+
     /// The model's own error, with its HTTP status and the wait that the vendor asked for.
     pub fn model_error(&self) -> Option<&ModelError> {
-        if let Cause::Model(error) = &self.0.cause {
-            Some(error)
-        } else {
-            None
+        match &self.0.cause {
+            Cause::Model(error) => Some(error),
+            _ => None,
         }
     }
 
-    /// The conversation up to the failure. Every call in it has a result, so it is valid as history.
+    /// What the model said, if it refused.
+    pub fn refusal(&self) -> Option<&str> {
+        match &self.0.cause {
+            Cause::Refused(refusal) => Some(&refusal.0),
+            _ => None,
+        }
+    }
+
+    /// The conversation up to the failure, with the last correction. Every call in it has a result,
+    /// so it is valid as history.
     pub fn messages(&self) -> &[Message] {
         &self.0.spent.messages
     }
@@ -173,6 +234,7 @@ impl fmt::Display for StructuredError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0.cause {
             Cause::Own { message, .. } => f.write_str(message),
+            Cause::Refused(_) => f.write_str("the model refused"),
             Cause::Model(error) => error.fmt(f),
         }
     }
@@ -184,12 +246,12 @@ impl fmt::Debug for StructuredError {
         debug
             .field("code", &self.code())
             .field("message", &self.to_string());
+        if let Some(model) = self.model() {
+            debug.field("model", &model);
+        }
         if !self.failed_attempts().is_empty() {
-            let problems: Vec<_> = self
-                .failed_attempts()
-                .iter()
-                .map(|attempt| attempt.problems.to_string())
-                .collect();
+            let attempts = self.failed_attempts().iter();
+            let problems: Vec<_> = attempts.map(|one| one.problems.redacted()).collect();
             debug.field("failed_attempts", &problems);
         }
         if let Some(source) = self.source() {
@@ -203,6 +265,7 @@ impl Error for StructuredError {
     fn source(&self) -> Option<&(dyn Error + 'static)> {
         match &self.0.cause {
             Cause::Own { source, .. } => source.as_deref().map(|source| source as _),
+            Cause::Refused(refusal) => Some(refusal),
             Cause::Model(error) => error.source(),
         }
     }

@@ -183,25 +183,11 @@ impl<I: DeserializeOwned, T> ItemStream<I, T> {
                     let cause = Cause::new(
                         ErrorKind::Config,
                         format!(
-                            "item {index} of a valid answer does not fit the item type: {problems}"
+                            "item {index} of a valid answer does not fit the item type: {}",
+                            problems.redacted()
                         ),
                     );
-                    let Answer {
-                        messages,
-                        usage,
-                        failed_attempts,
-                        text,
-                        ..
-                    } = answer;
-                    return self.queue.push_back(Err(StructuredError::new(
-                        cause,
-                        Spent {
-                            messages,
-                            usage,
-                            failed_attempts,
-                            text,
-                        },
-                    )));
+                    return self.queue.push_back(Err(answer.into_error(cause)));
                 }
             }
         }

@@ -1,34 +1,43 @@
 //! The agent: its settings, and the one loop that turns a prompt into a checked answer.
+//!
+//! The loop is a synchronous [`machine`] over a serializable state, and a [`driver`] that does
+//! what the machine asks for: call a model, run tools, or check an answer.
 
 mod answer;
+mod budget;
 mod builder;
 mod calls;
+mod check;
 mod context;
-mod conversation;
 mod draft;
+mod driver;
 mod error;
 mod items;
-mod limits;
+mod loss;
+mod machine;
+mod paused;
 mod receive;
 mod rejection;
 mod run;
-mod session;
+mod settings;
+mod setup;
+mod start;
 mod strategy;
 mod stream;
 mod tool;
 mod trace;
 mod validator;
-mod verdict;
 mod wording;
 
 pub use answer::{Answer, FailedAttempt};
 pub use builder::{Agent, WithDeps};
-pub use context::Context;
+pub use context::{Context, RunDeps};
 pub use error::StructuredError;
 pub use items::{ItemEvent, ItemStream};
+pub use paused::Paused;
 pub use rejection::{Rejection, Retry};
 pub use run::Run;
-pub use strategy::ResponseFormat;
+pub use strategy::{ResponseFormat, Strategy};
 pub use stream::{AnswerStream, Event, Reset};
 pub use tool::{Tool, ToolFn};
 pub use validator::Validator;

@@ -5,12 +5,13 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::task::Poll;
 
 use futures_util::StreamExt;
-use serde_json::Value;
 
-use super::builder::Settings;
+use super::check::Json;
 use super::{Reset, wording};
-use crate::model::{Chunk, ErrorKind, Finish, ModelError, Reply, Request, ToolCall, ToolResult};
-use crate::schema::Sent;
+use crate::model::{
+    ChatModel, Chunk, ErrorKind, Finish, ModelError, Reply, Request, ToolCall, ToolResult,
+};
+use crate::schema::{Parsing, Sent};
 
 /// No indentation is this long.
 const ENDLESS_WHITESPACE: usize = 1024;
@@ -24,7 +25,7 @@ pub(super) enum Signal {
     ToolCall(ToolCall),
     ToolResult(ToolResult),
     /// The answer that passed its schema, as JSON.
-    Checked(Value),
+    Checked(Json),
 }
 
 /// Where a run leaves signals for its stream, if it has one. Clones share one place.
@@ -46,8 +47,15 @@ impl Listener {
     pub async fn tell(&self, signal: impl FnOnce() -> Signal) {
         if self.is_there() {
             self.exchange(Some(signal()));
-            let mut next_poll = [Poll::Pending].into_iter();
-            poll_fn(|_| next_poll.next().unwrap_or(Poll::Ready(()))).await;
+            let mut has_paused = false;
+            poll_fn(|_| {
+                if std::mem::replace(&mut has_paused, true) {
+                    Poll::Ready(())
+                } else {
+                    Poll::Pending
+                }
+            })
+            .await;
         }
     }
 
@@ -56,59 +64,85 @@ impl Listener {
     }
 
     fn exchange(&self, signal: Option<Signal>) -> Option<Signal> {
-        std::mem::replace(
-            &mut self
-                .0
-                .as_ref()?
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner),
-            signal,
-        )
+        let slot = self.0.as_ref()?;
+        let mut slot = slot.lock().unwrap_or_else(PoisonError::into_inner);
+        std::mem::replace(&mut slot, signal)
     }
 
-    /// What a streamed reply writes is kept in `written` as it comes, so that an error loses none of it.
+    /// What a streamed reply writes is kept in `received` as it comes, so that an error loses none.
     pub async fn receive(
         &self,
-        settings: &Settings,
+        model: &dyn ChatModel,
         request: &Request,
-        written: &mut String,
+        parsing: Parsing,
+        received: &mut Received,
     ) -> Result<Reply, ModelError> {
         if !self.is_there() {
-            return settings.model.chat(request).await;
+            return model.chat(request).await;
         }
-        let (mut chunks, mut is_fresh, mut blank_run) = (settings.model.stream(request), true, 0);
-        while let Some(chunk) = chunks.next().await.transpose()? {
-            match &chunk {
-                Chunk::Done(_) | Chunk::Reasoning(_) | Chunk::ToolCall { .. } => {}
-                Chunk::Restart => (is_fresh, blank_run) = (true, 0),
-                Chunk::Text(text) | Chunk::ToolArguments { text, .. } => {
-                    if std::mem::take(&mut is_fresh) {
-                        written.clear();
-                    }
-                    *written += text;
-                    blank_run = if text.trim().is_empty() {
-                        blank_run + text.len()
-                    } else {
-                        0
-                    };
-                    let is_too_long =
-                        (written.len() > settings.parsing.max_bytes).then_some(wording::TOO_LONG);
-                    if let Some(why) = is_too_long
-                        .or((blank_run > ENDLESS_WHITESPACE).then_some(wording::ENDLESS_WHITESPACE))
-                    {
-                        return Ok(Reply::text(written.trim_end())
-                            .with_finish(Finish::Malformed(why.into())));
-                    }
-                }
-            }
-            match chunk {
+        let mut chunks = model.stream(request);
+        while let Some(chunk) = chunks.next().await {
+            let chunk = match chunk? {
                 Chunk::Done(reply) => return Ok(*reply),
-                chunk => self.tell(|| Signal::Chunk(chunk)).await,
+                chunk => chunk,
+            };
+            received.push(&chunk);
+            if let Some(why) = received.runs_on(parsing) {
+                let reply = Reply::text(received.text.trim_end());
+                return Ok(reply.with_finish(Finish::Malformed(why.into())));
             }
+            self.tell(|| Signal::Chunk(chunk)).await;
         }
         Err(ModelError::new(
             ErrorKind::Connection,
             "the model's stream ended before its reply did",
         ))
+    }
+}
+
+/// What has arrived of a streamed reply.
+#[derive(Default)]
+pub(super) struct Received {
+    pub has_begun: bool,
+    /// Its text and its calls' arguments.
+    pub text: String,
+    /// Whether `text` is that of a reply which has since been started again.
+    is_stale: bool,
+    /// How many bytes of nothing but whitespace have come last.
+    blank_bytes: usize,
+}
+
+impl Received {
+    fn push(&mut self, chunk: &Chunk) {
+        self.has_begun = true;
+        match chunk {
+            Chunk::Text(text) | Chunk::ToolArguments { text, .. } => {
+                if std::mem::take(&mut self.is_stale) {
+                    self.text.clear();
+                }
+                self.text += text;
+                if text.trim().is_empty() {
+                    self.blank_bytes += text.len();
+                } else {
+                    self.blank_bytes = 0;
+                }
+            }
+            Chunk::Restart => {
+                self.is_stale = true;
+                self.blank_bytes = 0;
+            }
+            Chunk::Done(_) | Chunk::Reasoning(_) | Chunk::ToolCall { .. } => {}
+        }
+    }
+
+    /// Why the reply is not worth reading to its end, if it is not.
+    fn runs_on(&self, parsing: Parsing) -> Option<&'static str> {
+        if self.text.len() > parsing.max_bytes {
+            Some(wording::TOO_LONG)
+        } else if self.blank_bytes > ENDLESS_WHITESPACE {
+            Some(wording::ENDLESS_WHITESPACE)
+        } else {
+            None
+        }
     }
 }

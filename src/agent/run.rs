@@ -1,16 +1,20 @@
 //! [`Run`]: what belongs to one call of an agent.
 
+use std::borrow::Borrow;
 use std::fmt;
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::budget::Budget;
 use super::context::SendFn;
+use super::machine::Example;
 use super::receive::Listener;
-use super::session::Session;
+use super::start::Start;
 use super::validator::{Async, Plain};
-use super::{Agent, Answer, AnswerStream, Context, Rejection, StructuredError, Validator};
+use super::{Agent, Answer, AnswerStream, Context, Rejection, StructuredError, Validator, driver};
 use crate::model::{Attachment, Message};
 use crate::schema::Compiled;
 
@@ -40,11 +44,10 @@ pub struct Run<T, D = ()> {
     pub(super) deps: D,
     /// `None` for plain text.
     pub(super) schema: Option<Arc<Compiled>>,
-    pub(super) name: Option<Arc<str>>,
-    pub(super) history: Vec<Message>,
-    pub(super) prompt: String,
-    pub(super) attachments: Vec<Attachment>,
+    pub(super) start: Start,
     pub(super) validators: Vec<Box<dyn Validator<T, D>>>,
+    /// That of the run which this one is charged to.
+    pub(super) parent_budget: Option<Arc<Budget>>,
 }
 
 impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Run<T, D> {
@@ -52,39 +55,102 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Run<T, D> {
         agent: Agent<D>,
         deps: D,
         schema: Option<Arc<Compiled>>,
-        prompt: String,
+        start: Start,
     ) -> Self {
         Self {
             agent,
             deps,
             schema,
-            name: None,
-            history: Vec::new(),
-            prompt,
-            attachments: Vec::new(),
+            start,
             validators: Vec::new(),
+            parent_budget: None,
         }
     }
 
     /// The name of the wire schema and of the answer tool. The default is `structured_response`.
-    pub fn output_name(self, name: impl Into<String>) -> Self {
-        Self {
-            name: Some(name.into().into()),
-            ..self
+    pub fn output_name(mut self, name: impl Into<String>) -> Self {
+        self.start.output_name = Some(name.into().into());
+        self
+    }
+
+    /// Instructions for this run alone. They end the system prompt, so that a vendor can still
+    /// cache the agent's own.
+    pub fn instructions(mut self, instructions: impl Into<String>) -> Self {
+        self.start.instructions = Some(instructions.into()).filter(|text| !text.trim().is_empty());
+        self
+    }
+
+    /// Adds a worked example: a prompt, and the right answer to it.
+    ///
+    /// The model sees it before the conversation, in the very form that it must answer in. It is
+    /// no part of [`Answer::messages`]. One that breaks the schema fails the run with `CONFIG`.
+    ///
+    /// ```
+    /// use formwork::{Agent, MockModel};
+    ///
+    /// # #[tokio::main] async fn main() -> Result<(), formwork::StructuredError> {
+    /// # let agent = Agent::new(MockModel::new().answer(1998));
+    /// let answer = agent.run::<u16>("It opened in '98.").example("Built in '07.", &2007).await?;
+    /// assert_eq!(answer.messages[0].text(), "It opened in '98.");
+    /// # Ok(()) }
+    /// ```
+    pub fn example<A>(mut self, prompt: impl Into<String>, answer: &A) -> Self
+    where
+        T: Borrow<A>,
+        A: Serialize + ?Sized,
+    {
+        let mut text = serde_json::to_string(answer);
+        if self.schema.is_none() {
+            text = text.and_then(|json| serde_json::from_str(&json));
         }
+        match text {
+            Ok(answer) => self.start.examples.push(Example {
+                prompt: prompt.into(),
+                answer,
+            }),
+            Err(_) => {
+                let number = self.start.examples.len() + 1;
+                let mistake = format!("example {number} cannot be written as JSON");
+                self.start.mistake.get_or_insert(mistake);
+            }
+        }
+        self
     }
 
     /// Goes on from an earlier conversation. With an empty prompt, nothing is added to it.
-    pub fn history(self, messages: impl IntoIterator<Item = Message>) -> Self {
-        Self {
-            history: messages.into_iter().collect(),
-            ..self
-        }
+    ///
+    /// Each call in it must have its result straight after its turn, or the run fails with `CONFIG`.
+    pub fn history(mut self, messages: impl IntoIterator<Item = Message>) -> Self {
+        self.start.history = messages.into_iter().collect();
+        self
     }
 
     /// Sends an image or a PDF with the prompt.
     pub fn attach(mut self, attachment: Attachment) -> Self {
-        self.attachments.push(attachment);
+        self.start.attachments.push(attachment);
+        self
+    }
+
+    /// Charges this run to the one whose tool or validator has started it.
+    ///
+    /// Each of its calls is added to that run's usage as it is made, whether or not this run goes on
+    /// to succeed, and none is made past that run's ceilings.
+    ///
+    /// ```
+    /// use formwork::{Agent, Context, MockModel, Tool};
+    ///
+    /// # #[tokio::main] async fn main() -> Result<(), formwork::StructuredError> {
+    /// # let model = MockModel::new().tool_call("translate", "Merci").text("It means thanks.");
+    /// # let translator = Agent::new(MockModel::new().text("Thanks"));
+    /// let translate = async move |cx: &Context, text: String| {
+    ///     Ok(translator.run::<String>(text).charge_to(cx).await?.output)
+    /// };
+    /// let agent = Agent::new(model).tool(Tool::new("translate", "Translates to English.", translate));
+    /// assert_eq!(agent.run::<String>("What is merci?").await?.usage.requests, 3);
+    /// # Ok(()) }
+    /// ```
+    pub fn charge_to<P>(mut self, parent: &Context<P>) -> Self {
+        self.parent_budget = Some(parent.budget.clone());
         self
     }
 
@@ -122,7 +188,7 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> IntoFuture 
     type IntoFuture = BoxFuture<'static, Self::Output>;
 
     fn into_future(self) -> Self::IntoFuture {
-        Box::pin(async { Session::new(self, Listener::default()).complete().await })
+        Box::pin(driver::complete(self, Listener::default()))
     }
 }
 

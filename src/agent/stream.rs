@@ -10,18 +10,19 @@ use futures_util::stream::FusedStream;
 use futures_util::{FutureExt, Stream};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::draft::Draft;
 use super::receive::{Listener, Signal};
-use super::session::Session;
-use super::{Answer, ItemStream, Run, StructuredError};
+use super::{Answer, ItemStream, Run, StructuredError, driver};
 use crate::json::{Change, Step, Tree};
 use crate::model::{Chunk, ToolCall, ToolResult};
 use crate::schema::{Compiled, Parsing, Problems};
 
-/// What happens in a streamed run.
-#[derive(Clone, Debug)]
+/// What happens in a streamed run. It serializes as `{"type": "text", "data": ..}`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "type", content = "data", rename_all = "snake_case")]
 #[non_exhaustive]
 #[allow(clippy::large_enum_variant)] // An unboxed answer can be taken apart in a pattern.
 pub enum Event<T> {
@@ -42,7 +43,8 @@ pub enum Event<T> {
 }
 
 /// Why a partial answer is withdrawn.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "reason", content = "problems", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Reset {
     /// It had these problems, and the model is asked to correct them.
@@ -101,7 +103,7 @@ impl<T: DeserializeOwned + Send + 'static> AnswerStream<T> {
         let listener = signals.clone();
         let (schema, parsing) = (run.schema.clone(), run.agent.settings.parsing);
         Self {
-            run: Some(async { Session::new(run, listener).complete().await }.boxed()),
+            run: Some(driver::complete(run, listener).boxed()),
             signals,
             draft: Draft::new(schema.clone(), parsing.max_depth),
             schema,

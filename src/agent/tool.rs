@@ -4,25 +4,24 @@ use std::fmt;
 use std::sync::Arc;
 
 use futures_util::FutureExt;
-use futures_util::future::{self, BoxFuture};
+use futures_util::future::BoxFuture;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use super::check::Json;
 use super::context::SendFn;
-use super::{Context, Rejection, Retry, wording};
-use crate::schema::{Asked, Compiled, Sent};
-
-/// Checks the arguments, and calls the user's function.
-type Call<D> = dyn for<'a> Fn(&'a Context<D>, &'a str, Asked<'a>) -> BoxFuture<'a, Result<String, Rejection>>
-    + Send
-    + Sync;
+use super::{Context, Rejection};
+use crate::json::Repair;
+use crate::model::{Attachment, set_attachments_aside};
+use crate::schema::{Asked, Checked, Compiled, Problems, Sent};
 
 /// A function that the model may call before it answers.
 ///
 /// Its arguments are repaired and checked as an answer is, and bad ones go back to the model without
-/// reaching it. The model is sent a `String` result as it is, and any other as JSON.
+/// reaching it. The model is sent a `String` result as it is, and any other as JSON. Each
+/// [`Attachment`] in the result, however deep, is sent as an image or a PDF.
 ///
 /// ```
 /// use formwork::{Agent, Context, MockModel, Tool};
@@ -49,10 +48,52 @@ type Call<D> = dyn for<'a> Fn(&'a Context<D>, &'a str, Asked<'a>) -> BoxFuture<'
 /// # Ok(()) }
 /// ```
 pub struct Tool<D = ()> {
-    pub(super) name: Arc<str>,
-    pub(super) description: Arc<str>,
-    pub(super) parameters: Arc<Compiled>,
-    pub(super) call: Arc<Call<D>>,
+    pub(super) definition: Definition,
+    pub(super) check: CheckArguments<D>,
+}
+
+/// All of a tool but its function.
+#[derive(Clone)]
+pub(super) struct Definition {
+    pub name: Arc<str>,
+    pub description: Arc<str>,
+    pub parameters: Arc<Compiled>,
+    pub needs_approval: bool,
+}
+
+pub(super) type CheckArguments<D> =
+    Arc<dyn Fn(&str, Asked<'_>) -> Result<CheckedCall<D>, Problems> + Send + Sync>;
+
+/// The user's function, with its typed arguments inside.
+pub(super) type Start<D> =
+    Box<dyn FnOnce(Context<D>) -> BoxFuture<'static, Result<Output, Rejection>> + Send>;
+
+/// A call whose arguments fit.
+pub(super) struct CheckedCall<D> {
+    pub start: Start<D>,
+    pub repairs: Vec<Repair>,
+    pub json: Option<Json>,
+    pub doubt: Option<Problems>,
+}
+
+/// What a tool returned, as the model is sent it.
+#[derive(Debug)]
+pub struct Output {
+    pub(super) text: String,
+    pub(super) attachments: Vec<Attachment>,
+}
+
+impl Output {
+    pub(super) fn new(result: &impl Serialize) -> serde_json::Result<Self> {
+        let (json, attachments) = set_attachments_aside(|| serde_json::to_string(result));
+        let json = json?;
+        let text = if json.starts_with('"') {
+            serde_json::from_str(&json)?
+        } else {
+            json
+        };
+        Ok(Self { text, attachments })
+    }
 }
 
 impl<D: Send + Sync + 'static> Tool<D> {
@@ -65,12 +106,8 @@ impl<D: Send + Sync + 'static> Tool<D> {
     where
         A: DeserializeOwned + JsonSchema + Send + 'static,
     {
-        Self::checking(
-            name.into(),
-            description.into(),
-            Compiled::of::<A>(),
-            function,
-        )
+        let schema = Compiled::of::<A>();
+        Self::with_schema(name.into(), description.into(), schema, function)
     }
 
     /// A tool whose arguments follow a JSON Schema that is known only at run time.
@@ -80,147 +117,114 @@ impl<D: Send + Sync + 'static> Tool<D> {
         parameters: Value,
         function: impl ToolFn<D, Value, M>,
     ) -> Self {
-        Self::checking(
-            name.into(),
-            description.into(),
-            Arc::new(Compiled::new(parameters, false)),
-            function,
-        )
+        let schema = Arc::new(Compiled::new(parameters, false));
+        Self::with_schema(name.into(), description.into(), schema, function)
     }
 
-    fn checking<A, M>(
+    /// Makes a run stop before each call of this tool, once the call's arguments have passed.
+    ///
+    /// The run fails with `PAUSED`, and its error holds a [`Paused`](crate::Paused) to decide on.
+    #[must_use]
+    pub fn needs_approval(mut self) -> Self {
+        self.definition.needs_approval = true;
+        self
+    }
+
+    /// The name that the model calls it by.
+    pub fn name(&self) -> &str {
+        &self.definition.name
+    }
+
+    fn with_schema<A, M>(
         name: String,
         description: String,
         schema: Arc<Compiled>,
         function: impl ToolFn<D, A, M>,
     ) -> Self
     where
-        A: DeserializeOwned,
+        A: DeserializeOwned + Send + 'static,
     {
-        let no_parameters = || Arc::new(Compiled::new(json!({"type": "object"}), true));
         let parameters = if schema.is_unit() {
-            no_parameters()
+            Arc::new(Compiled::new(json!({"type": "object"}), true))
         } else {
             schema.clone()
         };
-        Self::calling(
-            name.into(),
-            description.into(),
-            parameters,
-            move |context, arguments, asked| {
-                let checked = match arguments.trim() {
-                    _ if schema.is_unit() => schema.check(
-                        "null",
-                        Asked {
-                            sent: Sent::Natural,
-                            ..asked
-                        },
-                    ),
-                    "" => schema.check("{}", asked),
-                    _ => schema.check(arguments, asked),
-                };
-                match checked {
-                    Ok(checked) => {
-                        super::trace::repaired(&checked.repairs);
-                        function.clone().call(context, checked.value)
-                    }
-                    Err(problems) => {
-                        let feedback =
-                            wording::invalid_arguments(asked.name.unwrap_or_default(), &problems);
-                        future::err(Retry::new(feedback).into()).boxed()
-                    }
-                }
-            },
-        )
-    }
-
-    fn calling<F>(name: Arc<str>, description: Arc<str>, parameters: Arc<Compiled>, call: F) -> Self
-    where
-        F: for<'a> Fn(
-                &'a Context<D>,
-                &'a str,
-                Asked<'a>,
-            ) -> BoxFuture<'a, Result<String, Rejection>>
-            + Send
-            + Sync
-            + 'static,
-    {
+        let check = move |arguments: &str, asked: Asked<'_>| {
+            let checked: Checked<A> = check_arguments(&schema, arguments, asked)?;
+            let function = function.clone();
+            let arguments = checked.value;
+            Ok(CheckedCall {
+                start: Box::new(move |context| {
+                    async move { function.call(&context, arguments).await }.boxed()
+                }),
+                repairs: checked.repairs,
+                json: checked.json,
+                doubt: checked.doubt,
+            })
+        };
         Self {
-            name,
-            description,
-            parameters,
-            call: Arc::new(call),
+            definition: Definition {
+                name: name.into(),
+                description: description.into(),
+                parameters,
+                needs_approval: false,
+            },
+            check: Arc::new(check),
         }
     }
+}
 
-    pub(super) fn mistake(&self) -> Option<String> {
-        let bad_schema = || {
-            self.parameters
-                .error()
-                .map(|error| format!("the tool {:?} has an {error}", self.name))
-        };
-        name_mistake("tool", &self.name).or_else(bad_schema)
+fn check_arguments<A: DeserializeOwned>(
+    schema: &Compiled,
+    arguments: &str,
+    mut asked: Asked<'_>,
+) -> Result<Checked<A>, Problems> {
+    if schema.is_unit() {
+        asked.sent = Sent::Natural;
+        return schema.check("null", asked);
     }
+    schema.check(super::check::or_empty_object(arguments), asked)
 }
 
 impl Tool {
+    /// The same tool for an agent whose runs bring a `D`.
     pub(super) fn ignoring_deps<D: Send + Sync + 'static>(&self) -> Tool<D> {
-        let Self {
-            name,
-            description,
-            parameters,
-            call,
-        } = self.clone();
-        Tool::calling(
-            name,
-            description,
-            parameters,
-            move |context, arguments, asked| {
-                let (call, context) = (call.clone(), context.without_deps());
-                async move { call(&context, arguments, asked).await }.boxed()
-            },
-        )
+        let inner = self.check.clone();
+        let check = move |arguments: &str, asked: Asked<'_>| {
+            let call = inner(arguments, asked)?;
+            Ok(CheckedCall {
+                start: Box::new(move |context: Context<D>| (call.start)(context.without_deps())),
+                repairs: call.repairs,
+                json: call.json,
+                doubt: call.doubt,
+            })
+        };
+        Tool {
+            definition: self.definition.clone(),
+            check: Arc::new(check),
+        }
     }
-}
-
-/// Names must suit every vendor, so that changing the model never breaks them.
-pub(super) fn name_mistake(what: &str, name: &str) -> Option<String> {
-    let is_portable = name.len() <= 64
-        && name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-        && name
-            .bytes()
-            .all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-'));
-    let rule = "must be 1 to 64 ASCII letters, digits, `_` or `-`, and begin with a letter or `_`";
-    (!is_portable).then(|| format!("the {what} name {name:?} {rule}"))
 }
 
 impl<D> Clone for Tool<D> {
     fn clone(&self) -> Self {
-        let Self {
-            name,
-            description,
-            parameters,
-            call,
-        } = self;
         Self {
-            name: name.clone(),
-            description: description.clone(),
-            parameters: parameters.clone(),
-            call: call.clone(),
+            definition: self.definition.clone(),
+            check: self.check.clone(),
         }
     }
 }
 
 impl<D> fmt::Debug for Tool<D> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Tool").field(&self.name).finish()
+        f.debug_tuple("Tool").field(&self.definition.name).finish()
     }
 }
 
 /// An async function of `A`, or of `&Context<D>` and `A`, that returns `Result<impl Serialize, Rejection>`.
 ///
 /// It is cloned for each call, so share what it captures through an `Arc`. `M` only tells the two
-/// forms apart, and is always inferred.
+/// forms apart, and is always inferred. The trait is sealed.
 #[diagnostic::on_unimplemented(
     message = "this cannot be a tool",
     label = "expected `async |args: Args| Ok(..)` or `async |cx: &Context<Deps>, args: Args| Ok(..)`",
@@ -228,45 +232,51 @@ impl<D> fmt::Debug for Tool<D> {
     note = "it must return `Result<impl Serialize, Rejection>`",
     note = "what it captures must be `Clone + Send + Sync` and is not to be mutated, and its future must be `Send`"
 )]
-pub trait ToolFn<D, A, M>: Clone + Send + Sync + 'static {
-    #[doc(hidden)]
-    fn call(self, context: &Context<D>, arguments: A) -> BoxFuture<'_, Result<String, Rejection>>;
-}
+pub trait ToolFn<D, A, M>: sealed::Call<D, A, M> + Clone + Send + Sync + 'static {}
 
 #[diagnostic::do_not_recommend]
-impl<D, A, R, F, Fut> ToolFn<D, A, (R,)> for F
+impl<D, A, M, F> ToolFn<D, A, M> for F where F: sealed::Call<D, A, M> + Clone + Send + Sync + 'static
+{}
+
+mod sealed {
+    use super::{BoxFuture, Context, Output, Rejection};
+
+    pub trait Call<D, A, M> {
+        fn call(
+            self,
+            context: &Context<D>,
+            arguments: A,
+        ) -> BoxFuture<'_, Result<Output, Rejection>>;
+    }
+}
+
+impl<D, A, R, F, Fut> sealed::Call<D, A, (R,)> for F
 where
-    F: AsyncFn(A) -> Result<R, Rejection> + FnOnce(A) -> Fut + Clone + Send + Sync + 'static,
+    F: AsyncFn(A) -> Result<R, Rejection> + FnOnce(A) -> Fut,
     Fut: Future<Output = Result<R, Rejection>> + Send + 'static,
     R: Serialize + 'static,
 {
-    fn call(self, _: &Context<D>, arguments: A) -> BoxFuture<'_, Result<String, Rejection>> {
-        start(self, arguments).map(result_text).boxed()
+    fn call(self, _: &Context<D>, arguments: A) -> BoxFuture<'_, Result<Output, Rejection>> {
+        call_by_value(self, arguments).map(output_of).boxed()
     }
 }
 
-#[diagnostic::do_not_recommend]
-impl<D: 'static, A: 'static, R, F> ToolFn<D, A, (Context<D>, R)> for F
+impl<D: 'static, A: 'static, R, F> sealed::Call<D, A, (Context<D>, R)> for F
 where
-    F: AsyncFn(&Context<D>, A) -> Result<R, Rejection> + Clone + Send + Sync + 'static,
+    F: AsyncFn(&Context<D>, A) -> Result<R, Rejection>,
     F: for<'a> SendFn<'a, D, A, Result<R, Rejection>>,
     R: Serialize + 'static,
 {
-    fn call(self, context: &Context<D>, arguments: A) -> BoxFuture<'_, Result<String, Rejection>> {
-        self.start(context, arguments).map(result_text).boxed()
+    fn call(self, context: &Context<D>, arguments: A) -> BoxFuture<'_, Result<Output, Rejection>> {
+        self.start(context, arguments).map(output_of).boxed()
     }
 }
 
-/// Calls by value, since the future of a call by reference is not known to be `Send`.
-fn start<A, Fut>(function: impl FnOnce(A) -> Fut, arguments: A) -> Fut {
+/// The future of a call by reference is not known to be `Send`.
+fn call_by_value<A, Fut>(function: impl FnOnce(A) -> Fut, arguments: A) -> Fut {
     function(arguments)
 }
 
-fn result_text(result: Result<impl Serialize, Rejection>) -> Result<String, Rejection> {
-    let json = serde_json::to_string(&result?)?;
-    Ok(if json.starts_with('"') {
-        serde_json::from_str(&json)?
-    } else {
-        json
-    })
+fn output_of(result: Result<impl Serialize, Rejection>) -> Result<Output, Rejection> {
+    Ok(Output::new(&result?)?)
 }

@@ -5,57 +5,57 @@ use tracing::field::{Empty, display};
 use tracing::{Span, debug, info, info_span};
 
 use super::Rejection;
-use super::builder::Settings;
+use super::machine::Machine;
+use super::settings::Settings;
+use super::tool::Output;
 use crate::json::Repair;
 use crate::model::{ErrorKind, Finish, ModelError, Reply, Request, ToolCall, Usage};
 use crate::schema::Problems;
 
 pub fn run(settings: &Settings) -> Span {
     let name = settings.name.as_deref();
+    let model = &settings.models[0];
     info_span!(
         "invoke_agent",
         otel.name = format!("invoke_agent {}", name.unwrap_or_default()).trim_end(),
         otel.status_code = Empty,
         gen_ai.operation.name = "invoke_agent",
         gen_ai.agent.name = name,
-        gen_ai.provider.name = provider(settings),
-        gen_ai.request.model = settings.model.name(),
+        gen_ai.provider.name = provider(model.vendor()),
+        gen_ai.request.model = model.name(),
         gen_ai.usage.input_tokens = Empty,
         gen_ai.usage.output_tokens = Empty,
         "error.type" = Empty,
     )
 }
 
-pub fn model_call(
-    settings: &Settings,
-    request: &Request,
-    is_structured: bool,
-    is_streamed: bool,
-) -> Span {
-    let operation = || {
-        if settings.model.vendor() == "gemini" {
-            "generate_content"
-        } else {
-            "chat"
-        }
+pub fn model_call(machine: &Machine, is_streamed: bool) -> Span {
+    let settings = machine.settings();
+    let (vendor, model) = machine.model_name();
+    let operation = match vendor {
+        "gemini" => "generate_content",
+        _ => "chat",
     };
     info_span!(
         "chat",
-        otel.name = format!("{} {}", operation(), settings.model.name()),
+        otel.name = format!("{operation} {model}"),
         otel.kind = "client",
         otel.status_code = Empty,
-        gen_ai.operation.name = operation(),
-        gen_ai.provider.name = provider(settings),
-        gen_ai.request.model = settings.model.name(),
-        gen_ai.request.max_tokens = request.max_tokens,
-        gen_ai.request.temperature = request.temperature,
+        gen_ai.operation.name = operation,
+        gen_ai.provider.name = provider(vendor),
+        gen_ai.request.model = model,
+        gen_ai.request.max_tokens = settings.max_tokens,
+        gen_ai.request.temperature = settings.temperature,
+        gen_ai.request.top_p = settings.top_p,
+        gen_ai.request.seed = settings.seed,
         gen_ai.request.stream = is_streamed,
-        "gen_ai.output.type" = if is_structured { "json" } else { "text" },
-        gen_ai.system_instructions = request
-            .system
-            .as_ref()
-            .and_then(|system| content(settings, system)),
-        gen_ai.input.messages = content(settings, &request.messages),
+        "gen_ai.output.type" = if machine.schema().is_some() {
+            "json"
+        } else {
+            "text"
+        },
+        gen_ai.system_instructions = Empty,
+        gen_ai.input.messages = Empty,
         gen_ai.output.messages = Empty,
         gen_ai.response.id = Empty,
         gen_ai.response.model = Empty,
@@ -67,6 +67,21 @@ pub fn model_call(
         gen_ai.usage.reasoning.output_tokens = Empty,
         "error.type" = Empty,
     )
+}
+
+pub fn asking(span: &Span, settings: &Settings, request: &Request) {
+    if span.is_disabled() {
+        return;
+    }
+    let system = request.system.as_ref();
+    span.record(
+        "gen_ai.system_instructions",
+        system.and_then(|system| content(settings, system)),
+    )
+    .record(
+        "gen_ai.input.messages",
+        content(settings, &request.messages),
+    );
 }
 
 pub fn replied(span: &Span, settings: &Settings, result: Result<&Reply, &ModelError>) {
@@ -108,12 +123,13 @@ pub fn replied(span: &Span, settings: &Settings, result: Result<&Reply, &ModelEr
 pub fn ended(span: &Span, usage: Usage, error: Option<ErrorKind>) {
     span.record("gen_ai.usage.input_tokens", usage.input_tokens)
         .record("gen_ai.usage.output_tokens", usage.output_tokens);
-    if let Some(kind) = error {
+    // A pause is what the agent was built to do.
+    if let Some(kind) = error.filter(|kind| *kind != ErrorKind::Paused) {
         mark_failed(span, kind.code());
     }
 }
 
-pub fn tool_call(settings: &Settings, call: &ToolCall, description: &str) -> Span {
+pub fn tool_call(settings: &Settings, call: &ToolCall) -> Span {
     info_span!(
         "execute_tool",
         otel.name = format!("execute_tool {}", call.name),
@@ -122,20 +138,18 @@ pub fn tool_call(settings: &Settings, call: &ToolCall, description: &str) -> Spa
         gen_ai.tool.name = call.name,
         gen_ai.tool.call.id = call.id,
         "gen_ai.tool.type" = "function",
-        gen_ai.tool.description = description,
+        gen_ai.tool.description = settings.tool(&call.name).map(|tool| &*tool.description),
         gen_ai.tool.call.arguments = settings.trace_content.then_some(&call.arguments),
         gen_ai.tool.call.result = Empty,
         "error.type" = Empty,
     )
 }
 
-pub fn tool_ended(span: &Span, settings: &Settings, result: Result<&String, &Rejection>) {
+pub fn tool_ended(span: &Span, settings: &Settings, result: Result<&Output, &Rejection>) {
     match result {
-        Ok(result) => {
-            _ = span.record(
-                "gen_ai.tool.call.result",
-                settings.trace_content.then_some(result),
-            )
+        Ok(output) => {
+            let text = settings.trace_content.then_some(&output.text);
+            span.record("gen_ai.tool.call.result", text);
         }
         Err(rejection) if rejection.hint().is_some() => mark_failed(span, "RETRY"),
         Err(_) => mark_failed(span, ErrorKind::ToolFailed.code()),
@@ -148,14 +162,18 @@ pub fn repaired(repairs: &[Repair]) {
     }
 }
 
-/// A problem's message quotes the reply, so by default only its place is traced.
-pub fn failed(attempt: u32, problems: &Problems, settings: &Settings) {
+/// A problem's path and message may quote the reply, so by default only its summary is traced.
+pub fn failed(attempt: usize, problems: &Problems, settings: &Settings) {
     info!(
         attempt,
-        paths = ?problems.iter().map(|problem| &problem.path).collect::<Vec<_>>(),
+        summary = problems.redacted(),
         problems = settings.trace_content.then(|| problems.to_string()),
         "correction",
     );
+}
+
+pub fn escalated(model: &str) {
+    info!(gen_ai.request.model = model, "escalating to the next model");
 }
 
 pub fn fell_back(why: ErrorKind) {
@@ -173,8 +191,8 @@ fn content(settings: &Settings, content: &impl Serialize) -> Option<String> {
         .then(|| serde_json::to_string(content).ok())?
 }
 
-fn provider(settings: &Settings) -> &str {
-    match settings.model.vendor() {
+fn provider(vendor: &str) -> &str {
+    match vendor {
         "gemini" => "gcp.gemini",
         "azure" => "azure.ai.openai",
         "mistral" => "mistral_ai",

@@ -36,7 +36,7 @@ pub trait Validator<T, D = ()>: Send + Sync + 'static {
 pub(super) struct Plain<F>(pub F);
 
 #[async_trait]
-impl<T: Send + 'static, D: Sync, F> Validator<T, D> for Plain<F>
+impl<T: Send + 'static, D: Send + Sync, F> Validator<T, D> for Plain<F>
 where
     F: Fn(&Context<D>, T) -> Result<T, Rejection> + Send + Sync + 'static,
 {
@@ -48,7 +48,7 @@ where
 pub(super) struct Async<F>(pub F);
 
 #[async_trait]
-impl<T: Send + 'static, D: Sync + 'static, F> Validator<T, D> for Async<F>
+impl<T: Send + 'static, D: Send + Sync + 'static, F> Validator<T, D> for Async<F>
 where
     F: for<'a> SendFn<'a, D, T, Result<T, Rejection>> + Clone + Send + Sync + 'static,
 {

@@ -5,6 +5,7 @@ use std::sync::{Arc, PoisonError, RwLock};
 
 use serde::{Deserialize, Serialize};
 
+use super::Sides;
 use crate::schema::Dialect;
 
 /// What a model can do. It decides what [`ResponseFormat::Auto`](crate::ResponseFormat::Auto) picks.
@@ -26,6 +27,10 @@ pub struct Capabilities {
     pub shows_schema: bool,
     /// It calls tools.
     pub tools: bool,
+    /// It holds a tool's arguments to a schema in its dialect. If not, it is sent the schema whole.
+    pub enforces_tools: bool,
+    /// As `enforces_tools`, for the tool whose arguments are the answer.
+    pub enforces_answer_tool: bool,
     /// It takes [`ToolChoice::Required`](super::ToolChoice::Required) without an error.
     pub required_tool_choice: bool,
     /// It reads images.
@@ -37,6 +42,9 @@ pub struct Capabilities {
     /// The formats that its vendor has rejected.
     #[serde(skip)]
     pub rejected: Rejected,
+    /// The models behind a [`Failover`](super::Failover). An agent goes by their own capabilities.
+    #[serde(skip_serializing_if = "Sides::is_empty")]
+    pub sides: Sides,
 }
 
 impl Default for Capabilities {
@@ -46,11 +54,14 @@ impl Default for Capabilities {
             native_schema_with_tools: false,
             shows_schema: false,
             tools: true,
+            enforces_tools: true,
+            enforces_answer_tool: true,
             required_tool_choice: false,
             images: true,
             pdfs: true,
             dialect: Dialect::Plain,
             rejected: Rejected::default(),
+            sides: Sides::default(),
         }
     }
 }

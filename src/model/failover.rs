@@ -1,7 +1,11 @@
 //! A second model for when the first fails.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
 use async_trait::async_trait;
 use futures_util::{StreamExt, stream};
+use serde::{Deserialize, Serialize};
 
 use super::{
     Capabilities, ChatModel, Chunk, ErrorKind, ModelError, Rejected, Reply, ReplyStream, Request,
@@ -11,8 +15,8 @@ use crate::schema::Dialect;
 /// Sends a request to a second model when the first is down, out of quota, or cannot take it.
 ///
 /// Each request tries the first model again. A mistake in the request is not passed on, since it
-/// would fail twice. The pair is asked only in ways that both models take: if their schema dialects
-/// differ, the answer comes through a tool that neither vendor enforces, and is checked locally as ever.
+/// would fail twice. An agent asks each model in the way that suits it best. If both fail, the
+/// error is of the second's kind, and its message tells of both.
 ///
 /// ```
 /// use formwork::model::Failover;
@@ -27,69 +31,145 @@ use crate::schema::Dialect;
 /// ```
 #[derive(Debug)]
 pub struct Failover<A, B> {
+    id: u64,
     first: A,
     second: B,
-    rejected: Rejected,
+}
+
+/// The models behind a [`Failover`], in the order in which they are tried. Any other model has none.
+///
+/// They are part of [`Capabilities`] so that they reach the agent through any wrapper.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Sides(Arc<[Side]>);
+
+/// One model behind a [`Failover`].
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Side {
+    pub vendor: String,
+    pub name: String,
+    pub capabilities: Capabilities,
+    /// The way to it, through failovers that may be nested.
+    #[serde(skip)]
+    pub route: Vec<Branch>,
+}
+
+/// Which of its models the failover with this id is to ask.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Branch {
+    First(u64),
+    Second(u64),
+}
+
+impl Sides {
+    pub(crate) fn get(&self, index: usize) -> Option<&Side> {
+        self.0.get(index)
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
 }
 
 impl<A: ChatModel, B: ChatModel> Failover<A, B> {
     /// For a longer chain, give another `Failover` as the second.
     pub fn new(first: A, second: B) -> Self {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         Self {
+            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             first,
             second,
-            rejected: Rejected::default(),
         }
+    }
+
+    /// The model that an agent wrote this request for. The agent then does the failing over.
+    fn addressee(&self, request: &Request) -> Option<&dyn ChatModel> {
+        if request.route.contains(&Branch::First(self.id)) {
+            Some(&self.first)
+        } else if request.route.contains(&Branch::Second(self.id)) {
+            Some(&self.second)
+        } else {
+            None
+        }
+    }
+
+    fn stream_from_second<'a>(&'a self, request: &'a Request, why: &ModelError) -> ReplyStream<'a> {
+        let outage = pass_on(self.first.vendor(), self.first.name(), why);
+        self.second
+            .stream(request)
+            .map(move |chunk| chunk.map_err(|error| after_outage(&outage, error)))
+            .boxed()
     }
 }
 
-fn another_may_succeed(error: &ModelError) -> bool {
+/// Whether another model may succeed where one failed with this error.
+pub(crate) fn another_may_succeed(error: &ModelError) -> bool {
     use ErrorKind::*;
-    let is_passed_on = error.kind().is_retryable()
-        || matches!(
-            error.kind(),
-            Auth | QuotaExceeded | ContextOverflow | Unsupported | BadResponse
-        )
-        || error.status() == Some(404);
-    if is_passed_on {
-        tracing::warn!(
-            "error.type" = error.kind().code(),
-            "failing over to the second model"
-        );
-    }
-    is_passed_on
+    // A replayed recording lacks the first model's request if that failed when it was recorded.
+    let is_the_models_own = matches!(
+        error.kind(),
+        Auth | QuotaExceeded | ContextOverflow | Unsupported | BadResponse | Recording
+    );
+    error.kind().is_retryable() || is_the_models_own || error.status() == Some(404)
+}
+
+/// Traces that a model is given up, and says why, in case the next fails too.
+pub(crate) fn pass_on(vendor: &str, name: &str, error: &ModelError) -> String {
+    tracing::warn!(
+        "error.type" = error.kind().code(),
+        "failing over to the second model"
+    );
+    format!("{vendor}:{name} failed: {error}")
+}
+
+/// The error of a model that was asked only because of this outage.
+pub(crate) fn after_outage(outage: &str, error: ModelError) -> ModelError {
+    let message = format!("{outage}; then the next model failed: {}", error.message());
+    error.with_message(message)
 }
 
 #[async_trait]
 impl<A: ChatModel, B: ChatModel> ChatModel for Failover<A, B> {
     async fn chat(&self, request: &Request) -> Result<Reply, ModelError> {
+        if let Some(model) = self.addressee(request) {
+            return model.chat(request).await;
+        }
         match self.first.chat(request).await {
-            Err(error) if another_may_succeed(&error) => self.second.chat(request).await,
-            outcome => outcome,
+            Err(error) if another_may_succeed(&error) => {
+                let outage = pass_on(self.first.vendor(), self.first.name(), &error);
+                let result = self.second.chat(request).await;
+                result.map_err(|error| after_outage(&outage, error))
+            }
+            result => result,
         }
     }
 
     fn stream<'a>(&'a self, request: &'a Request) -> ReplyStream<'a> {
-        let mut has_begun = false;
-        let chunks = self
-            .first
-            .stream(request)
-            .flat_map(move |chunk| match chunk {
+        if let Some(model) = self.addressee(request) {
+            return model.stream(request);
+        }
+        let start = Some((self.first.stream(request), false));
+        let parts = stream::unfold(start, move |state| async move {
+            let (mut first, has_begun) = state?;
+            match first.next().await? {
+                // The first stream is dropped here, and with it any permit that it holds.
                 Err(error) if another_may_succeed(&error) => {
-                    stream::iter(has_begun.then_some(Ok(Chunk::Restart)))
-                        .chain(self.second.stream(request))
-                        .left_stream()
+                    let restart = stream::iter(has_begun.then_some(Ok(Chunk::Restart)));
+                    let second = restart.chain(self.stream_from_second(request, &error));
+                    Some((second.left_stream(), None))
                 }
-                chunk => {
-                    has_begun = true;
-                    stream::iter([chunk]).right_stream()
-                }
-            });
-        chunks.boxed()
+                chunk => Some((stream::iter([chunk]).right_stream(), Some((first, true)))),
+            }
+        });
+        parts.flatten().boxed()
     }
 
+    /// What both models take, for a caller that sends one request to either.
     fn capabilities(&self) -> Capabilities {
-        let (first, second) = (self.first.capabilities(), self.second.capabilities());
+        let first = self.first.capabilities();
+        let second = self.second.capabilities();
+        let mut sides = sides_of(&self.first, &first, Branch::First(self.id));
+        sides.extend(sides_of(&self.second, &second, Branch::Second(self.id)));
         let is_one_dialect = first.dialect == second.dialect;
         Capabilities {
             native_schema: first.native_schema && second.native_schema && is_one_dialect,
@@ -97,6 +177,8 @@ impl<A: ChatModel, B: ChatModel> ChatModel for Failover<A, B> {
                 && second.native_schema_with_tools,
             shows_schema: first.shows_schema && second.shows_schema,
             tools: first.tools && second.tools,
+            enforces_tools: first.enforces_tools && second.enforces_tools,
+            enforces_answer_tool: first.enforces_answer_tool && second.enforces_answer_tool,
             required_tool_choice: first.required_tool_choice && second.required_tool_choice,
             images: first.images || second.images,
             pdfs: first.pdfs || second.pdfs,
@@ -105,7 +187,8 @@ impl<A: ChatModel, B: ChatModel> ChatModel for Failover<A, B> {
             } else {
                 Dialect::Plain
             },
-            rejected: self.rejected.clone(),
+            rejected: Rejected::default(),
+            sides: Sides(sides.into()),
         }
     }
 
@@ -116,4 +199,21 @@ impl<A: ChatModel, B: ChatModel> ChatModel for Failover<A, B> {
     fn name(&self) -> &str {
         self.first.name()
     }
+}
+
+/// The model itself or, if it is a failover too, the models behind it.
+fn sides_of(model: &dyn ChatModel, capabilities: &Capabilities, branch: Branch) -> Vec<Side> {
+    let mut sides = capabilities.sides.0.to_vec();
+    if sides.is_empty() {
+        sides.push(Side {
+            vendor: model.vendor().into(),
+            name: model.name().into(),
+            capabilities: capabilities.clone(),
+            route: Vec::new(),
+        });
+    }
+    for side in &mut sides {
+        side.route.push(branch);
+    }
+    sides
 }

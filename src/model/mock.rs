@@ -7,7 +7,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use async_trait::async_trait;
 use serde::Serialize;
 
-use super::{Capabilities, ChatModel, ErrorKind, ModelError, Reply, ReplyStream, Request, Usage};
+use super::{
+    Capabilities, ChatModel, ErrorKind, ModelError, Reply, ReplyStream, Request, Usage, encode,
+};
 
 type Responder = Arc<dyn Fn(&Request) -> Result<Reply, ModelError> + Send + Sync>;
 
@@ -60,9 +62,16 @@ impl MockModel {
 
     /// Next, calls this tool.
     pub fn tool_call(self, name: &str, arguments: impl Serialize) -> Self {
-        let reply =
-            json_text(arguments).map(|arguments| Reply::default().with_tool_call(name, arguments));
-        self.then(move |_| reply.clone())
+        let name = name.to_owned();
+        let json = json_text(arguments);
+        self.then(move |request| {
+            let json = json.clone()?;
+            let arguments = match request.tools.iter().find(|tool| *tool.name == name) {
+                Some(tool) => encode(&tool.parameters, &json),
+                None => json,
+            };
+            Ok(Reply::default().with_tool_call(&name, arguments))
+        })
     }
 
     /// Next, gives exactly this reply: several calls at once, a refusal, or one that is cut off.

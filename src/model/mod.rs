@@ -2,8 +2,9 @@
 
 mod attachment;
 mod capabilities;
+mod encode;
 pub(crate) mod error;
-mod failover;
+pub(crate) mod failover;
 mod message;
 pub(crate) mod mock;
 mod recording;
@@ -18,11 +19,13 @@ use async_trait::async_trait;
 use futures_util::stream::{self, BoxStream};
 use futures_util::{StreamExt, TryFutureExt};
 
+pub(crate) use attachment::set_attachments_aside;
 pub use attachment::{Attachment, Source};
 pub use capabilities::{Capabilities, Rejected};
+pub(crate) use encode::encode;
 pub(crate) use error::ErrorKind;
 pub use error::ModelError;
-pub use failover::Failover;
+pub use failover::{Failover, Sides};
 pub use message::{Message, Native, ToolCall, ToolResult, Turn};
 pub use recording::Recording;
 pub use reply::{Chunk, Finish, Reply};
@@ -34,6 +37,8 @@ pub use wrappers::*;
 pub type ReplyStream<'a> = BoxStream<'a, Result<Chunk, ModelError>>;
 
 /// Anything that continues a conversation. Only [`chat`](Self::chat) must be written.
+///
+/// A model that wraps another writes [`inner`](Self::inner) too.
 ///
 /// ```
 /// use formwork::model::{ChatModel, ModelError, Reply, Request};
@@ -62,19 +67,25 @@ pub trait ChatModel: Send + Sync + 'static {
         in_pieces(self.chat(request), usize::MAX)
     }
 
+    /// The model that this one wraps, whose capabilities, vendor and name it then has.
+    fn inner(&self) -> Option<&dyn ChatModel> {
+        None
+    }
+
     /// What the model can do. By default it calls tools and takes no native schema.
     fn capabilities(&self) -> Capabilities {
-        Capabilities::default()
+        self.inner()
+            .map_or_else(Capabilities::default, ChatModel::capabilities)
     }
 
     /// Who serves the model, for traces and recordings.
     fn vendor(&self) -> &str {
-        "custom"
+        self.inner().map_or("custom", ChatModel::vendor)
     }
 
     /// The model's name at its vendor, for traces and recordings.
     fn name(&self) -> &str {
-        "unnamed"
+        self.inner().map_or("unnamed", ChatModel::name)
     }
 }
 
@@ -89,25 +100,37 @@ fn in_pieces<'a>(
         .boxed()
 }
 
-#[async_trait]
-impl<M: ChatModel + ?Sized> ChatModel for Arc<M> {
-    async fn chat(&self, request: &Request) -> Result<Reply, ModelError> {
-        M::chat(self, request).await
-    }
+/// Makes a smart pointer to a model a model.
+macro_rules! forward {
+    ($pointer:ident) => {
+        #[async_trait]
+        impl<M: ChatModel + ?Sized> ChatModel for $pointer<M> {
+            async fn chat(&self, request: &Request) -> Result<Reply, ModelError> {
+                M::chat(self, request).await
+            }
 
-    fn stream<'a>(&'a self, request: &'a Request) -> ReplyStream<'a> {
-        M::stream(self, request)
-    }
+            fn stream<'a>(&'a self, request: &'a Request) -> ReplyStream<'a> {
+                M::stream(self, request)
+            }
 
-    fn capabilities(&self) -> Capabilities {
-        M::capabilities(self)
-    }
+            fn inner(&self) -> Option<&dyn ChatModel> {
+                M::inner(self)
+            }
 
-    fn vendor(&self) -> &str {
-        M::vendor(self)
-    }
+            fn capabilities(&self) -> Capabilities {
+                M::capabilities(self)
+            }
 
-    fn name(&self) -> &str {
-        M::name(self)
-    }
+            fn vendor(&self) -> &str {
+                M::vendor(self)
+            }
+
+            fn name(&self) -> &str {
+                M::name(self)
+            }
+        }
+    };
 }
+
+forward!(Arc);
+forward!(Box);

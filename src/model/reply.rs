@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Request, ToolCall, Turn, Usage};
+use super::{Format, Request, ToolCall, Turn, Usage, encode};
 
 /// A model's whole reply.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -41,7 +41,8 @@ pub enum Finish {
     Malformed(String),
     /// The vendor voided the reply. None of it may be used, and the same request may be sent again.
     Voided(String),
-    /// A reason that this crate does not know. Compatible servers have many names for a normal end.
+    /// A reason that this crate does not know, or none. The reply may be cut off, so only a closed
+    /// object or list is accepted from it.
     Other(String),
 }
 
@@ -87,11 +88,16 @@ impl Reply {
 
     /// The reply that gives this value as the answer, in whichever way the request asks for it.
     ///
-    /// The value is JSON text or a `serde_json::Value`, in the natural form of the user's type.
+    /// The value is JSON text or a `serde_json::Value`, in the natural form of the user's type. It is
+    /// written in the form of the request's schema, as a vendor would.
     pub fn answer(request: &Request, value: impl ToString) -> Self {
-        match request.tools.iter().find(|tool| tool.is_answer) {
-            Some(tool) => Self::default().with_tool_call(&*tool.name, value),
-            None => Self::text(value.to_string()),
+        let json = value.to_string();
+        if let Some(tool) = request.tools.iter().find(|tool| tool.is_answer) {
+            return Self::default().with_tool_call(&*tool.name, encode(&tool.parameters, &json));
+        }
+        match &request.response_format {
+            Some(Format::Schema { schema, .. }) => Self::text(encode(schema, &json)),
+            _ => Self::text(json),
         }
     }
 

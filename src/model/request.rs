@@ -6,6 +6,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::Message;
+use super::failover::Branch;
 use crate::schema::WireSchema;
 
 /// One call of a model. Whatever is left unset is not sent.
@@ -44,6 +45,12 @@ pub struct Request {
     pub reasoning_effort: Option<Effort>,
     /// The conversation so far.
     pub messages: Vec<Message>,
+    /// The way to the side of a failover that the request is written for.
+    #[serde(skip)]
+    pub(crate) route: Vec<Branch>,
+    /// That side's name, unless it is the first, so that a recording tells their replies apart.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) side: Option<String>,
 }
 
 impl Request {

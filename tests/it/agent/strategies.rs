@@ -111,9 +111,18 @@ async fn each_strategy_corrects_in_its_own_words_and_fails_with_its_own_code() {
             ),
             (code, is_retryable, 3)
         );
-        assert_eq!(
-            error.to_string(),
-            "no valid answer in 3 attempts: age: found -4, expected at least 0"
+        let message = error.to_string();
+        assert!(
+            message.starts_with("no valid answer in 3 attempts: age"),
+            "{message}"
+        );
+        assert!(
+            error
+                .messages()
+                .last()
+                .unwrap()
+                .text()
+                .starts_with("Error: ")
         );
         assert!(
             !["secret", "Ada"]

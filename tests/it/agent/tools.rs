@@ -90,7 +90,7 @@ async fn any_other_error_ends_the_run_and_is_its_source() {
         .unwrap_err();
     assert_eq!(
         (error.code(), &*error.to_string()),
-        ("TOOL_FAILED", r#"the tool "read" failed: disk gone"#)
+        ("TOOL_FAILED", r#"the tool "read" failed"#)
     );
     assert!(error.source().unwrap().is::<std::io::Error>());
     assert_eq!(error.messages()[2].text(), "1");
@@ -98,23 +98,24 @@ async fn any_other_error_ends_the_run_and_is_its_source() {
 }
 
 #[tokio::test]
-async fn calls_beside_an_answer_run_only_if_it_fails() {
+async fn an_answer_beside_calls_is_not_accepted_until_they_have_run() {
     let beside = |answer| {
         Reply::default()
             .with_tool_call("double", 4)
             .with_tool_call(ANSWER, answer)
     };
-    let mock = MockModel::new().reply(beside(bad())).reply(beside(good()));
-    let answer = agent(&mock)
-        .tool(double())
-        .run::<Person>("Go.")
-        .await
-        .unwrap();
+    let too_soon = json!({"name": "Too soon", "age": 1});
+    let mock = MockModel::new()
+        .reply(beside(bad()))
+        .reply(beside(too_soon))
+        .answer(ada());
+    let agent = agent(&mock).tool(double()).max_attempts(2);
+    let answer = agent.run::<Person>("Go.").await.unwrap();
+
     let texts = texts(&answer.messages);
-    assert_eq!(
-        (texts[2], texts[5].starts_with("Not run"), texts[6]),
-        ("8", true, "Answer accepted.")
-    );
+    assert_eq!((texts[2], texts[5]), ("8", "8"));
+    assert!(texts[6].starts_with("Not accepted"));
+    assert_eq!((answer.output, answer.attempts), (ada(), 2));
     assert_valid_history(&answer.messages);
 }
 

@@ -40,7 +40,7 @@ async fn spans_have_the_standard_names_and_content_only_on_request() {
         "chat mock",
         "execute_tool double",
         "gen_ai.usage.output_tokens=",
-        "correction attempt=1 paths=[age]",
+        "correction attempt=1 summary=\"age",
         "repair kind=StringToNumber path=age",
     ];
     for name in names {

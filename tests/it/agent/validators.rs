@@ -57,5 +57,6 @@ async fn an_anyhow_error_converts_too() {
         .validate(|_, _| Err(anyhow::anyhow!("no database"))?)
         .await
         .unwrap_err();
-    assert_eq!(error.to_string(), "a validator failed: no database");
+    assert_eq!(error.to_string(), "a validator failed");
+    assert_eq!(error.source().unwrap().to_string(), "no database");
 }

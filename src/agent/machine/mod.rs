@@ -1,0 +1,207 @@
+//! The loop as a synchronous machine. It says what is [`Next`], and takes each result.
+//!
+//! ```text
+//!  ┌─▶ CallModel ─▶ CheckAnswer ─▶ Finish
+//!  │     │   │         │
+//!  ├─────┘   └──▶ RunTools ◀─▶ Pause
+//!  └───────────────────┘
+//! ```
+//!
+//! Its moves are in three files, one for each thing that it asks for: [`asking`], [`answers`] and
+//! [`tools`]. A move that returns an error ends the run. Between any two moves, the [`State`] can
+//! be stored, and a new machine made from it goes on in the same way.
+
+mod answers;
+mod asking;
+mod conversation;
+mod plan;
+mod state;
+#[cfg(test)]
+mod tests;
+mod tools;
+mod way;
+
+use std::sync::Arc;
+
+pub(super) use answers::Verdict;
+pub(super) use conversation::{Call, Status};
+use plan::Plan;
+pub(super) use state::{Asking, Example, Phase, State, Task};
+pub(super) use tools::{Admission, Arguments};
+
+use super::budget::Spending;
+use super::error::{Cause, Spent};
+use super::settings::Settings;
+use super::{Strategy, wording};
+use crate::model::{Capabilities, ChatModel, Message};
+use crate::schema::{Compiled, Sent};
+
+/// What a run needs done.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Next {
+    /// Send [`Machine::request`], and hand back the reply or the error.
+    CallModel,
+    /// Check the answer in the open turn, and hand back a [`Verdict`].
+    CheckAnswer,
+    /// Have each call that is due admitted, and run those that may.
+    RunTools,
+    /// Nothing, until someone has decided on the pending calls.
+    Pause,
+    /// Nothing: the last answer was accepted.
+    Finish,
+}
+
+pub(super) struct Machine {
+    settings: Arc<Settings>,
+    /// `None` for plain text.
+    schema: Option<Arc<Compiled>>,
+    state: State,
+    /// Those of the model that is being asked.
+    capabilities: Capabilities,
+    plan: Plan,
+}
+
+impl Machine {
+    /// Starts from a new state, or goes on from a stored one.
+    pub fn new(settings: Arc<Settings>, schema: Option<Arc<Compiled>>, mut state: State) -> Self {
+        let capabilities = settings.models[state.asking.model].capabilities();
+        let plan = asking::plan(&settings, schema.as_deref(), &capabilities, &mut state);
+        Self {
+            settings,
+            schema,
+            state,
+            capabilities,
+            plan,
+        }
+    }
+
+    pub fn next(&self) -> Next {
+        let calls = &self.state.conversation.calls;
+        match self.state.phase {
+            Phase::Ask => Next::CallModel,
+            Phase::Check => Next::CheckAnswer,
+            Phase::Tools if calls.iter().any(Call::is_due) => Next::RunTools,
+            Phase::Tools if calls.iter().any(Call::is_pending) => Next::Pause,
+            Phase::Tools => Next::RunTools,
+            Phase::Finished => Next::Finish,
+        }
+    }
+
+    pub fn state(&self) -> &State {
+        &self.state
+    }
+
+    pub fn settings(&self) -> &Arc<Settings> {
+        &self.settings
+    }
+
+    pub fn schema(&self) -> Option<&Compiled> {
+        self.schema.as_deref()
+    }
+
+    pub fn strategy(&self) -> Strategy {
+        self.plan.strategy
+    }
+
+    /// The form that the model is given the answer's schema in.
+    pub fn sent(&self) -> Sent {
+        self.plan.sent
+    }
+
+    /// The model that the request goes to.
+    pub fn model(&self) -> &Arc<dyn ChatModel> {
+        &self.settings.models[self.state.asking.model]
+    }
+
+    /// The vendor and name of that model or, if it is a failover, of the side that is asked.
+    pub fn model_name(&self) -> (&str, &str) {
+        match self.capabilities.sides.get(self.state.asking.side) {
+            Some(side) => (&side.vendor, &side.name),
+            None => (self.model().vendor(), self.model().name()),
+        }
+    }
+
+    /// Which answer the run is working on, counted from 1.
+    pub fn attempt(&self) -> u32 {
+        u32::try_from(self.state.failed_attempts.len() + 1).unwrap_or(u32::MAX)
+    }
+
+    /// Takes note of all that the run has spent, its tools' own runs included.
+    pub fn set_spending(&mut self, spending: Spending) {
+        self.state.spending = spending;
+    }
+
+    /// Keeps what the model wrote of a reply that never ended.
+    pub fn set_text(&mut self, text: String) {
+        self.state.text = text;
+    }
+
+    /// Ends the run, with a conversation that is valid as a history.
+    pub fn finish(mut self) -> Spent {
+        self.state.conversation.close_turn();
+        self.commit_correction();
+        self.state.into_spent()
+    }
+
+    /// Closes the open turn, whose calls all have their results, and gets the next request ready.
+    fn go_round(&mut self) -> Result<(), Cause> {
+        self.state.conversation.close_turn();
+        if self.has_spent_its_attempts() && self.can_escalate() {
+            self.escalate();
+        }
+        self.ask_again()
+    }
+
+    fn ask_again(&mut self) -> Result<(), Cause> {
+        self.state.phase = Phase::Ask;
+        self.settings.ceilings.check(&self.state.spending)?;
+        self.state.asking.side = 0;
+        self.replan();
+        Ok(())
+    }
+
+    fn has_spent_its_attempts(&self) -> bool {
+        self.state.own_attempts().len() >= self.settings.max_attempts as usize
+    }
+
+    fn has_steps_left(&self) -> bool {
+        self.state.steps < self.settings.max_steps
+    }
+
+    fn can_escalate(&self) -> bool {
+        self.state.asking.model + 1 < self.settings.models.len()
+    }
+
+    fn escalate(&mut self) {
+        self.state.asking = Asking {
+            model: self.state.asking.model + 1,
+            earlier_attempts: self.state.failed_attempts.len(),
+            ..Asking::default()
+        };
+        self.capabilities = self.model().capabilities();
+        super::trace::escalated(self.model().name());
+    }
+
+    fn replan(&mut self) {
+        let schema = self.schema.as_deref();
+        self.plan = asking::plan(&self.settings, schema, &self.capabilities, &mut self.state);
+    }
+
+    /// The message that asks for a better answer, in the words that suit the present plan.
+    fn correction(&self) -> Option<Message> {
+        let correction = self.state.correction.as_ref()?;
+        if correction.told_under == Some(self.plan.strategy) {
+            return None;
+        }
+        let name = &self.state.task.output_name;
+        let text = wording::correction(self.plan.strategy, name, &correction.problems);
+        Some(Message::user(text))
+    }
+
+    fn commit_correction(&mut self) {
+        if let Some(message) = self.correction() {
+            self.state.conversation.push_own(message);
+        }
+        self.state.correction = None;
+    }
+}
