@@ -15,6 +15,8 @@ mod error;
 mod items;
 mod loss;
 mod machine;
+#[cfg(feature = "mcp")]
+pub mod mcp;
 mod paused;
 mod receive;
 mod rejection;

@@ -7,6 +7,8 @@ use super::tool::Definition;
 use crate::model::{ErrorKind, Message};
 use crate::schema::Compiled;
 
+pub(super) const MAX_NAME_LENGTH: usize = 64;
+
 pub(super) fn check(
     settings: &Settings,
     schema: Option<&Compiled>,
@@ -93,7 +95,7 @@ fn check_output(settings: &Settings, schema: Option<&Compiled>, name: &str) -> R
 
 /// Names must suit every vendor, so that changing the model never breaks them.
 fn check_name(what: &str, name: &str) -> Result<(), String> {
-    let is_portable = name.len() <= 64
+    let is_portable = name.len() <= MAX_NAME_LENGTH
         && name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
         && name.chars().all(is_name_character);
     if is_portable {

@@ -1,5 +1,6 @@
-use formwork::MockModel;
 use formwork::model::{Attachment, Message, Reply};
+use formwork::{Event, MockModel};
+use futures_util::StreamExt;
 
 use super::*;
 
@@ -65,4 +66,73 @@ async fn missing_and_repeated_ids_are_replaced_the_same_way_each_time() {
             .collect::<Vec<_>>(),
         ["same", "m0001c001", "m0001c002"]
     );
+}
+
+#[tokio::test]
+async fn a_history_with_a_call_or_a_result_missing_is_never_sent() {
+    let mock = MockModel::new().tool_call("double", 2).text("Four.");
+    let agent = agent(&mock).tool(double());
+    let whole = agent.run::<String>("Go.").await.unwrap().messages;
+    let cases: [(&[usize], _); 4] = [
+        (&[2, 3], "message 0 of the history is the result of no call"),
+        (
+            &[0, 1, 2, 2],
+            "message 3 of the history is the result of no call",
+        ),
+        (
+            &[0, 1],
+            "message 1 of the history has a call with no result",
+        ),
+        (
+            &[0, 1, 3],
+            "message 1 of the history has a call with no result",
+        ),
+    ];
+    for (kept, why) in cases {
+        for prompt in ["", "And now?"] {
+            let history = kept.iter().map(|&index| whole[index].clone());
+            let error = agent
+                .run::<String>(prompt)
+                .history(history)
+                .await
+                .unwrap_err();
+            assert!(
+                error.code() == "CONFIG" && error.to_string().starts_with(why),
+                "{error}"
+            );
+        }
+    }
+    assert_eq!(mock.requests().len(), 2);
+}
+
+#[tokio::test]
+async fn a_failed_run_can_be_taken_up_from_its_messages() {
+    let mock = native().answer(bad()).answer(ada());
+    let agent = agent(&mock).max_attempts(1);
+    let error = agent.run::<Person>("Who?").await.unwrap_err();
+
+    agent
+        .run::<Person>("")
+        .history(error.messages().to_vec())
+        .await
+        .unwrap();
+
+    assert!(last_sent(&mock).starts_with("Error: age: found -4"));
+}
+
+#[tokio::test]
+async fn answers_and_events_can_be_stored_and_sent() {
+    let call = Reply::text("Hm.").with_tool_call("double", 2);
+    let mock = MockModel::new()
+        .reply(call)
+        .answer(bad())
+        .answer(json!({"name": "Ada", "age": "36"}));
+    let run = agent(&mock).tool(double()).run::<Person>("Who?");
+    let events: Vec<_> = run.stream().map(Result::unwrap).collect().await;
+
+    let loaded: Vec<Event<Person>> = serde_json::from_str(&json!(events).to_string()).unwrap();
+
+    assert_eq!(format!("{loaded:?}"), format!("{events:?}"));
+    assert_eq!(json!(events[0]), json!({"type": "text", "data": "Hm."}));
+    assert_eq!(json!(events.last())["data"]["output"], good());
 }

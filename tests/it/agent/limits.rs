@@ -1,7 +1,7 @@
 use std::time::Duration;
 
-use formwork::model::{Reply, Usage};
-use formwork::{MockModel, ResponseFormat, Tool};
+use formwork::model::{ChatModel, Finish, ModelError, Reply, Request, Usage};
+use formwork::{Context, MockModel, ResponseFormat, Tool};
 
 use super::*;
 
@@ -100,4 +100,80 @@ fn an_unknown_cost_stays_unknown() {
 #[test]
 fn an_error_is_one_pointer_wide() {
     assert_eq!(size_of::<formwork::StructuredError>(), size_of::<usize>());
+}
+
+/// An agent with a tool that runs [`busy`] on its account, and passes on its error or does not.
+fn delegating(passes_errors_on: bool) -> Agent {
+    let helper = busy(Some(0.25)).max_steps(4);
+    let delegate =
+        async move |cx: &Context, (): ()| match helper.run::<Person>("Go.").charge_to(cx).await {
+            Err(error) if passes_errors_on => Err(error.into()),
+            _ => Ok("Tried."),
+        };
+    let mut usage = Usage::new(1, 1);
+    usage.cost = Some(0.0);
+    let call = Reply::default()
+        .with_tool_call("delegate", "")
+        .with_usage(usage);
+    let mock = MockModel::new()
+        .reply(call)
+        .reply(Reply::text("Done.").with_usage(usage));
+    agent(&mock).tool(Tool::new("delegate", "Asks for help.", delegate))
+}
+
+#[tokio::test]
+async fn a_run_that_is_charged_to_another_counts_there_and_stops_at_its_ceilings() {
+    let usage = delegating(false).run::<String>("Go.").await.unwrap().usage;
+    assert_eq!(
+        (usage.requests, usage.total_tokens(), usage.cost),
+        (6, 64, Some(1.0))
+    );
+
+    for passes_errors_on in [false, true] {
+        let agents = [
+            delegating(passes_errors_on).max_total_tokens(30),
+            delegating(passes_errors_on).max_cost(0.5),
+        ];
+        for agent in agents {
+            let error = agent.run::<String>("Go.").await.unwrap_err();
+            assert_eq!(
+                (error.code(), error.usage().requests),
+                ("BUDGET_EXCEEDED", 3)
+            );
+        }
+    }
+}
+
+/// It has lost its usage, as a reply that the vendor could not read often has.
+struct Unreadable(MockModel);
+
+#[formwork::async_trait]
+impl ChatModel for Unreadable {
+    async fn chat(&self, request: &Request) -> Result<Reply, ModelError> {
+        let mut reply = self.0.chat(request).await?;
+        match reply.finish {
+            Finish::Malformed(_) => reply.usage = Usage::default(),
+            _ => reply.usage.cost = Some(0.001),
+        }
+        Ok(reply)
+    }
+}
+
+#[tokio::test]
+async fn a_broken_reply_without_usage_is_estimated() {
+    let run = |ceiling| {
+        let broken =
+            Reply::text("x".repeat(4000)).with_finish(Finish::Malformed("No JSON.".into()));
+        let model = Unreadable(MockModel::new().reply(broken).answer(ada()));
+        Agent::new(model)
+            .max_cost(1.0)
+            .max_total_tokens(ceiling)
+            .run::<Person>("Go.")
+    };
+    let usage = run(100_000).await.unwrap().usage;
+    assert!(
+        usage.output_tokens > 1000 && usage.cost.is_none(),
+        "{usage:?}"
+    );
+    assert_eq!(run(1000).await.unwrap_err().code(), "BUDGET_EXCEEDED");
 }

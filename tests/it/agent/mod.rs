@@ -1,8 +1,16 @@
 //! The loop, on the mock.
 
+mod doubt;
+mod escalation;
 mod history;
 mod items;
 mod limits;
+#[cfg(feature = "mcp")]
+mod mcp;
+mod pausing;
+mod prompts;
+#[cfg(feature = "providers")]
+mod real_model;
 mod recording;
 mod strategies;
 mod streaming;

@@ -1,5 +1,5 @@
-use formwork::model::{Finish, Format, Reply, Request};
-use formwork::{ErrorKind, MockModel, ResponseFormat, Schema};
+use formwork::model::{Finish, Format, ModelError, Reply, Request};
+use formwork::{ErrorKind, MockModel, ResponseFormat, Schema, Strategy};
 use serde_json::json;
 
 use super::*;
@@ -275,10 +275,7 @@ async fn what_the_vendor_could_not_read_or_voided_is_a_failed_attempt() {
 async fn a_rejected_format_falls_back_under_auto_and_is_remembered() {
     let mock = native().respond(|request| match ways(request) {
         [false, false, _] => Ok(Reply::answer(request, good())),
-        _ => Err(formwork::model::ModelError::new(
-            ErrorKind::FormatRejected,
-            "No.",
-        )),
+        _ => Err(ModelError::new(ErrorKind::FormatRejected, "No.")),
     });
     let explicit = agent(&mock)
         .response_format(ResponseFormat::Provider)
@@ -344,4 +341,110 @@ async fn a_script_that_runs_out_says_so() {
         "{error}"
     );
     assert_eq!(error.failed_attempts().len(), 1);
+}
+
+fn bad_request(message: &str) -> ModelError {
+    ModelError::new(ErrorKind::BadRequest, message).with_status(400)
+}
+
+#[tokio::test]
+async fn a_bad_request_is_blamed_on_the_schema_only_if_another_way_works() {
+    let mock = native().respond(
+        |request| match (request.messages[0].text(), ways(request)) {
+            ("Never.", [true, ..]) => Err(bad_request("The first.")),
+            ("Never.", _) | ("Not natively.", [true, ..]) => Err(bad_request("Another.")),
+            _ => Ok(Reply::answer(request, good())),
+        },
+    );
+    let strategy = async |prompt| agent(&mock).run::<Person>(prompt).await.unwrap().strategy;
+
+    let error = agent(&mock).run::<Person>("Never.").await.unwrap_err();
+    assert_eq!(
+        (error.code(), &*error.to_string()),
+        ("BAD_REQUEST", "The first. (HTTP 400)")
+    );
+    assert_eq!(strategy("Anyhow.").await, Strategy::Provider);
+
+    assert_eq!(strategy("Not natively.").await, Strategy::Tool);
+    assert_eq!(strategy("Anyhow.").await, Strategy::Tool);
+    let other = agent(&mock).run::<Value>("Anyhow.").await.unwrap();
+    assert_eq!(other.strategy, Strategy::Provider);
+}
+
+#[tokio::test]
+async fn a_bad_request_after_the_first_is_final() {
+    let mock = native().answer(bad()).respond(|_| Err(bad_request("No.")));
+    let error = agent(&mock).run::<Person>("Who?").await.unwrap_err();
+    assert_eq!((error.code(), mock.requests().len()), ("BAD_REQUEST", 2));
+}
+
+/// As a small model on llama.cpp: with a native schema it calls no tool, and without one it chats.
+fn chatty() -> MockModel {
+    native().respond(|request| {
+        let result = request
+            .messages
+            .iter()
+            .find(|message| matches!(message, Message::Tool(_)));
+        Ok(match (&request.response_format, result) {
+            (Some(_), Some(result)) => Reply::text(format!(r#"{{"value": {}}}"#, result.text())),
+            (Some(_), None) => Reply::text(r#"{"value": 0}"#),
+            (None, Some(_)) => Reply::text("It is quite a lot."),
+            (None, None) => Reply::default().with_tool_call("double", 21),
+        })
+    })
+}
+
+#[tokio::test]
+async fn a_native_schema_that_bars_tools_is_sent_once_the_model_has_stopped_calling_them() {
+    for format in [ResponseFormat::Auto, ResponseFormat::Provider] {
+        let mock = chatty();
+        let agent = agent(&mock).tool(double()).response_format(format);
+        let answer = agent.run::<u32>("Twice 21?").await.unwrap();
+
+        assert_eq!(
+            (answer.output, answer.attempts, answer.strategy),
+            (42, 2, Strategy::Provider)
+        );
+        assert!(last_sent(&mock).ends_with("Reply with corrected JSON only."));
+        let requests = mock.requests();
+        assert!(
+            requests
+                .iter()
+                .all(|request| request.tools.is_empty() == ways(request)[0])
+        );
+    }
+    let explicit = agent(&chatty())
+        .tool(double())
+        .response_format(ResponseFormat::Tool);
+    assert_eq!(
+        explicit.run::<u32>("Twice 21?").await.unwrap_err().code(),
+        "STRUCTURED_NO_MATCH"
+    );
+}
+
+#[tokio::test]
+async fn the_tools_stay_or_come_back_while_they_may_be_needed() {
+    let mock = native()
+        .text(r#"<tool_call>{"name": "double", "arguments": {"value": "#)
+        .text("No idea.")
+        .answer(1)
+        .text("Still no idea.")
+        .error(ErrorKind::FormatRejected, "No.")
+        .answer(2);
+    let run = agent(&mock)
+        .tool(double())
+        .max_attempts(5)
+        .run::<u32>("Twice 1?");
+    let run = run.validate(|_, number| match number {
+        2 => Ok(number),
+        _ => Err("Work it out.".into()),
+    });
+    run.await.unwrap();
+
+    let has_tools: Vec<_> = mock
+        .requests()
+        .iter()
+        .map(|request| !request.tools.is_empty())
+        .collect();
+    assert_eq!(has_tools, [true, true, false, true, false, true]);
 }

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;
 
-use formwork::model::Reply;
+use formwork::model::{Attachment, Reply};
 use formwork::{Context, MockModel, Rejection, Retry, Tool};
 
 use super::*;
@@ -190,4 +190,113 @@ async fn mistakes_are_named_before_any_call() {
         );
     }
     assert!(mock.requests().is_empty());
+}
+
+#[tokio::test(start_paused = true)]
+async fn after_a_failure_started_calls_are_finished_and_no_more_begin() {
+    let work = Tool::new("work", "Works.", async |seconds: u64| {
+        tokio::time::sleep(Duration::from_secs(seconds)).await;
+        match seconds {
+            1 => Err(std::io::Error::other("disk gone").into()),
+            _ => Ok("Done."),
+        }
+    });
+    let run = |agent: Agent| {
+        agent
+            .tool(work.clone())
+            .max_concurrent_tools(2)
+            .run::<Person>("Go.")
+    };
+    let states = |messages: &[Message]| -> Vec<String> {
+        let results = texts(messages).into_iter().skip(2);
+        results
+            .map(|text| text.split(':').next().unwrap().into())
+            .collect()
+    };
+
+    let failing = agent(&MockModel::new().reply(calls("work", [9, 1, 2])));
+    let error = run(failing).await.unwrap_err();
+    assert_eq!(error.code(), "TOOL_FAILED");
+    assert_eq!(states(error.messages()), ["Done.", "Failed", "Not run"]);
+
+    let slow = agent(&MockModel::new().reply(calls("work", [9, 2, 9, 2])));
+    let error = run(slow.deadline(Duration::from_secs(5)))
+        .await
+        .unwrap_err();
+    assert_eq!(
+        states(error.messages()),
+        ["Interrupted", "Done.", "Interrupted", "Not run"]
+    );
+}
+
+#[tokio::test]
+async fn attachments_anywhere_in_a_result_are_sent_as_such() {
+    #[derive(Serialize)]
+    struct Page {
+        title: &'static str,
+        scans: Vec<Attachment>,
+    }
+
+    let image = || Attachment::bytes("image/png", "png");
+    let pdf = || Attachment::url("application/pdf", "https://example.com/a.pdf");
+    let page = async move |(): ()| {
+        Ok(Page {
+            title: "Home",
+            scans: vec![image(), pdf()],
+        })
+    };
+    let calls = Reply::default()
+        .with_tool_call("shot", "")
+        .with_tool_call("page", "");
+    let agent = agent(&MockModel::new().reply(calls).text("Seen."))
+        .tool(Tool::new("shot", "A screenshot.", async move |(): ()| {
+            Ok(image())
+        }))
+        .tool(Tool::new("page", "A page.", page));
+
+    let messages = agent.run::<String>("Go.").await.unwrap().messages;
+
+    let page = r#"{"title":"Home","scans":["[attachment 1]","[attachment 2]"]}"#;
+    assert_eq!(texts(&messages)[2..4], ["[attachment 1]", page]);
+    assert_eq!(messages[2].attachments(), [image()]);
+    assert_eq!(messages[3].attachments(), [image(), pdf()]);
+    assert_eq!(
+        serde_json::from_value::<Vec<Message>>(json!(messages)).unwrap(),
+        messages
+    );
+}
+
+#[tokio::test]
+async fn a_string_for_an_error_is_a_hint() {
+    let find = async |order: u32| match order {
+        1 => Err::<(), Rejection>("Use the long number.".into()),
+        _ => Err(format!("There is no order {order}.").into()),
+    };
+    let mock = MockModel::new().reply(calls("find", [1, 2])).text("Sorry.");
+    let run = agent(&mock)
+        .tool(Tool::new("find", "Finds.", find))
+        .run::<String>("Go.");
+    let messages = run.await.unwrap().messages;
+    assert_eq!(
+        texts(&messages)[2..4],
+        ["Use the long number.", "There is no order 2."]
+    );
+}
+
+#[tokio::test]
+async fn a_schema_that_would_not_be_enforced_is_sent_whole() {
+    let mock = MockModel::new().answer(ada()).with_capabilities(|can| {
+        can.dialect = formwork::Dialect::Anthropic;
+        can.enforces_tools = false;
+    });
+    let count = async |counts: std::collections::BTreeMap<String, u8>| Ok(counts.len());
+    let agent = agent(&mock).tool(Tool::new("count", "Counts.", count));
+    agent.run::<Person>("Go.").await.unwrap();
+
+    let tools = mock.requests().remove(0).tools;
+    assert_eq!(
+        tools[0].parameters.as_value()["additionalProperties"]["maximum"],
+        255
+    );
+    assert!(tools[1].parameters.is_strict());
 }

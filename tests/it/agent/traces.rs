@@ -1,6 +1,8 @@
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use formwork::MockModel;
+use formwork::model::{Finish, Reply};
+use formwork::{MockModel, Retry};
 use tracing::Level;
 use tracing_subscriber::fmt::format::FmtSpan;
 
@@ -52,4 +54,34 @@ async fn spans_have_the_standard_names_and_content_only_on_request() {
             "{content}"
         );
     }
+}
+
+#[tokio::test]
+async fn no_error_prints_what_a_model_or_a_validator_wrote() {
+    let refusal = Reply::default().with_finish(Finish::Refusal("Not about hush.".into()));
+    let malformed = Reply::default().with_finish(Finish::Malformed("Could not read hush.".into()));
+    let run = |mock: MockModel| {
+        let run = agent(&mock)
+            .max_attempts(1)
+            .run::<BTreeMap<String, u8>>("hush");
+        run.validate(|_, _| Err(Retry::at("/hush", "Not hush.").into()))
+    };
+    let mocks = [
+        native().answer(json!({"hush": 1})),
+        native().reply(malformed),
+    ];
+    for mock in mocks {
+        let error = run(mock).await.unwrap_err();
+        assert!(!format!("{error} {error:?}").contains("hush"), "{error:?}");
+        assert!(
+            error.failed_attempts()[0]
+                .problems
+                .to_string()
+                .contains("hush")
+        );
+    }
+
+    let error = run(native().reply(refusal)).await.unwrap_err();
+    assert!(!format!("{error} {error:?}").contains("hush"), "{error:?}");
+    assert_eq!(error.refusal(), Some("Not about hush."));
 }

@@ -1,0 +1,308 @@
+use std::sync::{Arc, Mutex};
+
+use formwork::model::{Attachment, Reply, Usage};
+use formwork::{Context, Dialect, ErrorKind, Event, Paused, Retry, Schema, StructuredError};
+use futures_util::StreamExt;
+
+use super::*;
+
+#[derive(Deserialize, JsonSchema)]
+struct Refund {
+    #[schemars(range(max = 100))]
+    euros: u32,
+}
+
+/// The calls that have run, as `id name`.
+#[derive(Clone, Default)]
+struct Log(Arc<Mutex<Vec<String>>>);
+
+impl Log {
+    fn push(&self, cx: &Context, what: &str) {
+        let id = cx.call_id.as_deref().unwrap();
+        self.0.lock().unwrap().push(format!("{id} {what}"));
+    }
+
+    fn lines(&self) -> Vec<String> {
+        self.0.lock().unwrap().clone()
+    }
+
+    /// An agent that can look an order up, and with approval refund it.
+    fn desk(&self, mock: &MockModel) -> Agent {
+        let log = self.clone();
+        let look_up = async move |cx: &Context, (): ()| {
+            log.push(cx, "look_up");
+            Ok("Found.")
+        };
+        let log = self.clone();
+        let refund = async move |cx: &Context, refund: Refund| {
+            log.push(cx, &format!("refund {}", refund.euros));
+            Ok("Refunded.")
+        };
+        agent(mock)
+            .tool(Tool::new("look_up", "Finds the order.", look_up))
+            .tool(Tool::new("refund", "Refunds it.", refund).needs_approval())
+    }
+}
+
+fn refund(euros: u32) -> MockModel {
+    MockModel::new().tool_call("refund", json!({"euros": euros}))
+}
+
+/// The paused run, as another process would have it.
+#[track_caller]
+fn reloaded(error: &StructuredError) -> Paused {
+    assert_valid_history(error.messages());
+    let stored = serde_json::to_string(error.paused().expect("a paused run")).unwrap();
+    serde_json::from_str(&stored).unwrap()
+}
+
+async fn approved(agent: &Agent) -> Paused {
+    let mut paused = reloaded(&agent.run::<Person>("Go.").await.unwrap_err());
+    assert!(paused.approve(&paused.calls()[0].id));
+    paused
+}
+
+#[tokio::test]
+async fn a_run_goes_on_in_another_agent_where_it_stopped() {
+    let log = Log::default();
+    let calls = Reply::default()
+        .with_tool_call("refund", "{euros: '30'}")
+        .with_tool_call("look_up", "{}");
+    let first = MockModel::new().answer(bad()).reply(calls);
+    let run = log.desk(&first).run::<Person>("Go.").output_name("person");
+    let run = run.instructions("Be kind.").example("Who?", &ada());
+    let error = run.await.unwrap_err();
+    assert_eq!((error.code(), error.is_retryable()), ("PAUSED", false));
+    assert_eq!(log.lines(), ["m0003c001 look_up"]);
+
+    let mut paused = reloaded(&error);
+    let [call] = &paused.calls()[..] else {
+        panic!("{paused:?}")
+    };
+    assert_eq!(
+        (&*call.name, &*call.arguments),
+        ("refund", r#"{"euros":30}"#)
+    );
+    assert!(!paused.approve("m0003c001") && paused.approve(&call.id));
+    let second = MockModel::new().answer(ada());
+    let answer = log.desk(&second).resume::<Person>(paused).await.unwrap();
+
+    assert_eq!(log.lines(), ["m0003c001 look_up", "m0003c000 refund 30"]);
+    assert_eq!((answer.attempts, answer.usage.requests), (2, 3));
+    assert_eq!(texts(&answer.messages)[4..6], ["Refunded.", "Found."]);
+    let (before, after) = (&first.requests()[1], &second.requests()[0]);
+    assert!(after.messages.starts_with(&before.messages));
+    assert_eq!(
+        json!((&after.system, &after.tools)),
+        json!((&before.system, &before.tools))
+    );
+}
+
+#[tokio::test]
+async fn arguments_that_do_not_pass_are_corrected_before_anyone_is_asked() {
+    let mock = refund(5000).tool_call("refund", json!({"euros": 50}));
+    let error = Log::default()
+        .desk(&mock)
+        .run::<Person>("Go.")
+        .await
+        .unwrap_err();
+    assert_eq!(reloaded(&error).calls()[0].arguments, r#"{"euros":50}"#);
+}
+
+#[tokio::test]
+async fn each_call_is_approved_denied_or_answered_and_the_run_can_be_streamed() {
+    let log = Log::default();
+    let calls = (1..=3).fold(Reply::default(), |reply, euros| {
+        reply.with_tool_call("refund", json!({"euros": euros}))
+    });
+    let desk = log.desk(&MockModel::new().reply(calls).answer(ada()));
+    let mut events: Vec<_> = desk.run::<Person>("Go.").stream().collect().await;
+    let mut paused = reloaded(&events.pop().unwrap().unwrap_err());
+    assert!(events.is_empty(), "{events:?}");
+
+    let ids: Vec<_> = paused.calls().into_iter().map(|call| call.id).collect();
+    let receipt = Attachment::bytes("image/png", "png");
+    paused.approve(&ids[0]);
+    paused.deny(&ids[0], "Too late.");
+    paused.answer(&ids[1], ("Paid by hand.", &receipt));
+    paused.approve(&ids[2]);
+    let paused = serde_json::from_value(json!(paused)).unwrap();
+    let events = desk.resume::<Person>(paused).stream().map(Result::unwrap);
+    let events: Vec<_> = events.collect().await;
+
+    let Some(Event::Done(answer)) = events.last() else {
+        panic!("{events:?}")
+    };
+    let expected = [
+        "Not run: the call was denied. Too late.",
+        r#"["Paid by hand.","[attachment 1]"]"#,
+        "Refunded.",
+    ];
+    assert_eq!(texts(&answer.messages)[2..5], expected);
+    assert_eq!(answer.messages[3].attachments(), [receipt]);
+    assert_eq!(log.lines(), ["m0001c002 refund 3"]);
+    let results = events
+        .iter()
+        .filter(|event| matches!(event, Event::ToolResult(_)));
+    assert_eq!(results.count(), 3);
+}
+
+#[tokio::test]
+async fn a_resume_that_cannot_start_says_why_and_loses_nothing() {
+    let log = Log::default();
+    let mock = refund(30).answer(ada());
+    let desk = log.desk(&mock);
+    let undecided = reloaded(&desk.run::<Person>("Go.").await.unwrap_err());
+    let mut paused = undecided.clone();
+    paused.approve("m0001c000");
+
+    let history = [Message::user("Earlier.")];
+    let cases = [
+        (
+            desk.resume::<Person>(undecided.clone()).await.err(),
+            &undecided,
+            "is undecided",
+        ),
+        (
+            desk.resume::<bool>(paused.clone()).await.err(),
+            &paused,
+            "another type",
+        ),
+        (
+            desk.resume::<String>(paused.clone()).await.err(),
+            &paused,
+            "another type",
+        ),
+        (
+            agent(&mock).resume::<Person>(paused.clone()).await.err(),
+            &paused,
+            "no such tool",
+        ),
+        (
+            desk.resume::<Person>(paused.clone())
+                .history(history)
+                .await
+                .err(),
+            &paused,
+            "`history`",
+        ),
+    ];
+    for (error, given, why) in cases {
+        let error = error.unwrap();
+        assert!(
+            error.code() == "CONFIG" && error.to_string().contains(why),
+            "{error}"
+        );
+        assert_eq!(json!(reloaded(&error)), json!(given));
+    }
+    assert!(log.lines().is_empty());
+    assert!(desk.resume::<Person>(paused).await.is_ok());
+}
+
+#[tokio::test]
+async fn new_descriptions_and_a_new_model_do_not_strand_a_run() {
+    let log = Log::default();
+    let schema = |description| {
+        Schema::from_value(json!({"type": "integer", "description": description})).unwrap()
+    };
+    let first = log
+        .desk(&MockModel::new().text("No."))
+        .max_attempts(1)
+        .escalate_to(refund(30));
+    let mut paused = reloaded(&first.run_as(&schema("Old"), "Go.").await.unwrap_err());
+    paused.approve(&paused.calls()[0].id);
+
+    let model = native().with_capabilities(|can| can.dialect = Dialect::OpenAi);
+    let answer = log
+        .desk(&model.answer(30))
+        .resume_as(&schema("New"), paused)
+        .await;
+    assert_eq!(answer.unwrap().output, 30);
+}
+
+#[tokio::test]
+async fn limits_and_validators_hold_after_a_resume() {
+    let log = Log::default();
+    let call = Reply::default().with_tool_call("refund", json!({"euros": 1}));
+    let mock = || {
+        let call = call.clone().with_usage(Usage::new(60, 0));
+        MockModel::new()
+            .reply(call)
+            .respond(|request| Ok(Reply::answer(request, good()).with_usage(Usage::new(60, 0))))
+    };
+    let cases = [
+        (log.desk(&mock()).max_total_tokens(100), "BUDGET_EXCEEDED"),
+        (log.desk(&mock()).max_steps(2), "STRUCTURED_NO_MATCH"),
+    ];
+    for (desk, code) in cases {
+        let run = desk.resume::<Person>(approved(&desk).await);
+        let error = run
+            .validate(|_, _| Err(Retry::new("No.").into()))
+            .await
+            .unwrap_err();
+        assert_eq!((error.code(), error.usage().input_tokens), (code, 120));
+    }
+}
+
+#[tokio::test]
+async fn after_an_outage_a_resumed_run_goes_on_without_its_tools_running_again() {
+    let log = Log::default();
+    let desk = log.desk(
+        &refund(30)
+            .error(ErrorKind::Unavailable, "Down.")
+            .answer(ada()),
+    );
+    let error = desk
+        .resume::<Person>(approved(&desk).await)
+        .await
+        .unwrap_err();
+    assert_eq!(error.code(), "UNAVAILABLE");
+
+    let answer = desk.resume::<Person>(reloaded(&error)).await.unwrap();
+    assert_eq!((answer.output, log.lines().len()), (ada(), 1));
+}
+
+#[tokio::test]
+async fn an_approval_fits_no_later_call_even_if_the_vendor_repeats_its_id() {
+    let mut call = Reply::default().with_tool_call("refund", json!({"euros": 1}));
+    call.turn.tool_calls[0].id = "call_0".into();
+    let desk = Log::default().desk(&MockModel::new().reply(call.clone()).reply(call));
+    let error = desk
+        .resume::<Person>(approved(&desk).await)
+        .await
+        .unwrap_err();
+    assert_eq!(error.code(), "PAUSED");
+    assert!(!reloaded(&error).approve("call_0"));
+}
+
+#[tokio::test]
+async fn a_paused_run_prints_no_content() {
+    let error = Log::default()
+        .desk(&refund(77))
+        .run::<Person>("A secret.")
+        .await
+        .unwrap_err();
+    let printed = format!("{error} {error:?} {:?}", error.paused());
+    assert!(printed.contains("refund") && !printed.contains("secret") && !printed.contains("77"));
+}
+
+#[tokio::test]
+async fn the_first_stored_form_resumes() {
+    let stored = include_str!("../stored/paused-1.json");
+    let mut paused: Paused = serde_json::from_str(stored).unwrap();
+    paused.approve(&paused.calls()[0].id);
+    let log = Log::default();
+    let mock = MockModel::new().answer(ada());
+
+    let answer = log.desk(&mock).resume::<Person>(paused).await.unwrap();
+
+    assert_eq!(log.lines(), ["m0003c000 refund 30"]);
+    assert_eq!((answer.attempts, answer.usage.requests), (2, 3));
+    assert_eq!(texts(&answer.messages)[4..6], ["Refunded.", "Found."]);
+    assert_eq!(mock.requests()[0].system.as_deref(), Some("Be kind."));
+    assert_eq!(mock.requests()[0].messages[0].text(), "Who?");
+
+    let newer = stored.replace(r#""formwork_paused": 1"#, r#""formwork_paused": 2"#);
+    let error = serde_json::from_str::<Paused>(&newer).unwrap_err();
+    assert!(error.to_string().contains("needs a newer formwork"));
+}
