@@ -110,6 +110,8 @@ struct Inner {
     status: Option<u16>,
     retry_after: Option<Duration>,
     usage: Usage,
+    /// The vendor's own word on whether to send the request again.
+    should_retry: Option<bool>,
     /// Whether the vendor named a cause that has nothing to do with the way of asking.
     has_other_cause: bool,
     source: Option<Arc<dyn Error + Send + Sync>>,
@@ -124,6 +126,7 @@ impl ModelError {
             status: None,
             retry_after: None,
             usage: Usage::default(),
+            should_retry: None,
             has_other_cause: false,
             source: None,
         }))
@@ -153,6 +156,12 @@ impl ModelError {
         self
     }
 
+    #[cfg(feature = "providers")]
+    pub(crate) fn with_should_retry(mut self, should_retry: Option<bool>) -> Self {
+        self.0.should_retry = should_retry;
+        self
+    }
+
     /// Notes that the vendor blamed something other than the format, such as the temperature.
     #[cfg(feature = "providers")]
     pub(crate) fn with_other_cause(mut self) -> Self {
@@ -162,8 +171,12 @@ impl ModelError {
 
     /// Adds the underlying error. The message should not repeat it.
     #[must_use]
-    pub fn with_source(mut self, source: impl Error + Send + Sync + 'static) -> Self {
-        self.0.source = Some(Arc::new(source));
+    pub fn with_source(self, source: impl Error + Send + Sync + 'static) -> Self {
+        self.with_boxed_source(Box::new(source))
+    }
+
+    pub(crate) fn with_boxed_source(mut self, source: Box<dyn Error + Send + Sync>) -> Self {
+        self.0.source = Some(source.into());
         self
     }
 
@@ -197,6 +210,18 @@ impl ModelError {
         self.0.usage
     }
 
+    /// Whether sending the same request again may help.
+    #[cfg(feature = "limits")]
+    pub(crate) fn should_retry(&self) -> bool {
+        let kind = self.kind();
+        match self.0.should_retry {
+            // No header makes a wrong key or an empty account worth another try.
+            Some(true) => kind.is_retryable() || kind == ErrorKind::BadRequest,
+            Some(false) => false,
+            None => kind.is_retryable(),
+        }
+    }
+
     /// Whether this is a 400 or a 422 that names no cause, so that another way of asking may work.
     pub(crate) fn may_be_the_format(&self) -> bool {
         self.kind() == ErrorKind::BadRequest
@@ -208,9 +233,10 @@ impl ModelError {
 impl fmt::Display for ModelError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0.message)?;
-        self.0
-            .status
-            .map_or(Ok(()), |status| write!(f, " (HTTP {status})"))
+        if let Some(status) = self.0.status {
+            write!(f, " (HTTP {status})")?;
+        }
+        Ok(())
     }
 }
 

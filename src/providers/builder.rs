@@ -1,5 +1,6 @@
 //! A model that is set up by hand.
 
+use std::error::Error;
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
@@ -7,12 +8,14 @@ use std::time::Duration;
 use reqwest::{Client, Url};
 use serde_json::{Map, Value};
 
+use super::backend::Backend;
+use super::cloud::{Cloud, Location};
+use super::credentials::{Credentials, Source};
 use super::http::{self, Endpoint};
-use super::provider::Settings;
-use super::spec::{trimmed, variable};
+use super::spec::variable;
 use super::wire::Target;
-use super::{Preset, Prices, Provider, misconfigured};
-use crate::model::{Capabilities, ModelError, Rejected};
+use super::{Credential, Freshness, Preset, Prices, Provider, misconfigured, routes};
+use crate::model::{Capabilities, ModelError, RateLimit, Rejected, Retrying};
 
 type Override = Box<dyn FnOnce(&mut Capabilities) + Send + Sync>;
 
@@ -33,11 +36,15 @@ pub struct ProviderBuilder {
     preset: Preset,
     model: String,
     base_url: Option<String>,
-    key: Option<String>,
+    location: Location,
+    /// `None` leaves them to the environment.
+    credentials: Option<Credentials>,
     body_fields: Map<String, Value>,
     overrides: Vec<Override>,
     http: http::Options,
     max_retries: usize,
+    requests_per_minute: Option<u32>,
+    tokens_per_minute: Option<u32>,
     prices: Option<Prices>,
 }
 
@@ -47,11 +54,14 @@ impl ProviderBuilder {
             preset,
             model: model.trim().to_owned(),
             base_url: None,
-            key: None,
+            location: Location::default(),
+            credentials: None,
             body_fields: Map::new(),
             overrides: Vec::new(),
             http: http::Options::default(),
             max_retries: 2,
+            requests_per_minute: None,
+            tokens_per_minute: None,
             prices: None,
         }
     }
@@ -66,18 +76,54 @@ impl ProviderBuilder {
         }
     }
 
+    /// The region on Vertex AI or Bedrock, in place of `GOOGLE_CLOUD_LOCATION` or `AWS_REGION`.
+    pub fn region(mut self, region: impl AsRef<str>) -> Self {
+        self.location.region = Some(region.as_ref().trim().to_owned());
+        self
+    }
+
+    /// The project on Vertex AI, in place of `GOOGLE_CLOUD_PROJECT`.
+    pub fn project(mut self, project: impl AsRef<str>) -> Self {
+        self.location.project = Some(project.as_ref().trim().to_owned());
+        self
+    }
+
     /// The key, in place of the preset's environment variables.
-    pub fn api_key(self, key: impl AsRef<str>) -> Self {
-        Self {
-            key: Some(key.as_ref().to_owned()),
-            ..self
-        }
+    pub fn api_key(mut self, key: impl AsRef<str>) -> Self {
+        self.credentials = Some(Credentials::Fixed(Credential::key(key)));
+        self
+    }
+
+    /// A source of tokens or keys that rotate, in place of a fixed key.
+    ///
+    /// It is asked before each request, so it should keep a cache, as the clouds' identity crates do.
+    /// After a 401 it is asked for a [`Freshness::Fresh`] one, and the request is sent once more.
+    /// If it fails, so does the call: with the source's own [`ModelError`], or else with `AUTH`.
+    ///
+    /// ```
+    /// use formwork::providers::{Credential, Preset, Provider};
+    ///
+    /// let model = Provider::builder(Preset::named("vertex")?, "MODEL")
+    ///     .project("my-project")
+    ///     .credentials(|_freshness| async {
+    ///         let token = tokio::fs::read_to_string("/var/run/secrets/token").await?;
+    ///         Ok(Credential::token(token))
+    ///     })
+    ///     .build()?;
+    /// # Ok::<(), formwork::model::ModelError>(())
+    /// ```
+    pub fn credentials<F>(mut self, source: impl Fn(Freshness) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<Credential, Box<dyn Error + Send + Sync>>> + Send + 'static,
+    {
+        self.credentials = Some(Credentials::Rotating(Source::new(source)));
+        self
     }
 
     /// Sends requests through your own client.
     ///
     /// Give it `redirect::Policy::none()`: reqwest forwards headers such as `x-api-key` to wherever a
-    /// redirect points.
+    /// redirect points. Use the model from one runtime only, since the client's connections belong to it.
     pub fn client(mut self, client: Client) -> Self {
         self.http.client = Some(client);
         self
@@ -114,6 +160,8 @@ impl ProviderBuilder {
     }
 
     /// How long the server may stay silent: 10 minutes by default, since it is silent while a model thinks.
+    ///
+    /// Comments, pings and blank lines that only keep the connection open count as silence.
     pub fn idle_timeout(mut self, timeout: Duration) -> Self {
         self.http.idle_timeout = timeout;
         self
@@ -125,6 +173,18 @@ impl ProviderBuilder {
             max_retries,
             ..self
         }
+    }
+
+    /// The most requests a minute, retries included, of this model and its clones. See [`RateLimit`].
+    pub fn requests_per_minute(mut self, requests: u32) -> Self {
+        self.requests_per_minute = Some(requests);
+        self
+    }
+
+    /// The most input and output tokens a minute of this model and its clones. See [`RateLimit`].
+    pub fn tokens_per_minute(mut self, tokens: u32) -> Self {
+        self.tokens_per_minute = Some(tokens);
+        self
     }
 
     /// The most bytes of one response, whole or streamed: 64 MiB by default.
@@ -143,91 +203,170 @@ impl ProviderBuilder {
 
     /// Checks the settings, and reads from the environment what they leave open. Nothing is sent.
     pub fn build(mut self) -> Result<Provider, ModelError> {
-        if self.model.is_empty() {
-            let vendor = &self.preset.vendor;
-            return Err(misconfigured(format!(
-                "the model has no name: write it as `{vendor}:name`"
-            )));
-        }
-        self.prices.as_ref().map_or(Ok(()), Prices::check)?;
-
-        let base_url = self.resolve_base_url()?;
-        let host = base_url.host_str().unwrap_or_default();
-        if self.preset.is_borrowed_by(host) {
-            self.preset = self.preset.for_unknown_server();
+        self.check()?;
+        let given_url = self.given_base_url()?;
+        if let Some(url) = &given_url
+            && self
+                .preset
+                .is_borrowed_by(url.host_str().unwrap_or_default())
+        {
+            self.preset.assume_unknown_server();
             if self.base_url.is_some() {
-                self.preset.key_variables.clear();
+                self.preset
+                    .key_variables
+                    .retain(|name| name != "OPENAI_API_KEY");
             }
         }
-        let key = self.resolve_key()?;
+        let credentials = self.take_credentials();
+        let base_url = self.complete_base_url(given_url, &credentials)?;
+        self.check_credentials(&credentials)?;
 
         let mut preset = self.preset;
         // Models that are made from clones of one preset must not share what their vendor rejected.
         preset.capabilities.rejected = Rejected::default();
-        self.overrides
-            .into_iter()
-            .for_each(|change| change(&mut preset.capabilities));
-
+        for change in self.overrides {
+            change(&mut preset.capabilities);
+        }
+        let host = base_url.host_str().unwrap_or_default();
         let target = Target::new(preset, self.model, host, self.body_fields);
-        let endpoint = Endpoint::new(&target, base_url, key, self.http)?;
-        Ok(Provider(Arc::new(Settings {
-            target,
-            endpoint,
-            max_retries: self.max_retries,
-            rejects_forcing: false.into(),
-            prices: self.prices,
-        })))
+        let endpoint = Endpoint::new(&target, base_url, credentials, self.http)?;
+        let backend = Arc::new(Backend::new(target, endpoint, self.prices));
+
+        let mut limited = RateLimit::new(Arc::clone(&backend));
+        if let Some(requests) = self.requests_per_minute {
+            limited = limited.requests_per_minute(requests);
+        }
+        if let Some(tokens) = self.tokens_per_minute {
+            limited = limited.tokens_per_minute(tokens);
+        }
+        let model = Arc::new(Retrying::new(limited, self.max_retries));
+        Ok(Provider { backend, model })
     }
 
-    fn resolve_base_url(&self) -> Result<Url, ModelError> {
-        let Preset {
-            vendor,
-            base_url,
-            base_url_variable,
-            ..
-        } = &self.preset;
-        let (text, source) = match (&self.base_url, variable(base_url_variable)) {
-            (Some(by_hand), _) => (by_hand.clone(), "the base URL"),
-            (None, Some(from_env)) => (from_env, base_url_variable.as_str()),
-            (None, None) if base_url.is_empty() => {
-                return Err(misconfigured(format!(
-                    "{vendor} has no base URL: set {base_url_variable}"
-                )));
+    fn check(&self) -> Result<(), ModelError> {
+        let vendor = &self.preset.vendor;
+        if self.model.is_empty() {
+            return Err(misconfigured(format!(
+                "the model has no name: write it as `{vendor}:name`"
+            )));
+        }
+        if self.requests_per_minute == Some(0) || self.tokens_per_minute == Some(0) {
+            return Err(misconfigured("a rate limit must be more than zero"));
+        }
+        // Ignoring a region would send data to one that the user did not choose.
+        let (takes_region, takes_project) = match self.preset.cloud {
+            Some(Cloud::Vertex) => (true, true),
+            Some(Cloud::Bedrock) => (true, false),
+            Some(Cloud::Azure) | None => (false, false),
+        };
+        if self.location.region.is_some() && !takes_region {
+            return Err(misconfigured(format!(
+                "{vendor} takes no region: set its base URL"
+            )));
+        }
+        if self.location.project.is_some() && !takes_project {
+            return Err(misconfigured(format!("{vendor} takes no project")));
+        }
+        match &self.prices {
+            Some(prices) => prices.check(),
+            None => Ok(()),
+        }
+    }
+
+    /// The base URL that was set by hand or in the environment, if any.
+    fn given_base_url(&self) -> Result<Option<Url>, ModelError> {
+        if let Some(by_hand) = &self.base_url {
+            return routes::parse(by_hand, "the base URL").map(Some);
+        }
+        let name = &self.preset.base_url_variable;
+        let Some(from_environment) = variable(name) else {
+            return Ok(None);
+        };
+        let mut url = routes::parse(&from_environment, name)?;
+        // The vendor's own SDK reads the same variable, and wants it without the version.
+        if !routes::segments(&url).into_iter().any(routes::is_version) {
+            let path = &self.preset.quirks.version_path;
+            let missing: Vec<_> = path
+                .split('/')
+                .filter(|segment| !segment.is_empty())
+                .collect();
+            let is_begun = missing
+                .first()
+                .is_some_and(|first| routes::segments(&url).last() == Some(first));
+            routes::append(&mut url, &missing[usize::from(is_begun)..]);
+        }
+        Ok(Some(url))
+    }
+
+    fn complete_base_url(
+        &self,
+        mut url: Option<Url>,
+        credentials: &Credentials,
+    ) -> Result<Url, ModelError> {
+        let preset = &self.preset;
+        if url.is_none() && !preset.base_url.is_empty() {
+            url = Some(routes::parse(&preset.base_url, "the preset's base URL")?);
+        }
+        match (preset.cloud, url) {
+            (Some(cloud), url) => {
+                let has_key = matches!(credentials, Credentials::Fixed(fixed) if !fixed.is_token());
+                cloud.base_url(preset.api, url, &self.location, has_key)
             }
-            (None, None) => (base_url.clone(), "the preset's base URL"),
+            (None, Some(url)) => Ok(url),
+            (None, None) => {
+                let (vendor, name) = (&preset.vendor, &preset.base_url_variable);
+                Err(misconfigured(format!(
+                    "{vendor} has no base URL: set {name}"
+                )))
+            }
+        }
+    }
+
+    fn take_credentials(&mut self) -> Credentials {
+        if let Some(by_hand) = self.credentials.take() {
+            return by_hand;
+        }
+        if let Some(key) = self
+            .preset
+            .key_variables
+            .iter()
+            .find_map(|name| variable(name))
+        {
+            return Credentials::Fixed(Credential::key(key));
+        }
+        match self
+            .preset
+            .token_variables
+            .iter()
+            .find_map(|name| variable(name))
+        {
+            Some(token) => Credentials::Fixed(Credential::token(token)),
+            None => Credentials::None,
+        }
+    }
+
+    fn check_credentials(&self, credentials: &Credentials) -> Result<(), ModelError> {
+        let preset = &self.preset;
+        let cure = match credentials {
+            _ if !preset.needs_key => return Ok(()),
+            Credentials::Fixed(fixed) if fixed.secret().is_empty() => {
+                "the one given is blank".into()
+            }
+            Credentials::None => {
+                let names = [&preset.key_variables[..], &preset.token_variables].concat();
+                format!("set {}", names.join(" or "))
+            }
+            Credentials::Fixed(_) | Credentials::Rotating(_) => return Ok(()),
         };
-        // The text is not quoted, since it may hold credentials.
-        let mistake = || {
-            misconfigured(format!(
-                "{source} must be a URL that starts with http:// or https://"
-            ))
-        };
-        let url = Url::parse(text.trim()).map_err(|cause| mistake().with_source(cause))?;
-        if matches!(url.scheme(), "http" | "https") {
-            Ok(url)
+        let needed = if preset.token_variables.is_empty() {
+            "an API key"
         } else {
-            Err(mistake())
-        }
-    }
-
-    fn resolve_key(&self) -> Result<Option<String>, ModelError> {
-        let Preset {
-            vendor,
-            key_variables,
-            needs_key,
-            ..
-        } = &self.preset;
-        let (key, cure) = match &self.key {
-            Some(by_hand) => (trimmed(by_hand), "the one given is blank".to_owned()),
-            None => {
-                let key = key_variables.iter().find_map(|name| variable(name));
-                (key, format!("set {}", key_variables.join(" or ")))
-            }
+            "credentials"
         };
-        match key {
-            None if *needs_key => Err(misconfigured(format!("{vendor} needs an API key: {cure}"))),
-            key => Ok(key),
-        }
+        Err(misconfigured(format!(
+            "{} needs {needed}: {cure}",
+            preset.vendor
+        )))
     }
 }
 

@@ -6,22 +6,30 @@
 //!
 #![doc = include_str!("../../docs/vendors.md")]
 
+mod attempt;
+mod backend;
 mod builder;
+mod cloud;
 mod cost;
-mod exchange;
+mod credentials;
 mod failure;
 mod http;
+mod ollama;
 mod preset;
 mod provider;
+mod quirks;
+mod routes;
 pub(crate) mod spec;
 mod vendors;
 mod wire;
 
 pub use builder::ProviderBuilder;
-pub use cost::Prices;
-pub use preset::{Api, Auth, CallIds, Preset, Quirks, StrictTools};
+pub use credentials::{Credential, Freshness};
+pub use preset::{Api, Auth, Preset};
 pub use provider::Provider;
+pub use quirks::{CallIds, Quirks, ReasoningEcho, ReasoningSwitch, StrictTools};
 
+pub use crate::model::Prices;
 use crate::model::{ErrorKind, ModelError};
 
 fn misconfigured(message: impl Into<String>) -> ModelError {

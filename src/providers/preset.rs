@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use super::Quirks;
+use super::cloud::Cloud;
 use crate::model::Capabilities;
 
 /// All that is known about a vendor. Take a built-in one with [`named`](Self::named), or describe your own.
@@ -21,12 +23,14 @@ pub struct Preset {
     pub vendor: String,
     /// The API that it speaks.
     pub api: Api,
-    /// Where it is served. Empty if each user has an address of their own.
+    /// Where it is served. Empty if each user has an address of their own, as in a cloud.
     pub base_url: String,
     /// The environment variable that replaces `base_url`.
     pub base_url_variable: String,
     /// The environment variables that may hold the key. The first that is set wins.
     pub key_variables: Vec<String>,
+    /// The environment variables that may hold an access token, for when there is no key.
+    pub token_variables: Vec<String>,
     /// Whether a missing key is a mistake.
     pub needs_key: bool,
     /// How the key is sent.
@@ -35,6 +39,7 @@ pub struct Preset {
     pub capabilities: Capabilities,
     /// How it departs from its API.
     pub quirks: Quirks,
+    pub(super) cloud: Option<Cloud>,
 }
 
 impl Preset {
@@ -50,6 +55,7 @@ impl Preset {
             base_url: base_url.to_owned(),
             base_url_variable: format!("{prefix}_BASE_URL"),
             key_variables: vec![format!("{prefix}_API_KEY")],
+            token_variables: Vec::new(),
             needs_key: false,
             auth: api.auth(),
             capabilities: Capabilities {
@@ -58,6 +64,7 @@ impl Preset {
                 ..Capabilities::default()
             },
             quirks: Quirks::default(),
+            cloud: None,
         }
     }
 }
@@ -86,6 +93,8 @@ pub enum Api {
     Messages,
     /// Google's `generateContent`.
     Gemini,
+    /// Ollama's own `/api/chat`.
+    Ollama,
 }
 
 /// How a key is sent.
@@ -96,55 +105,4 @@ pub enum Auth {
     Bearer,
     /// As the value of the header with this name.
     Header(String),
-}
-
-/// How a vendor departs from its API.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Quirks {
-    /// The tool-call ids that it takes in a history.
-    pub call_ids: CallIds,
-    /// The tools whose schemas it is asked to enforce.
-    pub strict_tools: StrictTools,
-    /// It cannot fetch an attachment from a URL.
-    pub inline_attachments_only: bool,
-    /// It may report a normal finish at the token cap, so a reply that uses up the cap counts as cut off.
-    pub hides_truncation: bool,
-    /// Chat: the token cap is called `max_completion_tokens`, not `max_tokens`.
-    pub max_completion_tokens: bool,
-    /// Chat: a stream reports usage unasked, so `stream_options` is left out.
-    pub streams_usage_unasked: bool,
-    /// Chat: beside tools, it wants `reasoning_content` on every assistant message.
-    pub wants_reasoning_back: bool,
-    /// Chat: it may refuse a user message after another or after a tool result, so an `OK` of the model's goes between.
-    pub roles_must_alternate: bool,
-    /// Messages: it caches a prompt only where `cache_control` asks it to.
-    pub cache_markers: bool,
-}
-
-/// The tool-call ids that a vendor takes. Any other, like an empty or repeated one, is sent under a
-/// substitute that is the same on every request.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum CallIds {
-    /// Any text.
-    #[default]
-    Any,
-    /// Up to 40 letters, digits, `_` and `-`.
-    Word,
-    /// Exactly nine letters and digits.
-    NineAlphanumerics,
-}
-
-/// The tools whose schemas a vendor is asked to enforce, where they lie within its dialect.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum StrictTools {
-    /// Every tool.
-    #[default]
-    All,
-    /// The answer's tool alone, for a vendor whose limits are summed over all strict tools.
-    Answer,
-    /// None: `strict` is left out wherever the API allows.
-    Never,
 }

@@ -2,18 +2,14 @@
 
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 
 use async_trait::async_trait;
-use futures_util::{StreamExt, stream};
 
-use super::exchange::Exchange;
-use super::http::Endpoint;
-use super::wire::Target;
-use super::{Preset, Prices, ProviderBuilder};
-use crate::model::{Capabilities, ChatModel, Chunk, ModelError, Reply, ReplyStream, Request};
+use super::backend::Backend;
+use super::{Preset, ProviderBuilder};
+use crate::model::{ChatModel, ModelError, RateLimit, Reply, ReplyStream, Request, Retrying};
 
-/// A model at a vendor. Clones are cheap, and share one pool of connections.
+/// A model at a vendor. Clones are cheap, and share its connections and rate limits.
 ///
 /// ```no_run
 /// use formwork::model::{ChatModel, Request};
@@ -25,16 +21,10 @@ use crate::model::{Capabilities, ChatModel, Chunk, ModelError, Reply, ReplyStrea
 /// # Ok(()) }
 /// ```
 #[derive(Clone)]
-pub struct Provider(pub(super) Arc<Settings>);
-
-/// All that is worked out once, so that no call has to.
-pub(super) struct Settings {
-    pub target: Target,
-    pub endpoint: Endpoint,
-    pub max_retries: usize,
-    pub prices: Option<Prices>,
-    /// Whether the vendor has rejected a forced tool choice for this model.
-    pub rejects_forcing: AtomicBool,
+pub struct Provider {
+    pub(super) backend: Arc<Backend>,
+    /// The same backend, as it is called.
+    pub(super) model: Arc<Retrying<RateLimit<Arc<Backend>>>>,
 }
 
 impl Provider {
@@ -47,38 +37,15 @@ impl Provider {
 #[async_trait]
 impl ChatModel for Provider {
     async fn chat(&self, request: &Request) -> Result<Reply, ModelError> {
-        let mut exchange = Exchange::whole(&self.0, request)?;
-        loop {
-            if let Chunk::Done(reply) = exchange.next().await? {
-                return Ok(*reply);
-            }
-        }
+        self.model.chat(request).await
     }
 
     fn stream<'a>(&'a self, request: &'a Request) -> ReplyStream<'a> {
-        let exchange = Exchange::streamed(&self.0, request).map(Box::new);
-        let chunks = stream::unfold(Some(exchange), |exchange| async {
-            let mut exchange = match exchange? {
-                Ok(exchange) => exchange,
-                Err(error) => return Some((Err(error), None)),
-            };
-            let chunk = exchange.next().await;
-            let is_last = matches!(chunk, Ok(Chunk::Done(_)) | Err(_));
-            Some((chunk, (!is_last).then_some(Ok(exchange))))
-        });
-        chunks.fuse().boxed()
+        self.model.stream(request)
     }
 
-    fn capabilities(&self) -> Capabilities {
-        self.0.target.preset.capabilities.clone()
-    }
-
-    fn vendor(&self) -> &str {
-        &self.0.target.preset.vendor
-    }
-
-    fn name(&self) -> &str {
-        &self.0.target.model
+    fn inner(&self) -> Option<&dyn ChatModel> {
+        Some(&*self.backend)
     }
 }
 
@@ -87,8 +54,8 @@ impl fmt::Debug for Provider {
         f.debug_struct("Provider")
             .field("vendor", &self.vendor())
             .field("name", &self.name())
-            .field("api", &self.0.target.preset.api)
-            .field("server", &self.0.endpoint.server)
+            .field("api", &self.backend.target.preset.api)
+            .field("server", &self.backend.endpoint.server)
             .finish_non_exhaustive()
     }
 }

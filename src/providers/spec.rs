@@ -34,21 +34,16 @@ pub fn model(spec: &str) -> Result<Provider, ModelError> {
 /// }
 /// ```
 pub fn model_from_env() -> Result<Provider, ModelError> {
-    let spec = variable("FORMWORK_MODEL");
-    model(
-        &spec.ok_or_else(|| {
-            misconfigured("no model is named: set FORMWORK_MODEL to `vendor:name`")
-        })?,
-    )
+    match variable("FORMWORK_MODEL") {
+        Some(spec) => model(&spec),
+        None => Err(misconfigured(
+            "no model is named: set FORMWORK_MODEL to `vendor:name`",
+        )),
+    }
 }
 
 /// An environment variable, unless it is unset or blank.
 pub(super) fn variable(name: &str) -> Option<String> {
-    trimmed(&std::env::var_os(name)?.to_string_lossy())
-}
-
-pub(super) fn trimmed(text: &str) -> Option<String> {
-    Some(text.trim())
-        .filter(|text| !text.is_empty())
-        .map(str::to_owned)
+    let value = std::env::var_os(name)?.to_string_lossy().trim().to_owned();
+    (!value.is_empty()).then_some(value)
 }

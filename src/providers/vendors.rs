@@ -1,6 +1,9 @@
 //! The built-in presets.
 
-use super::{Api, Auth, CallIds, Preset, StrictTools, misconfigured};
+use super::cloud::Cloud;
+use super::{
+    Api, Auth, CallIds, Preset, ReasoningEcho, ReasoningSwitch, StrictTools, misconfigured,
+};
 use crate::model::ModelError;
 use crate::schema::Dialect;
 
@@ -12,30 +15,40 @@ type Row = (&'static str, Api, &'static str, &'static [Trait]);
 #[rustfmt::skip]
 const ROWS: &[Row] = {
     use Api::*;
+    use ReasoningSwitch::*;
     use Trait::*;
     &[
         ("anthropic", Messages, "https://api.anthropic.com/v1",
-            &[Shows, WithTools, Pdfs, Ids(CallIds::Word), Strict(StrictTools::Answer), CacheMarkers]),
+            &[LikeAnthropic]),
         ("azure", Chat, "",
-            &[LikeOpenAi, KeyHeader("api-key"), KeyVariable("AZURE_OPENAI_API_KEY")]),
+            &[LikeOpenAi, OnAzure]),
+        ("azure-responses", Responses, "",
+            &[LikeOpenAi, OnAzure, Pdfs]),
+        ("bedrock", Chat, "",
+            &[OnBedrock, MaxCompletionTokens]),
+        ("bedrock-anthropic", Messages, "",
+            &[LikeAnthropic, OnBedrock]),
+        ("bedrock-responses", Responses, "",
+            &[OnBedrock]),
         ("cerebras", Chat, "https://api.cerebras.ai/v1",
-            &[Strict(StrictTools::Never), MaxCompletionTokens, UsageUnasked]),
+            &[VersionPath("/v1"), Strict(StrictTools::Never), MaxCompletionTokens, UsageUnasked, NoMinimal]),
         ("deepseek", Chat, "https://api.deepseek.com",
-            &[NoNativeSchema, NoImages, Speaks(Dialect::Plain), Strict(StrictTools::Never), ReasoningBack]),
+            &[NoNativeSchema, Speaks(Dialect::Plain), LaxTools, ReasoningBack, Switch(Thinking)]),
         ("fireworks", Chat, "https://api.fireworks.ai/inference/v1",
-            &[Strict(StrictTools::Never)]),
+            &[VersionPath("/v1"), Strict(StrictTools::Never), NoMinimal, Echo(ReasoningEcho::Field)]),
         ("gemini", Gemini, "https://generativelanguage.googleapis.com/v1beta",
-            &[Shows, WithTools, Required, Pdfs, KeyVariable("GOOGLE_API_KEY")]),
+            &[LikeGemini, KeyVariable("GOOGLE_API_KEY")]),
         ("groq", Chat, "https://api.groq.com/openai/v1",
-            &[Required, MaxCompletionTokens, UsageUnasked]),
+            &[VersionPath("/openai/v1"), Required, MaxCompletionTokens, UsageUnasked, NoMinimal]),
         ("llama.cpp", Chat, "http://localhost:8080/v1",
-            &[Keyless, Required, Speaks(Dialect::LlamaCpp), Strict(StrictTools::Never), Alternates]),
+            &[Local(Dialect::LlamaCpp), Required, Alternates, Switch(ChatTemplate)]),
         ("lmstudio", Chat, "http://localhost:1234/v1",
-            &[Keyless, Required, Speaks(Dialect::LlamaCpp), Strict(StrictTools::Never), InlineOnly, Alternates]),
+            &[Local(Dialect::LlamaCpp), Required, InlineOnly, Alternates]),
         ("mistral", Chat, "https://api.mistral.ai/v1",
-            &[Required, Ids(CallIds::NineAlphanumerics), UsageUnasked, Alternates]),
-        ("ollama", Chat, "http://localhost:11434/v1",
-            &[Keyless, Speaks(Dialect::LlamaCpp), Strict(StrictTools::Never), InlineOnly]),
+            &[Required, Ids(CallIds::NineAlphanumerics), UsageUnasked, Alternates, RandomSeed,
+              Echo(ReasoningEcho::ContentPart)]),
+        ("ollama", Ollama, "http://localhost:11434",
+            &[Local(Dialect::LlamaCpp), InlineOnly, Echo(ReasoningEcho::Field)]),
         ("openai", Responses, OPENAI,
             &[LikeOpenAi, Pdfs]),
         ("openai-chat", Chat, OPENAI,
@@ -43,29 +56,39 @@ const ROWS: &[Row] = {
         ("openai-responses", Responses, OPENAI,
             &[LikeOpenAi, Pdfs]),
         ("openrouter", Chat, "https://openrouter.ai/api/v1",
-            &[Pdfs, UsageUnasked]),
+            &[Pdfs, UsageUnasked, Switch(NestedEffort)]),
         ("together", Chat, "https://api.together.xyz/v1",
-            &[Strict(StrictTools::Never)]),
+            &[VersionPath("/v1"), LaxTools, NoMinimal, Switch(Enabled)]),
+        ("vertex", Gemini, "",
+            &[LikeGemini, OnVertex]),
+        ("vertex-anthropic", Messages, "",
+            &[LikeAnthropic, OnVertex, InlineOnly, TokenOnly]),
         ("vllm", Chat, "http://localhost:8000/v1",
-            &[Keyless, Speaks(Dialect::Vllm), Strict(StrictTools::Never), Alternates]),
+            &[Local(Dialect::Vllm), Alternates, Switch(ChatTemplate)]),
         ("xai", Chat, "https://api.x.ai/v1",
             &[Required, MaxCompletionTokens]),
     ]
 };
 
-/// One cell of a row. Each sets the field of [`Preset`] that it is named after.
+/// One cell of a row. Each sets the field of [`Preset`] that it is named after, or stands for several.
 #[derive(Clone, Copy)]
 enum Trait {
     LikeOpenAi,
-    Keyless,
-    KeyHeader(&'static str),
+    LikeAnthropic,
+    LikeGemini,
+    Local(Dialect),
+    OnAzure,
+    OnBedrock,
+    OnVertex,
+    TokenOnly,
+    /// It neither enforces a tool's schema nor refuses any part of one.
+    LaxTools,
     KeyVariable(&'static str),
     Speaks(Dialect),
     NoNativeSchema,
     Shows,
     WithTools,
     Required,
-    NoImages,
     Pdfs,
     Ids(CallIds),
     Strict(StrictTools),
@@ -74,7 +97,11 @@ enum Trait {
     UsageUnasked,
     ReasoningBack,
     Alternates,
-    CacheMarkers,
+    VersionPath(&'static str),
+    NoMinimal,
+    RandomSeed,
+    Echo(ReasoningEcho),
+    Switch(ReasoningSwitch),
 }
 
 impl Preset {
@@ -113,17 +140,22 @@ impl Preset {
         self.base_url == OPENAI && host != "api.openai.com" && !host.ends_with(".api.openai.com")
     }
 
-    /// What may be assumed of a server that borrows this preset.
-    pub(super) fn for_unknown_server(self) -> Self {
-        let mut unknown = Self::new("compatible", self.api, "");
-        unknown.capabilities.dialect = self.capabilities.dialect;
-        // llama.cpp calls every response `completed`.
-        unknown.quirks.hides_truncation = self.api == Api::Responses;
-        Self {
-            auth: self.auth,
-            key_variables: self.key_variables,
-            ..unknown
+    /// Takes back what is true of OpenAI alone. All else stays, and with it the user's own edits.
+    pub(super) fn assume_unknown_server(&mut self) {
+        if self.vendor == "openai" {
+            self.vendor = "compatible".into();
         }
+        self.base_url.clear();
+        self.needs_key = false;
+        self.capabilities.shows_schema = false;
+        self.capabilities.native_schema_with_tools = false;
+        self.capabilities.required_tool_choice = false;
+        self.quirks.max_completion_tokens = false;
+        if self.quirks.call_ids == CallIds::Word {
+            self.quirks.call_ids = CallIds::Any;
+        }
+        // llama.cpp calls every response `completed`.
+        self.quirks.hides_truncation |= self.api == Api::Responses;
     }
 
     fn apply(&mut self, traits: &[Trait]) {
@@ -134,15 +166,52 @@ impl Preset {
                     self.apply(&[Speaks(Dialect::OpenAi), Shows, WithTools, Required]);
                     self.apply(&[Ids(CallIds::Word), MaxCompletionTokens]);
                 }
-                Keyless => self.needs_key = false,
-                KeyHeader(name) => self.auth = Auth::Header(name.into()),
+                LikeAnthropic => {
+                    self.apply(&[
+                        Shows,
+                        WithTools,
+                        Pdfs,
+                        Ids(CallIds::Word),
+                        Strict(StrictTools::Answer),
+                    ]);
+                    self.capabilities.enforces_tools = false;
+                    self.quirks.cache_markers = true;
+                }
+                LikeGemini => self.apply(&[Shows, WithTools, Required, Pdfs]),
+                Local(dialect) => {
+                    self.apply(&[Speaks(dialect), Strict(StrictTools::Never), NoMinimal]);
+                    self.needs_key = false;
+                }
+                OnAzure => {
+                    self.apply(&[KeyVariable("AZURE_OPENAI_API_KEY")]);
+                    self.cloud = Some(Cloud::Azure);
+                    self.auth = Auth::Header("api-key".into());
+                    self.token_variables.push("AZURE_OPENAI_AD_TOKEN".into());
+                }
+                OnBedrock => {
+                    self.apply(&[KeyVariable("AWS_BEARER_TOKEN_BEDROCK"), InlineOnly]);
+                    self.cloud = Some(Cloud::Bedrock);
+                    self.auth = Auth::Bearer;
+                }
+                OnVertex => {
+                    self.cloud = Some(Cloud::Vertex);
+                    self.token_variables.push("VERTEX_ACCESS_TOKEN".into());
+                }
+                LaxTools => {
+                    self.apply(&[Strict(StrictTools::Never)]);
+                    self.capabilities.enforces_tools = false;
+                    self.capabilities.enforces_answer_tool = false;
+                }
+                TokenOnly => {
+                    self.key_variables.clear();
+                    self.auth = Auth::Bearer;
+                }
                 KeyVariable(name) => self.key_variables.push(name.into()),
                 Speaks(dialect) => self.capabilities.dialect = dialect,
                 NoNativeSchema => self.capabilities.native_schema = false,
                 Shows => self.capabilities.shows_schema = true,
                 WithTools => self.capabilities.native_schema_with_tools = true,
                 Required => self.capabilities.required_tool_choice = true,
-                NoImages => self.capabilities.images = false,
                 Pdfs => self.capabilities.pdfs = true,
                 Ids(rule) => self.quirks.call_ids = rule,
                 Strict(tools) => self.quirks.strict_tools = tools,
@@ -151,7 +220,11 @@ impl Preset {
                 UsageUnasked => self.quirks.streams_usage_unasked = true,
                 ReasoningBack => self.quirks.wants_reasoning_back = true,
                 Alternates => self.quirks.roles_must_alternate = true,
-                CacheMarkers => self.quirks.cache_markers = true,
+                VersionPath(path) => self.quirks.version_path = path.into(),
+                NoMinimal => self.quirks.no_minimal_effort = true,
+                RandomSeed => self.quirks.random_seed = true,
+                Echo(place) => self.quirks.reasoning_echo = place,
+                Switch(switch) => self.quirks.reasoning_switch = switch,
             }
         }
     }

@@ -256,7 +256,10 @@ async fn receive(socket: &mut TcpStream) -> io::Result<Received> {
             .iter()
             .map(|h| (h.name.to_lowercase(), text(h.value)))
             .collect();
-        if bytes.len() - start >= headers["content-length"].parse().unwrap() {
+        let length = headers
+            .get("content-length")
+            .map_or(0, |length| length.parse().unwrap());
+        if bytes.len() - start >= length {
             return Ok(Received {
                 target: head.path.unwrap().into(),
                 headers,

@@ -9,7 +9,7 @@ use std::sync::{Mutex, PoisonError};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::model::{Capabilities, ErrorKind, Finish, ModelError, Reply, Request};
+use crate::model::{Capabilities, ChatModel, ErrorKind, Finish, ModelError, Reply, Request};
 
 const VERSION: u64 = 1;
 
@@ -27,7 +27,37 @@ pub(super) enum Line {
 pub(super) struct Described {
     pub vendor: String,
     pub name: String,
+    /// The Rust type of a model that has no name, which is all that tells it from others.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub type_name: Option<String>,
     pub capabilities: Capabilities,
+}
+
+impl Described {
+    pub fn of<M: ChatModel>(model: &M) -> Self {
+        let is_unnamed = model.name() == "unnamed";
+        Self {
+            vendor: model.vendor().into(),
+            name: model.name().into(),
+            type_name: is_unnamed.then(|| std::any::type_name::<M>().into()),
+            capabilities: model.capabilities(),
+        }
+    }
+
+    /// What its exchanges are stored under.
+    pub fn label(&self) -> String {
+        match &self.type_name {
+            Some(type_name) => format!("{}:{} ({type_name})", self.vendor, self.name),
+            None => format!("{}:{}", self.vendor, self.name),
+        }
+    }
+
+    /// The first release stored the exchanges of a model that has no name without its type.
+    pub fn adopt(&self, exchange: &mut Exchange) {
+        if exchange.model.split_once(':') == Some((&self.vendor, &self.name)) {
+            exchange.model = self.label();
+        }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -100,25 +130,32 @@ pub(super) fn to_value(item: &impl Serialize) -> Value {
     serde_json::to_value(item).unwrap_or_default()
 }
 
-/// The request with a digest in place of each attachment, which keeps the file small and readable.
 pub(super) fn stored_form(request: &Request) -> Value {
     let mut stored = to_value(request);
-    let messages = stored
-        .get_mut("messages")
-        .and_then(Value::as_array_mut)
-        .into_iter()
-        .flatten();
-    let attachments = messages
-        .filter_map(|message| message.get_mut("attachments")?.as_array_mut())
-        .flatten();
-    for attachment in attachments.filter_map(Value::as_object_mut) {
-        if let Some(Value::String(content)) = attachment.shift_remove("base64") {
-            let digest =
-                data_encoding::HEXLOWER.encode(&hmac_sha256::Hash::hash(content.as_bytes()));
-            attachment.insert("base64_sha256".into(), digest.into());
+    digest_attachments(&mut stored);
+    stored
+}
+
+/// Puts a digest in place of each attachment. Its content is large, and its URL may hold a password or
+/// a signature.
+fn digest_attachments(request: &mut Value) {
+    let messages = request.get_mut("messages").and_then(Value::as_array_mut);
+    for message in messages.into_iter().flatten() {
+        let attachments = message.get_mut("attachments").and_then(Value::as_array_mut);
+        for attachment in attachments
+            .into_iter()
+            .flatten()
+            .filter_map(Value::as_object_mut)
+        {
+            for field in ["base64", "url"] {
+                if let Some(Value::String(content)) = attachment.shift_remove(field) {
+                    let digest = hmac_sha256::Hash::hash(content.as_bytes());
+                    let digest = data_encoding::HEXLOWER.encode(&digest);
+                    attachment.insert(format!("{field}_sha256"), digest.into());
+                }
+            }
         }
     }
-    stored
 }
 
 pub(super) fn error(path: &Path, why: impl Display) -> ModelError {
@@ -155,7 +192,13 @@ pub(super) fn read(path: &Path, mut take: impl FnMut(Line)) -> Result<(), ModelE
                 return Err(error(path, "a later version of formwork wrote it"));
             }
             (Ok(line), Some(_)) => serde_json::from_value(line).map(Line::Model),
-            (Ok(line), None) => serde_json::from_value(line).map(Line::Exchange),
+            (Ok(mut line), None) => {
+                // The first release stored URLs whole.
+                if let Some(request) = line.get_mut("request") {
+                    digest_attachments(request);
+                }
+                serde_json::from_value(line).map(Line::Exchange)
+            }
         };
         take(line.map_err(|why| error(path, format_args!("line {}: {why}", index + 1)))?);
     }
@@ -169,17 +212,17 @@ pub(super) struct Log {
 
 impl Log {
     pub fn open(path: &Path) -> Result<Self, ModelError> {
-        let open = || {
-            path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
-            File::options()
-                .read(true)
-                .append(true)
-                .create(true)
-                .open(path)
-        };
+        if let Some(folder) = path.parent() {
+            std::fs::create_dir_all(folder).map_err(|why| error(path, why))?;
+        }
+        let mut options = File::options();
+        options.read(true).append(true).create(true);
+        // It holds prompts and replies, so a new file is for its owner alone.
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
         Ok(Self {
             path: path.into(),
-            file: Mutex::new(open().map_err(|why| error(path, why))?),
+            file: Mutex::new(options.open(path).map_err(|why| error(path, why))?),
         })
     }
 

@@ -62,18 +62,18 @@ impl Recording {
     /// Replays what the file has for this model, and asks the model for the rest and appends it.
     ///
     /// The file is created if need be. The model is known by its vendor and name, so use a new file
-    /// when you change anything else about it, such as an extra body field.
+    /// when you change anything else about it, such as an extra body field. A model without a name is
+    /// known by its type alone: give a wrapper [`ChatModel::inner`], so that it has the name of what it wraps.
     pub fn new(model: impl ChatModel, path: impl AsRef<Path>) -> Result<Self, ModelError> {
-        let described = Described {
-            vendor: model.vendor().into(),
-            name: model.name().into(),
-            capabilities: model.capabilities(),
-        };
+        let described = Described::of(&model);
         let log = Log::open(path.as_ref())?;
         let (mut slots, mut last_described) = (HashMap::new(), None);
         file::read(path.as_ref(), |line| match line {
             Line::Model(model) => last_described = Some(model),
-            Line::Exchange(exchange) => remember(&mut slots, &exchange),
+            Line::Exchange(mut exchange) => {
+                described.adopt(&mut exchange);
+                remember(&mut slots, &exchange);
+            }
         })?;
         if last_described.is_none_or(|last| file::to_value(&last) != file::to_value(&described)) {
             log.describe(&described)?;
@@ -92,24 +92,27 @@ impl Recording {
     ///
     /// A request that is not there fails with `RECORDING`, and shows how it differs from the nearest.
     pub fn replay(path: impl AsRef<Path>) -> Result<Self, ModelError> {
-        let (mut slots, mut requests, mut rejections, mut described) =
-            (HashMap::new(), Vec::new(), Vec::new(), None);
+        let (mut exchanges, mut described) = (Vec::new(), None);
         file::read(path.as_ref(), |line| match line {
             Line::Model(model) => described = Some(model),
-            Line::Exchange(exchange) => {
-                remember(&mut slots, &exchange);
-                match exchange.outcome {
-                    Outcome::Reply(_) => requests.push(exchange.request),
-                    _ => rejections.push(exchange),
-                }
-            }
+            Line::Exchange(exchange) => exchanges.push(exchange),
         })?;
-        let described = described.ok_or_else(|| {
+        let described: Described = described.ok_or_else(|| {
             file::error(
                 path.as_ref(),
                 "it is empty; record to it with `Recording::new`",
             )
         })?;
+        let mut slots = HashMap::new();
+        let (mut requests, mut rejections) = (Vec::new(), Vec::new());
+        for mut exchange in exchanges {
+            described.adopt(&mut exchange);
+            remember(&mut slots, &exchange);
+            match exchange.outcome {
+                Outcome::Reply(_) => requests.push(exchange.request),
+                _ => rejections.push(exchange),
+            }
+        }
         Ok(Self {
             described,
             slots: Mutex::new(slots),
@@ -122,10 +125,7 @@ impl Recording {
 
     /// The recorded outcome, or else the right to ask the model.
     async fn look_up(&self, request: &Request) -> Result<Lookup<'_>, ModelError> {
-        let (model, request) = (
-            format!("{}:{}", self.vendor(), self.name()),
-            file::stored_form(request),
-        );
+        let (model, request) = (self.described.label(), file::stored_form(request));
         let slot = self
             .slots
             .lock()

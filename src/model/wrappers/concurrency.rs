@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use futures_util::{FutureExt, StreamExt};
 use tokio::sync::Semaphore;
 
-use crate::model::{Capabilities, ChatModel, ModelError, Reply, ReplyStream, Request};
+use crate::model::{ChatModel, ModelError, Reply, ReplyStream, Request};
 
 /// Makes calls wait their turn, in order. A stream keeps its place until it ends or is dropped.
 ///
@@ -46,15 +46,7 @@ impl<M: ChatModel> ChatModel for ConcurrencyLimit<M> {
         self.places.acquire().map(holding).flatten_stream().boxed()
     }
 
-    fn capabilities(&self) -> Capabilities {
-        self.model.capabilities()
-    }
-
-    fn vendor(&self) -> &str {
-        self.model.vendor()
-    }
-
-    fn name(&self) -> &str {
-        self.model.name()
+    fn inner(&self) -> Option<&dyn ChatModel> {
+        Some(&self.model)
     }
 }

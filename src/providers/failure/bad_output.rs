@@ -5,7 +5,7 @@ use serde::Deserialize;
 use super::Report;
 use crate::model::Finish;
 use crate::providers::http::Secrets;
-use crate::providers::wire::{Draft, RawArguments};
+use crate::providers::wire::{Draft, Verbatim};
 
 pub struct BadOutput<'a> {
     text: &'a str,
@@ -17,13 +17,14 @@ pub struct BadOutput<'a> {
 struct FailedCall<'a> {
     name: String,
     #[serde(borrow, default, alias = "parameters")]
-    arguments: RawArguments<'a>,
+    arguments: Verbatim<'a>,
 }
 
 impl Report {
     pub fn bad_output(&self, secrets: &Secrets) -> Option<BadOutput<'_>> {
         self.failed_generation(secrets)
             .or_else(|| self.unparsed_output())
+            .or_else(|| self.unparsed_call())
     }
 
     /// Groq checks what the model wrote, and answers 400 if it is wrong.
@@ -50,12 +51,12 @@ impl Report {
     /// llama.cpp answers 500, and quotes the output in its message.
     fn unparsed_output(&self) -> Option<BadOutput<'_>> {
         let rest = self.message.strip_prefix("Failed to parse ")?;
-        let text = match rest.split_once(": ") {
-            _ if rest.starts_with("tool call") => "",
-            place_and_text if rest.starts_with("input") => {
-                place_and_text.map_or("", |(_, text)| text)
-            }
-            _ => return None,
+        let text = if rest.starts_with("input") {
+            rest.split_once(": ").map_or("", |(_place, text)| text)
+        } else if rest.starts_with("tool call") {
+            ""
+        } else {
+            return None;
         };
         let finish = Finish::Malformed("the server could not parse the model's output".into());
         Some(BadOutput {
@@ -64,6 +65,19 @@ impl Report {
             finish,
         })
     }
+
+    /// Ollama answers 500 with `error parsing tool call: raw='..'`, which quotes the output.
+    fn unparsed_call(&self) -> Option<BadOutput<'_>> {
+        self.message
+            .starts_with("error parsing tool call")
+            .then(|| BadOutput {
+                text: "",
+                may_be_call: false,
+                finish: Finish::Malformed(
+                    "the server could not parse the model's tool call".into(),
+                ),
+            })
+    }
 }
 
 impl BadOutput<'_> {
@@ -71,9 +85,9 @@ impl BadOutput<'_> {
     pub fn add_to(self, draft: &mut Draft) {
         match serde_json::from_str::<FailedCall>(self.text) {
             Ok(call) if self.may_be_call && draft.turn().tool_calls.is_empty() => {
-                draft.call("", &call.name, call.arguments.text())
+                draft.call("", &call.name, call.arguments.text().unwrap_or_default())
             }
-            _ if draft.turn().is_empty() => draft.text(self.text.into()),
+            _ if draft.is_empty() => draft.text(self.text.into()),
             _ => {}
         }
         draft.finish(self.finish);

@@ -1,225 +1,150 @@
 //! The kind of a vendor's error. A status is too coarse, so the wording decides first.
-//!
-//! Every phrase here is in lower case, and is looked for in the message, the codes and the details.
+
+use std::time::Duration;
 
 use super::Report;
-use crate::model::ErrorKind;
-use crate::providers::wire::Call;
+use super::wording::*;
+use crate::model::{Effort, ErrorKind};
+use crate::providers::Api;
+use crate::providers::wire::{Adjustment, Call};
 
-const OUT_OF_QUOTA: &[&str] = &[
-    "insufficient_quota",
-    "billing_error",
-    "billing_hard_limit_reached",
-    "credit_balance_exhausted",
-    "credit balance is too low",
-    "reached your specified",
-    "spend_limit_exceeded",
-    "spend_limit_reached",
-    "usage_limit_exceeded",
-    "usage_limit_reached",
-];
-
-/// Under status 429, these mean a limit that no retry will outlast.
-const DAILY: &[&str] = &["perday", "per day"];
-
-const FILTERED: &[&str] = &[
-    "content_filter",
-    "content_policy_violation",
-    "input was flagged",
-];
-
-const TOO_LONG: &[&str] = &[
-    "context_length_exceeded",
-    "exceed_context_size",
-    "context length",
-    "context limit",
-    "context size",
-    "context window",
-    "exceeds the maximum number of tokens",
-    "maximum prompt length",
-    "prompt is too long",
-    "reduce the length of the messages",
-];
-
-/// Google and xAI answer a wrong key with a 400.
-const BAD_KEY: &[&str] = &[
-    "api_key_invalid",
-    "api key not valid",
-    "api key expired",
-    "incorrect api key",
-];
-
-const BAD_SCHEMA: &[&str] = &[
-    "invalid schema",
-    "invalid json schema",
-    "invalid_json_schema",
-    "unsupported json schema",
-    "format.schema",
-    "input_schema",
-    "response_schema",
-    "response_json_schema",
-    "].parameters",
-    "function.parameters",
-    "schema is too complex",
-    "schema conversion failed",
-    "grammar is too large",
-    "failed to parse grammar",
-    "too many optional parameters",
-    "too many parameters with union types",
-    "too many states",
-    "not supported by xgrammar",
-];
-
-const NAMES_OF_FORMAT: &[&str] = &[
-    "response_format",
-    "response format",
-    "response type",
-    "response mime type",
-    "response_mime_type",
-    "responsejsonschema",
-    "json_schema",
-    "json mode",
-    "text.format",
-    "output_config.format",
-    "output format",
-    "structured output",
-];
-
-const NAMES_OF_TOOLS: &[&str] = &[
-    "tools",
-    "tool_choice",
-    "tool choice",
-    "tool use",
-    "tool calling",
-    "function calling",
-];
-
-const REFUSALS: &[&str] = &[
-    "not support",
-    "n't support",
-    "unsupported",
-    "unavailable",
-    "not available",
-    "not enabled",
-    "not allowed",
-    "not permitted",
-    "no endpoints found",
-    "incompatible",
-    "cannot be combined",
-    "cannot use",
-    "unknown",
-    "unrecognized",
-    "invalid",
-    "must be",
-    "requires",
-];
-
-/// These name tools or a format, but the cure is another API, name or history, not another way of asking.
-const OTHER_FAULTS: &[&str] = &[
-    "function tools with reasoning_effort",
-    "function.name",
-    "].name",
-    "different conversation",
-];
-
-/// The statuses that the names of errors stand for. An error within a stream has only its name.
-const STATUSES: &[(u16, &[&str])] = &[
-    (401, &["authentication", "invalid_api_key", "permission"]),
-    (404, &["not_found"]),
-    (408, &["timeout"]),
-    (
-        429,
-        &["rate_limit", "resource_exhausted", "too_many_requests"],
-    ),
-    (
-        400,
-        &[
-            "invalid_",
-            "bad_request",
-            "context_",
-            "content_filter",
-            "policy",
-            "too_large",
-        ],
-    ),
-];
-
-struct Wording(String);
-
-impl Wording {
-    fn of(parts: &[&str]) -> Self {
-        Self(parts.join("\n").to_lowercase())
-    }
-
-    fn has(&self, phrases: &[&str]) -> bool {
-        phrases.iter().any(|phrase| self.0.contains(phrase))
-    }
+pub struct Diagnosis<'a> {
+    call: &'a Call<'a>,
+    status: u16,
+    wait: Option<Duration>,
+    /// The field of the request that the vendor blames.
+    param: &'a str,
+    message: Wording,
+    /// The message, the field, the codes and the details.
+    all: Wording,
 }
 
-pub(super) fn kind(report: &Report, call: &Call, told_to_wait: bool) -> ErrorKind {
-    let names = Wording::of(&["code", "type", "status"].map(|name| report.field(name)));
-    let all = Wording::of(&[
-        &report.message,
-        &names.0,
-        &report.error["details"].to_string(),
-    ]);
-    let by_name = || {
-        STATUSES
-            .iter()
-            .find(|(_, signs)| names.has(signs))
-            .map(|&(status, _)| status)
-    };
-    let status = report.status().or_else(by_name).unwrap_or(500);
-
-    let rejection = rejection(report, call);
-    match status {
-        300..400 => ErrorKind::Config,
-        // Such a message quotes the schema, whose own names could pass for any of the phrases below.
-        400 | 422 if rejection == Some(ErrorKind::SchemaRejected) => ErrorKind::SchemaRejected,
-        _ if all.has(OUT_OF_QUOTA) => ErrorKind::QuotaExceeded,
-        429 if all.has(DAILY) => ErrorKind::QuotaExceeded,
-        400 | 403 if all.has(FILTERED) => ErrorKind::Refused,
-        402 if !told_to_wait => ErrorKind::QuotaExceeded,
-        402 | 429 => ErrorKind::RateLimited,
-        401 | 403 => ErrorKind::Auth,
-        _ if all.has(BAD_KEY) => ErrorKind::Auth,
-        _ if all.has(TOO_LONG) => ErrorKind::ContextOverflow,
-        400 | 404 | 422 => rejection.unwrap_or(ErrorKind::BadRequest),
-        // llama.cpp refuses tools with a 500.
-        500 if all.has(&["unsupported param", "--jinja"]) => {
-            rejection.unwrap_or(ErrorKind::BadRequest)
+impl<'a> Diagnosis<'a> {
+    pub fn new(report: &'a Report, call: &'a Call, wait: Option<Duration>) -> Self {
+        let [code, kind, status, param] =
+            ["code", "type", "status", "param"].map(|name| report.field(name));
+        let names = Wording::of(&[code, kind, status]);
+        let named = STATUSES.iter().find(|(_, signs)| names.has(signs));
+        let details = report.error["details"].to_string();
+        Self {
+            call,
+            status: report
+                .status()
+                .or(named.map(|&(status, _)| status))
+                .unwrap_or(500),
+            wait,
+            param,
+            message: Wording::of(&[&report.message]),
+            all: Wording::of(&[&report.message, param, code, kind, status, &details]),
         }
-        408 | 504 => ErrorKind::Timeout,
-        409 | 500.. => ErrorKind::Unavailable,
-        _ => ErrorKind::BadRequest,
     }
-}
 
-/// Whether it is being made to call a tool that the vendor refuses.
-pub(super) fn is_about_tool_choice(report: &Report) -> bool {
-    Wording::of(&[&report.message, report.field("param")]).has(&[
-        "tool_choice",
-        "tool choice",
-        "mode any",
-        "any mode",
-    ])
-}
+    pub fn kind(&self) -> ErrorKind {
+        let all = &self.all;
+        let rejection = self.rejection();
+        let has_format = self.call.format().is_some();
+        // OpenAI's day is a rolling window, which may have room again in a second.
+        let is_brief = self
+            .wait
+            .is_some_and(|wait| wait <= Duration::from_secs(60));
+        match self.status {
+            300..400 => ErrorKind::Config,
+            // Such a message quotes the schema, whose own names could pass for any of the phrases below.
+            400 | 422 if rejection.is_some() && all.has(BAD_SCHEMA) => ErrorKind::SchemaRejected,
+            _ if all.has(OUT_OF_QUOTA) => ErrorKind::QuotaExceeded,
+            429 if all.has(DAILY) && !is_brief => ErrorKind::QuotaExceeded,
+            400 | 403 | 422 | 451 if all.has(FILTERED) => ErrorKind::Refused,
+            402 if self.wait.is_none() => ErrorKind::QuotaExceeded,
+            // One request that is larger than a whole minute's tokens never passes.
+            429 if all.has(&["request too large for"]) => ErrorKind::ContextOverflow,
+            402 | 429 => ErrorKind::RateLimited,
+            401 | 403 => ErrorKind::Auth,
+            _ if all.has(BAD_KEY) => ErrorKind::Auth,
+            _ if all.has(TOO_LONG) => ErrorKind::ContextOverflow,
+            _ if all.has(NO_VISION) => ErrorKind::Unsupported,
+            400 | 404 | 422 => rejection.unwrap_or(ErrorKind::BadRequest),
+            // llama.cpp refuses tools with a 500, and Ollama a schema.
+            500 if all.has(&["unsupported param", "--jinja"]) => {
+                rejection.unwrap_or(ErrorKind::BadRequest)
+            }
+            500 if has_format && (all.has(BAD_SCHEMA) || all.has(RUNNER_CRASHED)) => {
+                ErrorKind::SchemaRejected
+            }
+            408 | 504 => ErrorKind::Timeout,
+            // Bedrock's 424 is the model's own failure, and Groq's 498 a lack of capacity.
+            409 | 424 | 498 | 500.. => ErrorKind::Unavailable,
+            _ => ErrorKind::BadRequest,
+        }
+    }
 
-/// Whether the vendor refuses a schema, or a way of asking, that this request really used.
-fn rejection(report: &Report, call: &Call) -> Option<ErrorKind> {
-    let message = Wording::of(&[&report.message]);
-    let param = Wording::of(&[report.field("param")]);
-    let all = Wording::of(&[&message.0, &param.0, report.field("code")]);
-    let (has_format, has_tools) = (call.format().is_some(), !call.request.tools.is_empty());
-    let refuses = |feature| param.has(feature) || (message.has(feature) && message.has(REFUSALS));
+    /// Whether the vendor refuses a schema, or a way of asking, that this request really used.
+    fn rejection(&self) -> Option<ErrorKind> {
+        let has_format = self.call.format().is_some();
+        let has_tools = !self.call.request.tools.is_empty();
+        if self.message.has(OTHER_FAULTS) || !(has_format || has_tools) {
+            return None;
+        }
+        if self.all.has(BAD_SCHEMA) {
+            return Some(ErrorKind::SchemaRejected);
+        }
 
-    if message.has(OTHER_FAULTS) {
-        None
-    } else if (has_format || has_tools) && all.has(BAD_SCHEMA) {
-        Some(ErrorKind::SchemaRejected)
-    } else if (has_format && refuses(NAMES_OF_FORMAT)) || (has_tools && refuses(NAMES_OF_TOOLS)) {
-        Some(ErrorKind::FormatRejected)
-    } else {
-        None
+        let param = Wording::of(&[self.param]);
+        let is_refusal = self.message.has(REFUSALS);
+        let refuses_format = has_format && is_refusal && self.message.has(NAMES_OF_FORMAT);
+        let refuses_tools = has_tools && is_refusal && self.message.has(NAMES_OF_TOOLS);
+        let blames_format = has_format && param.has(NAMES_OF_FORMAT);
+        let blames_tools = has_tools && param.has(NAMES_OF_TOOLS);
+        if !(refuses_format || refuses_tools || blames_format || blames_tools) {
+            return None;
+        }
+        // A rejected format is remembered for every schema, so it takes a message that plainly says so.
+        let is_about_one_schema = self.message.without(NAMES_OF_FORMAT).has(PARTS_OF_SCHEMA);
+        let is_plain = refuses_format || refuses_tools || param.has(NAMES_OF_TOOL_CHOICE);
+        if is_plain && !is_about_one_schema {
+            Some(ErrorKind::FormatRejected)
+        } else {
+            Some(ErrorKind::SchemaRejected)
+        }
+    }
+
+    /// A change that the error calls for, and which the request does not have yet.
+    pub fn adjustment(&self, kind: ErrorKind) -> Option<Adjustment> {
+        let call = self.call;
+        if kind == ErrorKind::FormatRejected
+            && call.requires_tool()
+            && self.all.has(NAMES_OF_TOOL_CHOICE)
+        {
+            return Some(Adjustment::NeverForceTools);
+        }
+        let effort = call.effort().filter(|effort| *effort != Effort::None)?;
+        if kind != ErrorKind::BadRequest || call.adjustments.thinking_budget {
+            return None;
+        }
+        let api = call.target.preset.api;
+        let has_budgets = matches!(api, Api::Messages | Api::Gemini);
+        let names_minimal =
+            self.all.has(&["minimal"]) || (!has_budgets && self.all.has(&["effort"]));
+        if effort == Effort::Minimal && api != Api::Messages && names_minimal {
+            Some(Adjustment::NoMinimalEffort)
+        } else if has_budgets && self.all.has(NAMES_OF_EFFORT_LEVEL) {
+            Some(Adjustment::ThinkingBudget)
+        } else {
+            None
+        }
+    }
+
+    /// Whether the vendor blames something other than the way that the answer is asked for.
+    pub fn names_other_cause(&self) -> bool {
+        self.param.starts_with("messages")
+            || matches!(self.param, "model" | "input" | "stop")
+            || self.all.has(OTHER_CAUSES)
+            || self.message.has(OTHER_FAULTS)
+    }
+
+    /// What to do about the error, where the vendor's message cannot say it in our terms.
+    pub fn cure(&self) -> Option<&'static str> {
+        self.message.has(EFFORT_BESIDE_TOOLS).then_some(
+            "use a preset of the Responses API, such as `openai` or `azure-responses`, or `Effort::None`",
+        )
     }
 }

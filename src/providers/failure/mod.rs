@@ -3,26 +3,25 @@
 mod bad_output;
 mod diagnosis;
 mod report;
+mod wording;
 
 pub(super) use report::Report;
 
+use super::wire::Adjustment;
 use crate::model::ModelError;
 
-/// One attempt's error.
+/// Why a request failed.
 pub(super) struct Failure {
     pub error: ModelError,
-    /// Whether sending the same request again may help.
-    pub is_passing: bool,
-    /// Whether the vendor would take the request if it did not force a call.
-    pub rejects_forcing: bool,
+    /// A change after which the vendor may take the request.
+    pub adjustment: Option<Adjustment>,
 }
 
 impl From<ModelError> for Failure {
     fn from(error: ModelError) -> Self {
         Self {
-            is_passing: error.kind().is_retryable(),
-            rejects_forcing: false,
             error,
+            adjustment: None,
         }
     }
 }

@@ -5,22 +5,36 @@ use std::time::Duration;
 use reqwest::StatusCode;
 use serde_json::Value;
 
-use super::{Failure, diagnosis};
-use crate::model::{ErrorKind, ModelError};
+use super::Failure;
+use super::diagnosis::Diagnosis;
+use crate::model::ModelError;
 use crate::providers::http::{self, Hints, Secrets};
 use crate::providers::wire::Call;
 
 /// Where in a body an error may be. Failing these, its fields are at the top.
-const PLACES: [&str; 5] = [
+const PLACES: [&str; 10] = [
     "/error",
     "/0/error",
     "/response/error",
     "/choices/0/error",
+    "/choices/0/delta/error",
+    "/choices/0/message/error",
     "/x_groq/error",
+    "/errors",
+    "/message/error",
+    "/base_resp",
 ];
 
-/// The most characters of a vendor's message that an error quotes.
-const LONGEST_MESSAGE: usize = 1000;
+const MESSAGE_FIELDS: [&str; 8] = [
+    "message",
+    "Message",
+    "detail",
+    "msg",
+    "error_message",
+    "errorMessage",
+    "error_msg",
+    "status_msg",
+];
 
 pub struct Report {
     /// The HTTP status, unless it claimed success.
@@ -32,14 +46,7 @@ pub struct Report {
 impl Report {
     /// What came with a status of failure, which may be a proxy's page or nothing.
     pub fn of_status(status: StatusCode, body: &str) -> Self {
-        let mut report = Self::within(body).unwrap_or_else(|| {
-            let is_prose = !body.trim_start().starts_with(['<', '{', '[']);
-            Self {
-                status: None,
-                error: Value::Null,
-                message: if is_prose { body.trim() } else { "" }.into(),
-            }
-        });
+        let mut report = Self::of_error_event(body);
         if status.is_redirection() {
             report.message =
                 "the server redirects, which is not followed: check the base URL".into();
@@ -55,92 +62,123 @@ impl Report {
         }
     }
 
+    /// What is known to be an error, whether it is JSON, prose or a proxy's page.
+    pub fn of_error_event(text: &str) -> Self {
+        if let Some(report) = Self::within(text) {
+            return report;
+        }
+        let is_prose = !text.trim_start().starts_with(['<', '{', '[']);
+        Self::new(Value::Null, if is_prose { text.trim() } else { "" }.into())
+    }
+
     /// The error in a body or an event, if it holds one.
     pub fn within(json: &str) -> Option<Self> {
         let mut body: Value = serde_json::from_str(json).ok()?;
-        let wrapped = PLACES
-            .iter()
-            .find_map(|at| Some(body.pointer_mut(at)?.take()).filter(|e| !e.is_null()));
-        let (error, message) = match wrapped {
+        let wrapped = PLACES.iter().find_map(|place| {
+            let error = body.pointer_mut(place)?.take();
+            // MiniMax sends `base_resp` with every reply.
+            (!error.is_null() && error["status_code"] != 0).then_some(error)
+        });
+        match wrapped {
             // Some gateways put the status text in `error`, and what happened beside it.
-            Some(error @ Value::String(_)) => (Value::Null, joined([words(&error), words(&body)])),
-            Some(mut error) => {
-                // A gateway's upstream error may hold the model's output, which is no part of a message.
-                let raw = &error["metadata"]["raw"];
-                let upstream = raw.as_str().and_then(Self::within);
-                let said = upstream
-                    .as_ref()
-                    .map_or_else(|| words(raw), |upstream| Some(upstream.message.clone()));
-                let message = joined([words(&error), said]);
-                if let Some(upstream) =
-                    upstream.filter(|upstream| upstream.error.get("failed_generation").is_some())
-                {
-                    error = upstream.error;
-                }
-                (error, message.or_else(|| Some(String::new())))
+            Some(error @ Value::String(_)) => {
+                let message = joined([words(&error), words(&body)])?;
+                Some(Self::new(body, message))
             }
-            None => {
-                let message = words(&body).filter(|_| body.is_object());
-                (body, message)
+            Some(error) => Some(Self::of_wrapped(error)),
+            None if body.is_object() => {
+                let is_named_error = body["type"] == "error" || body["object"] == "error";
+                let message = words(&body).or(is_named_error.then(String::new))?;
+                Some(Self::new(body, message))
             }
+            None => None,
+        }
+    }
+
+    /// OpenRouter passes on the upstream vendor's own error, as text in `metadata.raw`.
+    fn of_wrapped(mut error: Value) -> Self {
+        let raw = &error["metadata"]["raw"];
+        let Some(upstream) = raw.as_str().and_then(Self::within) else {
+            let message = joined([words(&error), words(raw)]);
+            return Self::new(error, message.unwrap_or_default());
         };
-        Some(Self {
+        let message = joined([words(&error), Some(upstream.message)]);
+        if upstream.error.get("failed_generation").is_some() {
+            error = upstream.error;
+        } else if let (Some(fields), Some(param)) =
+            (error.as_object_mut(), upstream.error.get("param"))
+        {
+            fields.insert("param".into(), param.clone());
+        }
+        Self::new(error, message.unwrap_or_default())
+    }
+
+    fn new(error: Value, message: String) -> Self {
+        Self {
             status: None,
             error,
-            message: message?,
-        })
+            message,
+        }
     }
 
     pub fn failure(&self, call: &Call, hints: Hints, secrets: &Secrets) -> Failure {
-        let wait = hints.wait.or_else(|| self.retry_delay());
-        let kind = diagnosis::kind(self, call, wait.is_some());
-        let is_passing = match hints.should_retry {
-            Some(true) => kind.is_retryable() || kind == ErrorKind::BadRequest,
-            Some(false) => false,
-            None => kind.is_retryable(),
-        };
-        let mut error = ModelError::new(kind, self.quote(secrets));
+        let wait = hints.wait.or_else(|| self.wait_in_message());
+        let diagnosis = Diagnosis::new(self, call, wait);
+        let kind = diagnosis.kind();
+
+        let mut message = self.quote(secrets);
+        if let Some(cure) = diagnosis.cure() {
+            message = format!("{message} ({cure})");
+        }
+        let mut error = ModelError::new(kind, message).with_should_retry(hints.should_retry);
         if let Some(status) = self.status() {
             error = error.with_status(status);
         }
-        if let Some(wait) = wait {
+        if let Some(wait) = wait.or_else(|| self.retry_delay()) {
             error = error.with_retry_after(wait);
         }
-        let rejects_forcing = kind == ErrorKind::FormatRejected
-            && call.requires_tool()
-            && diagnosis::is_about_tool_choice(self);
+        if diagnosis.names_other_cause() {
+            error = error.with_other_cause();
+        }
         Failure {
             error,
-            is_passing,
-            rejects_forcing,
+            adjustment: diagnosis.adjustment(kind),
         }
     }
 
     /// The message, fit for a log.
     pub(super) fn quote(&self, secrets: &Secrets) -> String {
-        let said = [&self.message, self.field("code"), self.field("type")]
-            .into_iter()
-            .find(|s| !s.is_empty());
-        let said = secrets.scrub(said.unwrap_or("the vendor reported an error without a message"));
-        said.chars().take(LONGEST_MESSAGE).collect()
+        let candidates = [&self.message, self.field("code"), self.field("type")];
+        let said = candidates.into_iter().find(|text| !text.is_empty());
+        secrets.scrub(said.unwrap_or("the vendor reported an error without a message"))
     }
 
     /// The HTTP status or, where that claimed success, the one that the error names.
     pub(super) fn status(&self) -> Option<u16> {
-        let named = |field| match &self.error[field] {
-            Value::String(text) => text.parse().ok(),
-            number => u16::try_from(number.as_u64()?).ok(),
-        };
-        let mut named = ["code", "status", "status_code"]
+        if let Some(status) = self.status {
+            return Some(status.as_u16());
+        }
+        ["code", "status", "status_code"]
             .into_iter()
-            .filter_map(named);
-        self.status
-            .map(u16::from)
-            .or_else(|| named.find(|status| (400..600).contains(status)))
+            .filter_map(|field| match &self.error[field] {
+                Value::String(text) => text.parse().ok(),
+                number => u16::try_from(number.as_u64()?).ok(),
+            })
+            .find(|status| (400..600).contains(status))
     }
 
     pub(super) fn field(&self, name: &str) -> &str {
         self.error[name].as_str().unwrap_or_default()
+    }
+
+    /// OpenAI's and Groq's `Please try again in 864ms`, which is all that an error in a stream has.
+    fn wait_in_message(&self) -> Option<Duration> {
+        let (_, rest) = self.message.split_once("try again in ")?;
+        let time = rest.split_whitespace().next()?.trim_end_matches('.');
+        match time.strip_suffix("ms") {
+            Some(milliseconds) => Some(http::seconds(milliseconds)? / 1000),
+            None => http::seconds(time.strip_suffix('s')?),
+        }
     }
 
     /// Google's hint, such as `"34s"`.
@@ -159,15 +197,13 @@ fn words(error: &Value) -> Option<String> {
         Value::String(text) => Some(text.trim().to_owned()).filter(|text| !text.is_empty()),
         Value::Array(errors) => joined(errors.iter().map(words)),
         Value::Object(fields) => {
-            let said = ["message", "detail", "msg"]
+            let said = MESSAGE_FIELDS
                 .iter()
                 .find_map(|name| words(fields.get(*name)?))?;
-            Some(
-                fields
-                    .get("loc")
-                    .map(|place| format!("{said} at {place}"))
-                    .unwrap_or(said),
-            )
+            match fields.get("loc") {
+                Some(place) => Some(format!("{said} at {place}")),
+                None => Some(said),
+            }
         }
         _ => None,
     }

@@ -1,17 +1,18 @@
 //! Where requests go and what they carry, worked out once.
 
-use std::net::IpAddr;
 use std::time::Duration;
 
 use bytes::Bytes;
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, USER_AGENT};
-use reqwest::{Client, Method, Request, Url, redirect};
+use reqwest::{Client, Method, Request, StatusCode, Url};
 
+use super::clients::Clients;
 use super::incoming::{Incoming, Limits, transport_error};
 use super::secrets::Secrets;
 use crate::model::ModelError;
+use crate::providers::credentials::{Credential, Credentials, Source};
 use crate::providers::wire::Target;
-use crate::providers::{Auth, misconfigured};
+use crate::providers::{Auth, misconfigured, routes};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -36,69 +37,80 @@ impl Default for Options {
     }
 }
 
+impl Options {
+    fn check(&self) -> Result<(), ModelError> {
+        let is_any_zero = self.idle_timeout.is_zero()
+            || self.connect_timeout == Some(Duration::ZERO)
+            || self.max_response_bytes == 0;
+        if is_any_zero {
+            return Err(misconfigured(
+                "timeouts and the response size limit must be more than zero",
+            ));
+        }
+        if self.client.is_some() && self.connect_timeout.is_some() {
+            return Err(misconfigured("set the connect timeout on your own client"));
+        }
+        Ok(())
+    }
+}
+
 pub struct Endpoint {
+    /// The base URL, without a user name or password. Its path and query may still hold secrets.
+    pub base: Url,
     /// The scheme, host and port: the part of the URL that is safe to show.
     pub server: String,
-    pub secrets: Secrets,
-    client: Client,
-    whole_url: Url,
-    stream_url: Url,
+    secrets: Secrets,
+    clients: Clients,
     headers: HeaderMap,
+    auth: Auth,
+    source: Option<Source>,
     limits: Limits,
+}
+
+/// What came back, and the rotating credential that it may quote.
+pub struct Received {
+    pub incoming: Incoming,
+    pub credential: Option<Credential>,
 }
 
 impl Endpoint {
     pub fn new(
         target: &Target,
         base: Url,
-        key: Option<String>,
+        credentials: Credentials,
         options: Options,
     ) -> Result<Self, ModelError> {
-        let Options {
-            client,
-            headers: extra,
-            connect_timeout,
-            idle_timeout,
-            max_response_bytes,
-        } = options;
-        if idle_timeout.is_zero()
-            || connect_timeout.is_some_and(|t| t.is_zero())
-            || max_response_bytes == 0
-        {
-            return Err(misconfigured(
-                "timeouts and the response size limit must be more than zero",
-            ));
-        }
-        let client = match (client, connect_timeout) {
-            (Some(_), Some(_)) => {
-                return Err(misconfigured("set the connect timeout on your own client"));
-            }
-            (Some(client), None) => client,
-            (None, timeout) => default_client(&base, timeout.unwrap_or(CONNECT_TIMEOUT))?,
+        options.check()?;
+        let connect_timeout = options.connect_timeout.unwrap_or(CONNECT_TIMEOUT);
+        let clients = match options.client {
+            Some(client) => Clients::Own(client),
+            None => Clients::per_runtime(&base, connect_timeout)?,
         };
 
         // reqwest moves a URL's credentials into a header as it builds a request.
-        let template = client.post(base.clone()).build().map_err(|cause| {
+        let template = clients.any().post(base.clone()).build().map_err(|cause| {
             misconfigured("the base URL cannot be requested").with_source(cause.without_url())
         })?;
-        let api = target.preset.api;
         let mut headers = template.headers().clone();
         headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
         headers.insert(
             USER_AGENT,
             HeaderValue::from_static(concat!("formwork/", env!("CARGO_PKG_VERSION"))),
         );
-        for &(name, value) in api.headers() {
-            headers.insert(name, HeaderValue::from_static(value));
+        if let Some(version) = routes::anthropic_version(&target.preset) {
+            headers.insert("anthropic-version", HeaderValue::from_static(version));
         }
-        let auth = key.map(|key| match &target.preset.auth {
-            Auth::Bearer => ("authorization".to_owned(), format!("Bearer {key}")),
-            Auth::Header(name) => (name.clone(), key),
-        });
-        if let Some((name, value)) = &auth {
-            set_secret(&mut headers, name, value, "the API key")?;
-        }
-        for (name, value) in &extra {
+        let auth = target.preset.auth.clone();
+        let source = match credentials {
+            Credentials::None => None,
+            Credentials::Fixed(credential) if credential.secret().is_empty() => None,
+            Credentials::Fixed(credential) => {
+                authorize(&mut headers, &credential, &auth)?;
+                None
+            }
+            Credentials::Rotating(source) => Some(source),
+        };
+        for (name, value) in &options.headers {
             set_secret(
                 &mut headers,
                 name,
@@ -108,75 +120,110 @@ impl Endpoint {
         }
 
         Ok(Self {
+            base: template.url().clone(),
             server: base.origin().ascii_serialization(),
-            secrets: Secrets::among(&base, &headers),
-            client,
-            whole_url: api.url(template.url(), &target.model, false),
-            stream_url: api.url(template.url(), &target.model, true),
+            secrets: Secrets::of_request(&base, &headers),
+            clients,
             headers,
+            auth,
+            source,
             limits: Limits {
-                idle: idle_timeout,
-                bytes: max_response_bytes,
+                idle: options.idle_timeout,
+                bytes: options.max_response_bytes,
             },
         })
     }
 
-    pub async fn post(&self, body: Bytes, stream: bool) -> Result<Incoming, ModelError> {
-        let url = if stream {
-            &self.stream_url
-        } else {
-            &self.whole_url
-        };
-        let mut request = Request::new(Method::POST, url.clone());
-        *request.headers_mut() = self.headers.clone();
-        *request.body_mut() = Some(body.into());
-
-        let sent = self
-            .limits
-            .unless_idle(self.client.execute(request))
-            .await?;
-        let response = sent.map_err(|cause| {
-            let message = match cause.is_connect() {
-                true => {
-                    format!(
-                        "cannot connect to {}; check that the server is up, and its address",
-                        self.server
-                    )
-                }
-                false => format!("no response from {}", self.server),
-            };
-            transport_error(message, cause)
-        })?;
-        Incoming::read(response, self.limits).await
+    /// All that must not be shown of a request which carried this credential.
+    pub fn secrets(&self, credential: Option<&Credential>) -> Secrets {
+        let mut secrets = self.secrets.clone();
+        if let Some(credential) = credential {
+            secrets.add(credential.secret());
+        }
+        secrets
     }
-}
 
-/// Each provider has a client of its own: pooled connections die with the runtime that opened them, so a
-/// global one would fail in programs that start several runtimes, as tests do.
-fn default_client(base: &Url, connect_timeout: Duration) -> Result<Client, ModelError> {
-    let mut builder = Client::builder()
-        .redirect(redirect::Policy::none())
-        .connect_timeout(connect_timeout);
-    if is_loopback(base) {
-        // To a proxy, `localhost` is the proxy's own machine.
-        builder = builder.no_proxy();
-        #[cfg(feature = "rustls")]
-        if base.scheme() == "http" {
-            // Loading the system's certificates is slow, and fails in a container that has none.
-            builder = builder.tls_certs_only([]);
+    /// Posts the body or, without one, gets the URL. A credential that is refused is renewed once.
+    pub async fn send(&self, url: &Url, body: Option<Bytes>) -> Result<Received, ModelError> {
+        let Some(source) = &self.source else {
+            let incoming = self.send_with(url, body, None).await?;
+            return Ok(Received {
+                incoming,
+                credential: None,
+            });
+        };
+        let mut credential = source.current(self.limits.idle).await?;
+        let mut incoming = self.send_with(url, body.clone(), Some(&credential)).await?;
+        if refuses_credential(&incoming) {
+            credential = source.in_place_of(&credential, self.limits.idle).await?;
+            incoming = self.send_with(url, body, Some(&credential)).await?;
+        }
+        Ok(Received {
+            incoming,
+            credential: Some(credential),
+        })
+    }
+
+    async fn send_with(
+        &self,
+        url: &Url,
+        body: Option<Bytes>,
+        credential: Option<&Credential>,
+    ) -> Result<Incoming, ModelError> {
+        let method = if body.is_some() {
+            Method::POST
+        } else {
+            Method::GET
+        };
+        let mut request = Request::new(method, url.clone());
+        *request.headers_mut() = self.headers.clone();
+        *request.body_mut() = body.map(Into::into);
+        if let Some(credential) = credential {
+            authorize(request.headers_mut(), credential, &self.auth)?;
+        }
+
+        let response = self.clients.for_this_runtime()?.execute(request);
+        match self.limits.unless_idle(response).await? {
+            Ok(response) => Incoming::read(response, self.limits).await,
+            Err(cause) => {
+                let server = &self.server;
+                let message = if cause.is_connect() {
+                    format!(
+                        "cannot connect to {server}; check that the server is up, and its address"
+                    )
+                } else {
+                    format!("no response from {server}")
+                };
+                Err(transport_error(message, cause))
+            }
         }
     }
-    builder
-        .build()
-        .map_err(|cause| misconfigured("the HTTP client cannot be set up").with_source(cause))
 }
 
-fn is_loopback(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    host == "localhost"
-        || host
-            .parse()
-            .is_ok_and(|address: IpAddr| address.is_loopback())
+/// AWS answers an expired token with a 403.
+fn refuses_credential(incoming: &Incoming) -> bool {
+    let Incoming::Refused { status, text, .. } = incoming else {
+        return false;
+    };
+    *status == StatusCode::UNAUTHORIZED
+        || (*status == StatusCode::FORBIDDEN && text.contains("expired"))
+}
+
+fn authorize(
+    headers: &mut HeaderMap,
+    credential: &Credential,
+    auth: &Auth,
+) -> Result<(), ModelError> {
+    let secret = credential.secret();
+    let what = if credential.is_token() {
+        "the token"
+    } else {
+        "the API key"
+    };
+    match auth {
+        Auth::Header(name) if !credential.is_token() => set_secret(headers, name, secret, what),
+        _ => set_secret(headers, "authorization", &format!("Bearer {secret}"), what),
+    }
 }
 
 fn set_secret(

@@ -3,14 +3,12 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use futures_util::stream::{self, BoxStream};
-use futures_util::{StreamExt, future};
 use reqwest::header::CONTENT_TYPE;
 use reqwest::{Response, StatusCode};
-use sse_stream::SseByteStream;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 
 use super::Hints;
+use super::events::{Events, Framing};
 use crate::model::{ErrorKind, ModelError};
 
 pub enum Incoming {
@@ -41,21 +39,28 @@ impl Incoming {
                 text: String::from_utf8_lossy(&bytes).into_owned(),
             });
         }
-        if is_event_stream(&response) {
-            return Ok(Self::Events(Events::new(Body::new(response, limits))));
+        if let Some(framing) = framing(&response) {
+            return Ok(Self::Events(Events::new(
+                Body::new(response, limits),
+                framing,
+            )));
         }
         let text = String::from_utf8(Body::new(response, limits).whole().await?);
         text.map(Self::Whole).map_err(|_| not_text())
     }
 }
 
-fn is_event_stream(response: &Response) -> bool {
-    const EVENTS: &[u8] = b"text/event-stream";
-    let content_type = response
-        .headers()
-        .get(CONTENT_TYPE)
-        .and_then(|v| v.as_bytes().get(..EVENTS.len()));
-    content_type.is_some_and(|start| start.eq_ignore_ascii_case(EVENTS))
+/// How the response is cut into events, if it is a stream.
+fn framing(response: &Response) -> Option<Framing> {
+    let content_type = response.headers().get(CONTENT_TYPE)?.to_str().ok()?;
+    let media_type = content_type.split(';').next()?.trim();
+    if media_type.eq_ignore_ascii_case("text/event-stream") {
+        Some(Framing::ServerSentEvents)
+    } else if media_type.eq_ignore_ascii_case("application/x-ndjson") {
+        Some(Framing::JsonLines)
+    } else {
+        None
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -66,18 +71,18 @@ pub(super) struct Limits {
 
 impl Limits {
     pub async fn unless_idle<T>(&self, read: impl Future<Output = T>) -> Result<T, ModelError> {
-        timeout(self.idle, read).await.map_err(|_| {
-            ModelError::new(
-                ErrorKind::Timeout,
-                format!("the server was silent for {:?}", self.idle),
-            )
-        })
+        timeout(self.idle, read).await.map_err(|_| self.silence())
+    }
+
+    fn silence(&self) -> ModelError {
+        let message = format!("the server was silent for {:?}", self.idle);
+        ModelError::new(ErrorKind::Timeout, message)
     }
 }
 
-struct Body {
+pub(super) struct Body {
     response: Response,
-    limits: Limits,
+    pub limits: Limits,
     received: usize,
 }
 
@@ -93,8 +98,9 @@ impl Body {
         }
     }
 
-    async fn next(&mut self) -> Result<Option<Bytes>, ModelError> {
-        let read = self.limits.unless_idle(self.response.chunk()).await?;
+    /// The next bytes, however long they take.
+    pub async fn next(&mut self) -> Result<Option<Bytes>, ModelError> {
+        let read = self.response.chunk().await;
         let bytes = read.map_err(|cause| transport_error(BROKEN_OFF.to_owned(), cause))?;
         self.received = self
             .received
@@ -112,57 +118,20 @@ impl Body {
     async fn whole(mut self) -> Result<Vec<u8>, ModelError> {
         let announced = self.response.content_length().unwrap_or(0);
         let mut whole = Vec::with_capacity(announced.min(Self::MOST_RESERVED) as usize);
-        while let Some(bytes) = self.next().await? {
+        let limits = self.limits;
+        let mut last_heard = Instant::now();
+        loop {
+            let patience = limits.idle.saturating_sub(last_heard.elapsed());
+            let read = timeout(patience, self.next()).await;
+            let Some(bytes) = read.map_err(|_| limits.silence())?? else {
+                return Ok(whole);
+            };
+            // Gateways keep a connection open with blank lines, which are no sign of a reply.
+            if !bytes.trim_ascii().is_empty() {
+                last_heard = Instant::now();
+            }
             whole.extend_from_slice(&bytes);
         }
-        Ok(whole)
-    }
-}
-
-/// Server-sent events. Dropping them closes the connection.
-pub struct Events(BoxStream<'static, Result<sse_stream::Sse, sse_stream::Error>>);
-
-pub struct Event {
-    /// Whether the event's name is `error`, whatever its data says.
-    pub is_error: bool,
-    pub data: String,
-}
-
-impl Events {
-    /// How long the end of the body may lag behind the last event.
-    const LINGER: Duration = Duration::from_millis(20);
-
-    fn new(body: Body) -> Self {
-        let bytes = stream::try_unfold(body, |mut body| async {
-            Ok::<_, ModelError>(body.next().await?.map(|bytes| (bytes, body)))
-        });
-        // Some servers leave out the blank line that ends their last event.
-        let blank_line = stream::once(future::ok(Bytes::from_static(b"\n\n")));
-        Self(SseByteStream::new(bytes.chain(blank_line)).boxed())
-    }
-
-    /// The next event that has any data.
-    pub async fn next(&mut self) -> Result<Option<Event>, ModelError> {
-        while let Some(event) = self.0.next().await {
-            let event = event.map_err(|error| match error {
-                sse_stream::Error::Body(cause) => {
-                    cause.downcast().map_or_else(|_| broken_off(), |ours| *ours)
-                }
-                _ => not_text(),
-            })?;
-            if let Some(data) = event.data.filter(|data| !data.trim_start().is_empty()) {
-                return Ok(Some(Event {
-                    is_error: event.event.as_deref() == Some("error"),
-                    data,
-                }));
-            }
-        }
-        Ok(None)
-    }
-
-    /// Waits briefly for the end of the body, without which the connection cannot be used again.
-    pub async fn release(&mut self) {
-        let _ = timeout(Self::LINGER, self.0.by_ref().count()).await;
     }
 }
 
@@ -172,7 +141,7 @@ pub fn broken_off() -> ModelError {
     ModelError::new(ErrorKind::Connection, BROKEN_OFF)
 }
 
-fn not_text() -> ModelError {
+pub(super) fn not_text() -> ModelError {
     ModelError::new(ErrorKind::BadResponse, "the response is not UTF-8")
 }
 

@@ -1,11 +1,14 @@
-//! The HTTP layer that every adapter shares: sending, limits, retries and secrets.
+//! The HTTP layer that every adapter shares: connections, credentials, limits and secrets.
 
+mod clients;
 mod endpoint;
+mod events;
+mod hints;
 mod incoming;
-mod retry;
 mod secrets;
 
-pub(super) use endpoint::{Endpoint, Options};
-pub(super) use incoming::{Event, Events, Incoming, broken_off};
-pub(super) use retry::{Hints, Retries, seconds};
+pub(super) use endpoint::{Endpoint, Options, Received};
+pub(super) use events::{Event, Events};
+pub(super) use hints::{Hints, seconds};
+pub(super) use incoming::{Incoming, broken_off};
 pub(super) use secrets::Secrets;

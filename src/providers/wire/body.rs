@@ -47,7 +47,10 @@ impl Body<'_> {
     }
 
     pub fn optional(&mut self, name: &str, ours: Option<impl Serialize>) -> Result<()> {
-        ours.map_or(Ok(()), |ours| self.field(name, ours))
+        match ours {
+            Some(ours) => self.field(name, ours),
+            None => Ok(()),
+        }
     }
 }
 
@@ -71,6 +74,7 @@ fn merge(ours: &mut Value, theirs: &Value) {
 }
 
 /// An object of one field, for the many wrappers that hold nothing else.
+#[derive(Clone, Copy)]
 pub struct Under<T>(pub &'static str, pub T);
 
 impl<T: Serialize> Serialize for Under<T> {

@@ -2,9 +2,11 @@
 
 use serde_json::{Map, Value};
 
+use super::Adjustments;
 use super::body::Body;
 use crate::model::{
-    Attachment, ErrorKind, Format, Message, ModelError, Request, Source, ToolChoice, ToolSpec,
+    Attachment, Effort, ErrorKind, Format, Message, ModelError, Request, Source, ToolChoice,
+    ToolSpec,
 };
 use crate::providers::{Api, Preset, Quirks, StrictTools, misconfigured};
 
@@ -14,7 +16,7 @@ pub struct Target {
     pub model: String,
     /// What marks the native data that this vendor wrote, and may be sent back.
     pub(super) origin: String,
-    body_fields: Map<String, Value>,
+    pub body_fields: Map<String, Value>,
 }
 
 impl Target {
@@ -33,6 +35,13 @@ impl Target {
             body_fields,
         }
     }
+
+    /// The error for an input or a setting that this model cannot take.
+    pub fn unsupported(&self, what: &str, why: &str) -> ModelError {
+        let (vendor, model) = (&self.preset.vendor, &self.model);
+        let message = format!("{vendor}:{model} cannot take {what}: {why}");
+        ModelError::new(ErrorKind::Unsupported, message)
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -40,22 +49,30 @@ pub struct Call<'a> {
     pub target: &'a Target,
     pub request: &'a Request,
     pub stream: bool,
-    /// False once the vendor has rejected being made to call a tool.
-    pub may_force: bool,
+    pub adjustments: Adjustments,
+    /// The size of the context window to ask for, which only Ollama takes.
+    pub context_size: Option<u64>,
 }
 
 impl<'a> Call<'a> {
-    /// The request's JSON, unless it asks for what the model cannot take.
-    pub fn body(&self) -> Result<Vec<u8>, ModelError> {
-        if self
-            .request
-            .temperature
-            .is_some_and(|temperature| !temperature.is_finite())
-        {
-            return Err(misconfigured("the temperature must be a finite number"));
+    /// The call of a request that the model can take, as far as its preset tells.
+    pub fn new(target: &'a Target, request: &'a Request, stream: bool) -> Result<Self, ModelError> {
+        let call = Self {
+            target,
+            request,
+            stream,
+            adjustments: Adjustments::default(),
+            context_size: None,
+        };
+        call.check_sampling()?;
+        for attachment in call.attachments() {
+            call.check_attachment(attachment)?;
         }
-        self.attachments()
-            .try_for_each(|attachment| self.check(attachment))?;
+        Ok(call)
+    }
+
+    /// The request's JSON.
+    pub fn body(&self) -> Result<Vec<u8>, ModelError> {
         Body::write(self.size(), &self.target.body_fields, |body| {
             self.target.preset.api.write(self, body)
         })
@@ -64,15 +81,12 @@ impl<'a> Call<'a> {
 
     /// The format that is sent. Messages cannot take a schema without enforcing it.
     pub fn format(&self) -> Option<&'a Format> {
-        self.request
-            .response_format
-            .as_ref()
-            .filter(|format| match format {
-                Format::Schema { schema, .. } => {
-                    schema.is_strict() || self.target.preset.api != Api::Messages
-                }
-                Format::Raw(_) => true,
-            })
+        let format = self.request.response_format.as_ref()?;
+        let is_lax = matches!(format, Format::Schema { schema, .. } if !schema.is_strict());
+        if is_lax && self.target.preset.api == Api::Messages {
+            return None;
+        }
+        Some(format)
     }
 
     pub(super) fn quirks(&self) -> &'a Quirks {
@@ -91,8 +105,44 @@ impl<'a> Call<'a> {
         (!self.request.tools.is_empty()).then(|| self.request.tools.iter().map(spell).collect())
     }
 
+    /// The stop sequences, if there are any.
+    pub(super) fn stop(&self) -> Option<&'a [String]> {
+        Some(&self.request.stop[..]).filter(|stop| !stop.is_empty())
+    }
+
+    /// The effort that is sent. `Minimal` is the least that a model can do, which for some is `Low`.
+    pub fn effort(&self) -> Option<Effort> {
+        let lacks_minimal = self.quirks().no_minimal_effort || self.adjustments.no_minimal_effort;
+        match self.request.reasoning_effort {
+            Some(Effort::Minimal) if lacks_minimal => Some(Effort::Low),
+            effort => effort,
+        }
+    }
+
+    /// The effort as a number of tokens, for a model that takes no levels.
+    pub(super) fn thinking_budget(&self) -> Option<u32> {
+        /// Anthropic takes no less.
+        const LEAST: u32 = 1024;
+
+        if !self.adjustments.thinking_budget {
+            return None;
+        }
+        let budget = match self.request.reasoning_effort? {
+            Effort::None => return None,
+            Effort::Minimal => LEAST,
+            Effort::Low => 2048,
+            Effort::Medium => 6144,
+            Effort::High => 12_288,
+        };
+        // Thinking counts against the cap, and must leave room for the answer.
+        match self.request.max_tokens {
+            Some(cap) => Some(budget.min(cap / 4 * 3).max(LEAST)),
+            None => Some(budget),
+        }
+    }
+
     pub fn requires_tool(&self) -> bool {
-        self.may_force
+        !self.adjustments.never_force_tools
             && self.request.tool_choice == ToolChoice::Required
             && !self.request.tools.is_empty()
     }
@@ -106,60 +156,76 @@ impl<'a> Call<'a> {
         }
     }
 
-    fn attachments(&self) -> impl Iterator<Item = &'a Attachment> {
-        self.request
-            .messages
-            .iter()
-            .flat_map(|message| match message {
-                Message::User { attachments, .. } => attachments.as_slice(),
-                Message::Assistant(_) | Message::Tool(_) => &[],
-            })
+    pub fn attachments(&self) -> impl Iterator<Item = &'a Attachment> + use<'a> {
+        self.request.messages.iter().flat_map(Message::attachments)
     }
 
-    fn check(&self, attachment: &Attachment) -> Result<(), ModelError> {
-        let Preset {
-            vendor,
-            api,
-            capabilities,
-            quirks,
-            ..
-        } = &self.target.preset;
-        let (is_image, is_pdf) = (attachment.is_image(), attachment.is_pdf());
-        let fetches = !(quirks.inline_attachments_only || (is_pdf && *api == Api::Chat));
-        let trouble = match attachment.source {
-            _ if !is_image && !is_pdf => "only images and PDFs can be attached",
-            _ if is_image && !capabilities.images => "it reads no images",
-            _ if is_pdf && !capabilities.pdfs => {
-                "it reads no PDFs; send the text, or the pages as images"
+    fn check_sampling(&self) -> Result<(), ModelError> {
+        let request = self.request;
+        for (name, number) in [
+            ("the temperature", request.temperature),
+            ("`top_p`", request.top_p),
+        ] {
+            if number.is_some_and(|number| !number.is_finite()) {
+                return Err(misconfigured(format!("{name} must be a finite number")));
             }
-            Source::Url(_) if !fetches => "it cannot fetch this from a URL; attach the bytes",
+        }
+        let api = self.target.preset.api;
+        let setting = match api {
+            Api::Responses | Api::Messages if request.seed.is_some() => "`seed`",
+            Api::Responses if !request.stop.is_empty() => "`stop`",
             _ => return Ok(()),
         };
-        let (model, media_type) = (&self.target.model, &attachment.media_type);
-        let message =
-            format!("{vendor}:{model} cannot take an attachment of type `{media_type}`: {trouble}");
-        Err(ModelError::new(ErrorKind::Unsupported, message))
+        let why = format!("the {api:?} API has no such setting");
+        Err(self.target.unsupported(setting, &why))
+    }
+
+    fn check_attachment(&self, attachment: &Attachment) -> Result<(), ModelError> {
+        let preset = &self.target.preset;
+        let (is_image, is_pdf) = (attachment.is_image(), attachment.is_pdf());
+        let is_url = matches!(attachment.source, Source::Url(_));
+        let must_be_inline = preset.quirks.inline_attachments_only
+            || preset.api == Api::Ollama
+            || (is_pdf && preset.api == Api::Chat);
+
+        let why = if !is_image && !is_pdf {
+            "only images and PDFs can be attached"
+        } else if is_image && !preset.capabilities.images {
+            "it reads no images"
+        } else if is_pdf && (!preset.capabilities.pdfs || preset.api == Api::Ollama) {
+            "it reads no PDFs; send the text, or the pages as images"
+        } else if is_url && must_be_inline {
+            "it cannot fetch this from a URL; attach the bytes"
+        } else {
+            return Ok(());
+        };
+        let what = format!("an attachment of type `{}`", attachment.media_type);
+        Err(self.target.unsupported(&what, why))
     }
 
     /// Roughly how long the body will be, so that a large one is not moved as it grows.
     fn size(&self) -> usize {
-        let texts = self
+        const FIXED_FIELDS: usize = 2048;
+        const WRAPPING: usize = 128;
+
+        let mut size = FIXED_FIELDS;
+        for text in self
             .request
             .messages
             .iter()
             .map(Message::text)
-            .chain(self.system());
-        let inline = self
-            .attachments()
-            .map(|attachment| match &attachment.source {
+            .chain(self.system())
+        {
+            // Escapes make a text somewhat longer.
+            size += WRAPPING + text.len() + text.len() / 8;
+        }
+        for attachment in self.attachments() {
+            size += WRAPPING;
+            size += match &attachment.source {
                 Source::Base64(data) => data.len(),
                 Source::Url(url) => url.len(),
-            });
-        texts
-            .map(|text| text.len() + text.len() / 8)
-            .chain(inline)
-            .map(|size| size + 128)
-            .sum::<usize>()
-            + 2048
+            };
+        }
+        size
     }
 }

@@ -1,18 +1,25 @@
 //! A reply as it is put together. Readers add to it in the same way, whether it came whole or streamed.
 
 use std::borrow::Cow;
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 use std::mem;
 
+use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use super::Call;
 use super::echo::Layout;
-use crate::model::{Chunk, Finish, Reply, ToolCall, Turn, Usage};
+use super::{Call, NotAReply, finish};
+use crate::model::{Chunk, Finish, Reply, ToolCall, ToolSpec, Turn, Usage};
+use crate::providers::Api;
 
 pub struct Draft {
     reply: Reply,
     finish: Option<Finish>,
+    /// Whether any of the text is not white space.
+    has_text: bool,
+    /// Whether the reasoning holds a preamble to the user, which is never the answer.
+    has_commentary: bool,
+    has_skipped_event: bool,
     pub(super) layout: Layout,
     /// Whether what is added is also handed out as chunks.
     is_live: bool,
@@ -24,6 +31,9 @@ impl Draft {
         Self {
             reply: Reply::default(),
             finish: None,
+            has_text: false,
+            has_commentary: false,
+            has_skipped_event: false,
             layout: Layout::default(),
             is_live,
             chunks: VecDeque::new(),
@@ -34,8 +44,23 @@ impl Draft {
         &self.reply.turn
     }
 
+    pub fn has_text(&self) -> bool {
+        self.has_text
+    }
+
+    /// Whether there is neither text nor a call so far.
+    pub fn is_empty(&self) -> bool {
+        !self.has_text && self.reply.turn.tool_calls.is_empty()
+    }
+
+    /// What the vendor has reported so far, which it bills even if the reply breaks off.
+    pub fn billed(&self) -> Usage {
+        self.reply.usage
+    }
+
     pub fn text(&mut self, text: Cow<str>) {
         if !text.is_empty() {
+            self.has_text = self.has_text || !text.trim_start().is_empty();
             self.emit(|| Chunk::Text(text.to_string()));
             self.layout.extend_text(text.len());
             append(&mut self.reply.turn.text, text);
@@ -56,6 +81,11 @@ impl Draft {
         }
     }
 
+    pub(super) fn commentary(&mut self, text: Cow<str>) {
+        self.has_commentary = true;
+        self.reasoning(text);
+    }
+
     /// Begins a call, whose position is the number of calls before it.
     pub fn call(&mut self, id: &str, name: &str, arguments: Cow<str>) {
         let index = self.reply.turn.tool_calls.len();
@@ -64,11 +94,7 @@ impl Draft {
             name: name.to_owned(),
         });
         self.layout.push_call(index);
-        self.reply.turn.tool_calls.push(ToolCall {
-            id: id.into(),
-            name: name.into(),
-            arguments: String::new(),
-        });
+        self.reply.turn.tool_calls.push(ToolCall::new(id, name, ""));
         self.arguments(index, arguments);
     }
 
@@ -96,13 +122,15 @@ impl Draft {
 
     /// Takes the text so far out of the turn, leaving it only for the vendor, spelled as `block` says.
     pub(super) fn set_text_aside(&mut self, block: impl Fn(&str) -> Value) {
-        self.layout
-            .make_text_opaque(&mem::take(&mut self.reply.turn.text), block);
+        let text = mem::take(&mut self.reply.turn.text);
+        self.layout.make_text_opaque(&text, block);
+        self.has_text = false;
     }
 
     /// Forgets the turn, for a stream that ends by repeating it whole. What was shown is not shown again.
     pub(super) fn start_over(&mut self) {
-        self.is_live &= self.reply.turn.is_empty();
+        self.is_live &= self.is_empty();
+        self.has_text = false;
         self.reply.turn = Turn::default();
         self.layout = Layout::default();
     }
@@ -117,19 +145,36 @@ impl Draft {
 
     /// Streams repeat running totals, so the last report holds.
     pub(super) fn usage(&mut self, usage: Option<impl Into<Usage>>) {
-        if let Some(usage) = usage
-            .map(Into::into)
-            .filter(|usage| usage.total_tokens() > 0 || usage.cost.is_some())
+        if let Some(usage) = usage.map(Into::into)
+            && (usage.total_tokens() > 0 || usage.cost.is_some())
         {
             self.reply.usage = usage;
         }
     }
 
-    /// A plain stop does not undo a reason that was given before it.
+    /// A later reason does not undo a worse one, as `stop` after `length` would.
     pub fn finish(&mut self, finish: Finish) {
-        if self.finish.is_none() || finish != Finish::Stop {
+        let replaces = match (&self.finish, &finish) {
+            (None | Some(Finish::Stop), _) => true,
+            (Some(_), Finish::Stop | Finish::Other(_)) => false,
+            (Some(_), _) => true,
+        };
+        if replaces {
             self.finish = Some(finish);
         }
+    }
+
+    /// Takes the reason that the server gave, if it gave one.
+    pub(super) fn finish_reason(&mut self, reason: &str) -> Result<(), NotAReply> {
+        if let Some(finish) = finish::parse(reason)? {
+            self.finish(finish);
+        }
+        Ok(())
+    }
+
+    /// Notes an event that could not be understood, and which may have ended the reply.
+    pub fn skip_event(&mut self) {
+        self.has_skipped_event = true;
     }
 
     pub fn has_finish(&self) -> bool {
@@ -137,26 +182,67 @@ impl Draft {
     }
 
     pub fn take_reply(&mut self, call: &Call) -> Reply {
+        let finish = self.take_finish(call);
+        if finish == Finish::Stop && self.is_answer_in_reasoning() {
+            let answer = mem::take(&mut self.reply.turn.reasoning);
+            self.text(answer.into());
+        }
+        self.tidy_calls(&call.request.tools);
+
         let mut reply = mem::take(&mut self.reply);
+        reply.finish = finish;
+        reply.usage.requests = 1;
+        reply.turn.native = mem::take(&mut self.layout).into_native(call, &reply.turn);
+        reply
+    }
+
+    fn take_finish(&mut self, call: &Call) -> Finish {
+        let output_tokens = self.reply.usage.output_tokens;
         let is_at_cap = call
             .request
             .max_tokens
-            .is_some_and(|cap| reply.usage.output_tokens >= cap.into());
-        reply.finish = match self.finish.take().unwrap_or_default() {
-            Finish::Stop if is_at_cap && call.quirks().hides_truncation => Finish::Length,
-            finish => finish,
+            .is_some_and(|cap| output_tokens >= cap.into());
+        let finish = match self.finish.take() {
+            Some(finish) => finish,
+            // Some Chat servers never give a reason. A whole body, or `[DONE]`, is their normal end.
+            None if call.target.preset.api == Api::Chat && !self.has_skipped_event => Finish::Stop,
+            None => Finish::Other(String::new()),
         };
-        reply.usage.requests = 1;
-        reply.turn.native = mem::take(&mut self.layout).into_native(call);
-        for call in reply
-            .turn
-            .tool_calls
-            .iter_mut()
-            .filter(|call| call.arguments.trim().is_empty())
-        {
-            call.arguments = "{}".into();
+        if finish == Finish::Stop && is_at_cap && call.quirks().hides_truncation {
+            return Finish::Length;
         }
-        reply
+        finish
+    }
+
+    /// Under a grammar a model cannot write `</think>`, so the server files its JSON as reasoning.
+    fn is_answer_in_reasoning(&self) -> bool {
+        self.is_empty()
+            && !self.has_commentary
+            && serde_json::from_str::<IgnoredAny>(&self.reply.turn.reasoning).is_ok()
+    }
+
+    fn tidy_calls(&mut self, tools: &[ToolSpec]) {
+        let calls = &mut self.reply.turn.tool_calls;
+        for call in calls.iter_mut() {
+            if call.arguments.trim().is_empty() {
+                call.arguments = "{}".into();
+            }
+            if let Some(name) = intended_tool(&call.name, tools) {
+                call.name = name.to_owned();
+            }
+        }
+        if calls.len() > 1 {
+            // Some servers send one call twice, id and all. Its tool must run once.
+            let mut seen = HashSet::new();
+            let mut is_kept = Vec::with_capacity(calls.len());
+            calls.retain(|call| {
+                let key = (call.id.clone(), call.name.clone(), call.arguments.clone());
+                let is_new = call.id.is_empty() || seen.insert(key);
+                is_kept.push(is_new);
+                is_new
+            });
+            self.layout.retain_calls(&is_kept);
+        }
     }
 
     /// Puts the reply behind the chunks that are still waiting.
@@ -184,8 +270,31 @@ fn append(all: &mut String, more: Cow<str>) {
     }
 }
 
-/// A refusal, with the first of these explanations that says anything.
-pub(super) fn refusal<const N: usize>(explanations: [&str; N]) -> Finish {
-    let explanation = explanations.into_iter().find(|text| !text.is_empty());
-    Finish::Refusal(explanation.unwrap_or("the model gave no reason").to_owned())
+/// The tool that a name stands for, where a server left its model's markup on it, as in
+/// `functions.find`, `functions.find:0` and `find<|channel|>commentary`.
+fn intended_tool<'t>(called: &str, tools: &'t [ToolSpec]) -> Option<&'t str> {
+    const NAMESPACES: [&str; 3] = ["functions.", "default_api.", "default_api:"];
+
+    if tools.iter().any(|tool| &*tool.name == called) {
+        return None;
+    }
+    let mut name = called.trim();
+    for namespace in NAMESPACES {
+        name = name.strip_prefix(namespace).unwrap_or(name);
+    }
+    // What follows must be a bare word. Anything more may be the call's arguments.
+    if let Some((before, word)) = name.split_once("<|channel|>")
+        && word.bytes().all(|byte| byte.is_ascii_alphabetic())
+    {
+        name = before;
+    }
+    if let Some((before, number)) = name.split_once(':')
+        && number.parse::<u32>().is_ok()
+    {
+        name = before;
+    }
+    tools
+        .iter()
+        .map(|tool| &*tool.name)
+        .find(|tool| *tool == name)
 }

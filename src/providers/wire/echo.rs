@@ -8,6 +8,7 @@
 //!
 //! `text` counts bytes of the turn's text, `call` is a position among its calls, and `with` holds fields
 //! that go back on that piece. Claude's reasoning also has `bound_to`, the [`Prefix`] that it followed.
+//! `model` names the model that wrote the turn, since no other can read its signatures.
 
 use std::hash::Hasher;
 
@@ -16,7 +17,8 @@ use serde_json::{Map, Value, json};
 use twox_hash::XxHash64;
 
 use super::Call;
-use crate::model::{Message, Native, Source, Turn};
+use crate::model::{Attachment, Message, Native, Source, Turn};
+use crate::providers::ReasoningEcho;
 
 /// Fields that go back on a text or a call.
 pub type Tags<'a> = Option<&'a Map<String, Value>>;
@@ -104,24 +106,31 @@ impl Layout {
         }
     }
 
-    pub fn into_native(self, call: &Call) -> Option<Native> {
-        if !self
+    /// Drops each call whose position holds `false`.
+    pub fn retain_calls(&mut self, is_kept: &[bool]) {
+        self.pieces.retain(|tagged| match tagged.piece {
+            Piece::Call(index) => is_kept.get(index) != Some(&false),
+            _ => true,
+        });
+    }
+
+    pub fn into_native(self, call: &Call, turn: &Turn) -> Option<Native> {
+        let has_vendor_data = self
             .pieces
             .iter()
-            .any(|tagged| tagged.with.is_some() || matches!(tagged.piece, Piece::Opaque(_)))
-        {
+            .any(|tagged| tagged.with.is_some() || matches!(tagged.piece, Piece::Opaque(_)));
+        let echoes_reasoning =
+            call.quirks().reasoning_echo != ReasoningEcho::Never && !turn.reasoning.is_empty();
+        if !has_vendor_data && !echoes_reasoning {
             return None;
         }
-        let mut data = json!({"pieces": self.pieces});
+        let mut data = json!({"pieces": self.pieces, "model": call.target.model});
         if self.is_bound {
             data["bound_to"] = Prefix::new(call)
                 .digest_before(call.request.messages.len())
                 .into();
         }
-        Some(Native {
-            origin: call.target.origin.clone(),
-            data,
-        })
+        Some(Native::new(&call.target.origin, data))
     }
 
     fn push(&mut self, piece: Piece<Value>) {
@@ -154,9 +163,13 @@ pub fn pieces<'a>(
                 .and_then(|_| calls.next())
                 .map(Piece::Call)
         };
-        pieces.extend(piece.map(|piece| (piece, entry["with"].as_object())));
+        if let Some(piece) = piece {
+            pieces.push((piece, entry["with"].as_object()));
+        }
     }
-    pieces.extend((!text.is_empty()).then_some((Piece::Text(text), None)));
+    if !text.is_empty() {
+        pieces.push((Piece::Text(text), None));
+    }
     pieces.extend(calls.map(|index| (Piece::Call(index), None)));
     pieces
 }
@@ -180,16 +193,27 @@ impl<'a> Prefix<'a> {
         }
     }
 
-    /// The native data of the turn at `index`, if this vendor wrote it and will still take it.
+    /// The native data of the turn at `index`, if this model wrote it and will still take it.
     pub fn echo(&mut self, index: usize, turn: &'a Turn) -> Option<&'a Value> {
-        let data = &turn
-            .native
-            .as_ref()
-            .filter(|native| native.origin == self.call.target.origin)?
-            .data;
-        data.get("bound_to")
-            .is_none_or(|digest| *digest == self.digest_before(index))
-            .then_some(data)
+        let Native { origin, data, .. } = turn.native.as_ref()?;
+        let target = self.call.target;
+        if *origin != target.origin {
+            return None;
+        }
+        // The first release stored no model.
+        if data
+            .get("model")
+            .is_some_and(|model| *model != target.model)
+        {
+            return None;
+        }
+        if data
+            .get("bound_to")
+            .is_some_and(|digest| *digest != self.digest_before(index))
+        {
+            return None;
+        }
+        Some(data)
     }
 
     fn digest_before(&mut self, index: usize) -> String {
@@ -203,9 +227,9 @@ impl<'a> Prefix<'a> {
             );
             hasher
         });
-        request.messages[self.hashed..index]
-            .iter()
-            .for_each(|message| feed_message(hasher, message));
+        for message in &request.messages[self.hashed..index] {
+            feed_message(hasher, message);
+        }
         self.hashed = index;
         format!("{:016x}", hasher.finish())
     }
@@ -215,13 +239,7 @@ fn feed_message(hasher: &mut XxHash64, message: &Message) {
     match message {
         Message::User { text, attachments } => {
             feed(hasher, ["user", text]);
-            for attachment in attachments {
-                let content = match &attachment.source {
-                    Source::Base64(data) => data.as_str(),
-                    Source::Url(url) => url,
-                };
-                feed(hasher, [&attachment.media_type, content]);
-            }
+            feed_attachments(hasher, attachments);
         }
         // It is never sent.
         Message::Assistant(turn) if turn.is_empty() => {}
@@ -234,20 +252,25 @@ fn feed_message(hasher: &mut XxHash64, message: &Message) {
                 hasher,
                 ["assistant", &turn.text, bound_to.unwrap_or_default()],
             );
-            turn.tool_calls
-                .iter()
-                .for_each(|call| feed(hasher, [&call.id, &call.name, &call.arguments]));
+            for call in &turn.tool_calls {
+                feed(hasher, [&call.id, &call.name, &call.arguments]);
+            }
         }
         Message::Tool(result) => {
-            feed(
-                hasher,
-                [
-                    if result.is_error { "error" } else { "result" },
-                    &result.call_id,
-                    &result.content,
-                ],
-            );
+            let outcome = if result.is_error { "error" } else { "result" };
+            feed(hasher, [outcome, &result.call_id, &result.content]);
+            feed_attachments(hasher, &result.attachments);
         }
+    }
+}
+
+fn feed_attachments(hasher: &mut XxHash64, attachments: &[Attachment]) {
+    for attachment in attachments {
+        let content = match &attachment.source {
+            Source::Base64(data) => data.as_str(),
+            Source::Url(url) => url,
+        };
+        feed(hasher, [&attachment.media_type, content]);
     }
 }
 

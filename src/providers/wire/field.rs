@@ -10,8 +10,6 @@ use serde::de::{Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::model::Usage;
-
 /// A field that usually holds a string, and reads as an empty one when it holds anything else.
 ///
 /// Unlike an untagged enum, it neither buffers nor copies the string.
@@ -28,14 +26,6 @@ impl<'a> Field<'a> {
         match self {
             Self::Text(text) => text,
             Self::Null | Self::Other(_) => "".into(),
-        }
-    }
-
-    /// Arguments that belong in a string, but which some servers send as the object itself.
-    pub fn into_arguments(self) -> Cow<'a, str> {
-        match self {
-            Self::Other(value) => value.to_string().into(),
-            text => text.into_text(),
         }
     }
 
@@ -146,17 +136,20 @@ impl<'de, T: Deserialize<'de>> Visitor<'de> for List<T> {
     }
 }
 
-/// Arguments that arrive as an object. Their text is kept, with any big integers and repeated keys.
-#[derive(Default, Deserialize)]
-pub struct RawArguments<'a>(#[serde(borrow)] Option<&'a RawValue>);
+/// What the model wrote: a string's content, or else the very text of the JSON that stands in its place.
+///
+/// Servers send arguments as `{"ok": true}` and tokens as `1.50`. A `Value` would lose the digits of
+/// numbers, and all but the last of a repeated key.
+#[derive(Clone, Copy, Default, Deserialize)]
+pub struct Verbatim<'a>(#[serde(borrow)] Option<&'a RawValue>);
 
-impl<'a> RawArguments<'a> {
-    pub fn text(&self) -> Cow<'a, str> {
-        match self.0.map_or("", RawValue::get) {
-            quoted if quoted.starts_with('"') => {
-                serde_json::from_str(quoted).unwrap_or(quoted.into())
-            }
-            text => text.into(),
+impl<'a> Verbatim<'a> {
+    pub fn text(self) -> serde_json::Result<Cow<'a, str>> {
+        let json = self.0.map_or("", RawValue::get);
+        if json.starts_with('"') {
+            serde_json::from_str(json).map(Field::into_text)
+        } else {
+            Ok(json.into())
         }
     }
 }
@@ -169,72 +162,6 @@ pub struct Count(pub u64);
 impl From<Option<f64>> for Count {
     fn from(number: Option<f64>) -> Self {
         Self(number.map_or(0, |number| number as u64))
-    }
-}
-
-/// Usage as both of OpenAI's APIs report it, under different names.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub(super) struct OpenAiUsage {
-    prompt_tokens: Count,
-    input_tokens: Count,
-    completion_tokens: Count,
-    output_tokens: Count,
-    prompt_tokens_details: Option<Details>,
-    input_tokens_details: Option<Details>,
-    completion_tokens_details: Option<Details>,
-    output_tokens_details: Option<Details>,
-    /// Mistral's name for cached tokens.
-    num_cached_tokens: Count,
-    /// DeepSeek's name for cached tokens.
-    prompt_cache_hit_tokens: Count,
-    cost: Value,
-    cost_details: Value,
-    is_byok: Option<bool>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Details {
-    cached_tokens: Count,
-    cache_write_tokens: Count,
-    reasoning_tokens: Count,
-}
-
-impl From<OpenAiUsage> for Usage {
-    fn from(wire: OpenAiUsage) -> Self {
-        let input = wire
-            .prompt_tokens_details
-            .or(wire.input_tokens_details)
-            .unwrap_or_default();
-        let output = wire
-            .completion_tokens_details
-            .or(wire.output_tokens_details)
-            .unwrap_or_default();
-        // With the user's own upstream key, OpenRouter's `cost` is only its fee.
-        let upstream = match wire.is_byok {
-            Some(true) => wire.cost_details["upstream_inference_cost"].as_f64(),
-            _ => Some(0.0),
-        };
-        Self {
-            cached_tokens: input
-                .cached_tokens
-                .0
-                .max(wire.num_cached_tokens.0)
-                .max(wire.prompt_cache_hit_tokens.0),
-            cache_write_tokens: input.cache_write_tokens.0,
-            reasoning_tokens: output.reasoning_tokens.0,
-            cost: wire
-                .cost
-                .as_f64()
-                .zip(upstream)
-                .map(|(fee, upstream)| fee + upstream)
-                .filter(|c| *c >= 0.0),
-            ..Self::new(
-                wire.prompt_tokens.0.max(wire.input_tokens.0),
-                wire.completion_tokens.0.max(wire.output_tokens.0),
-            )
-        }
     }
 }
 

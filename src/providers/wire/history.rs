@@ -11,18 +11,20 @@ use super::Call;
 use super::body::Under;
 use super::echo::{self, Piece, Prefix, Tags};
 use crate::model::{Attachment, Message, ToolCall, ToolResult, Turn};
-use crate::providers::CallIds;
+use crate::providers::{Api, CallIds};
 use crate::schema::Schema;
 
 pub enum Entry<'a> {
     /// The text is `None` where it is blank and the attachments can stand alone.
     User {
-        text: Option<&'a str>,
+        text: Option<Cow<'a, str>>,
         attachments: &'a [Attachment],
     },
     Assistant {
         turn: &'a Turn,
         parts: Vec<Part<'a>>,
+        /// Whether this very model wrote the turn, and left something that it wants back.
+        is_own: bool,
     },
     Result {
         id: Cow<'a, str>,
@@ -49,26 +51,46 @@ pub fn entries<'a>(call: &Call<'a>) -> serde_json::Result<Vec<Entry<'a>>> {
     let mut prefix = Prefix::new(call);
     let mut ids = Ids::new(call.quirks().call_ids);
     let mut entries = Vec::with_capacity(call.request.messages.len());
+    // Most APIs take only text as a result. Attachments then follow the last result of the turn.
+    let results_hold_attachments = matches!(call.target.preset.api, Api::Messages | Api::Responses);
+    let mut attached = Vec::new();
+
     for (index, message) in call.request.messages.iter().enumerate() {
-        entries.push(match message {
+        if !matches!(message, Message::Tool(_)) {
+            entries.append(&mut attached);
+        }
+        match message {
             Message::User { text, attachments } => {
                 let is_needed = attachments.is_empty() || !text.trim().is_empty();
-                Entry::User {
-                    text: is_needed.then_some(text),
+                entries.push(Entry::User {
+                    text: is_needed.then_some(text.into()),
                     attachments,
-                }
+                });
             }
-            Message::Assistant(turn) if turn.is_empty() => continue,
-            Message::Assistant(turn) => Entry::Assistant {
-                turn,
-                parts: parts(turn, prefix.echo(index, turn), &mut ids)?,
-            },
-            Message::Tool(result) => Entry::Result {
-                id: ids.of_result(result),
-                result,
-            },
-        });
+            Message::Assistant(turn) if turn.is_empty() => {}
+            Message::Assistant(turn) => {
+                let echo = prefix.echo(index, turn);
+                entries.push(Entry::Assistant {
+                    turn,
+                    parts: parts(turn, echo, &mut ids)?,
+                    is_own: echo.is_some(),
+                });
+            }
+            Message::Tool(result) => {
+                let id = ids.of_result(result);
+                if !results_hold_attachments && !result.attachments.is_empty() {
+                    let name = tool_name(&result.name);
+                    let text = format!("This is part of the result of `{name}` (call {id}).");
+                    attached.push(Entry::User {
+                        text: Some(text.into()),
+                        attachments: &result.attachments,
+                    });
+                }
+                entries.push(Entry::Result { id, result });
+            }
+        }
     }
+    entries.append(&mut attached);
     Ok(entries)
 }
 
@@ -78,12 +100,13 @@ fn parts<'a>(
     ids: &mut Ids<'a>,
 ) -> serde_json::Result<Vec<Part<'a>>> {
     ids.unanswered.clear();
-    let part = |(piece, tags)| {
-        Ok(match piece {
+    let mut parts = Vec::new();
+    for (piece, tags) in echo::pieces(turn, echo) {
+        parts.push(match piece {
             Piece::Opaque(block) => Part::Opaque(block),
             Piece::Text(text) => Part::Text { text, tags },
             Piece::Call(index) => {
-                let call: &ToolCall = &turn.tool_calls[index];
+                let call = &turn.tool_calls[index];
                 Part::Call {
                     id: ids.of_call(call),
                     name: tool_name(&call.name),
@@ -91,9 +114,9 @@ fn parts<'a>(
                     tags,
                 }
             }
-        })
-    };
-    echo::pieces(turn, echo).into_iter().map(part).collect()
+        });
+    }
+    Ok(parts)
 }
 
 /// Even servers that take arguments as a string parse it for their templates, and fail on all but an object.
@@ -159,8 +182,10 @@ impl<'a> Ids<'a> {
             .unanswered
             .iter()
             .position(|(stored, _)| *stored == result.call_id);
-        at.and_then(|at| self.unanswered.remove(at))
-            .map_or(Cow::Borrowed(&result.call_id), |(_, sent)| sent)
+        match at.and_then(|at| self.unanswered.remove(at)) {
+            Some((_, sent)) => sent,
+            None => Cow::Borrowed(&result.call_id),
+        }
     }
 
     fn allows(&self, id: &str) -> bool {

@@ -1,5 +1,6 @@
-//! The four wire APIs. Each has a module that writes its requests and one that reads its replies.
+//! The wire APIs. Each has a module that writes its requests and one that reads its replies.
 
+mod adjustments;
 mod api;
 mod body;
 mod call;
@@ -7,14 +8,18 @@ mod chat;
 mod draft;
 mod echo;
 mod field;
+mod finish;
 mod gemini;
 mod history;
 mod messages;
+mod ollama;
 mod responses;
+mod usage;
 
+pub(super) use adjustments::{Adjustment, Adjustments};
 pub(super) use call::{Call, Target};
 pub(super) use draft::Draft;
-pub(super) use field::RawArguments;
+pub(super) use field::Verbatim;
 
 use super::{Api, http};
 use crate::model::{ErrorKind, ModelError};
@@ -35,13 +40,15 @@ pub(super) trait Reader: Send {
 pub(super) enum Flow {
     More,
     End,
+    /// The event is of no shape that the API has. It may be an error, as `{"message": "Died."}` is.
+    Unknown,
 }
 
 /// Why a body or an event is no part of a reply. It may still hold an error that says more.
 pub(super) enum NotAReply {
     /// It says that the call failed.
     Failed,
-    /// It ends before the reply does.
+    /// It ends before the reply does, or a part of it was lost on the way.
     CutShort,
     /// It is of some other shape. serde's own message is not kept, since it quotes the reply.
     Foreign,

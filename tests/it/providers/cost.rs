@@ -70,7 +70,7 @@ async fn the_bundled_list_comes_last() {
 
 #[tokio::test]
 async fn an_unknown_cost_stays_unknown() {
-    assert_eq!(cost("ollama", millions(), None).await, None);
+    assert_eq!(cost("vllm", millions(), None).await, None);
     assert_eq!(
         cost(
             "openai-chat",

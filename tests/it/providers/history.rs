@@ -105,11 +105,6 @@ async fn attachments_that_cannot_be_taken_are_refused_before_sending() {
     let server = Server::script([says("Hello.")]).await;
     for (vendor, attachment, cause) in [
         (
-            "deepseek",
-            Attachment::bytes("image/png", "png"),
-            "reads no images",
-        ),
-        (
             "groq",
             Attachment::bytes("application/pdf", "pdf"),
             "reads no PDFs",

@@ -19,6 +19,11 @@ fn function_call(call_id: &str, arguments: &str) -> Value {
     json!({"type": "function_call", "call_id": call_id, "name": "find", "arguments": arguments})
 }
 
+/// A message of the model's as it goes back without its id.
+fn echoed(text: &str) -> Value {
+    json!({"type": "message", "role": "assistant", "content": text})
+}
+
 fn reasoning() -> Value {
     let summary = json!([{"type": "summary_text", "text": "Hm."}]);
     json!({"type": "reasoning", "id": "rs_1", "summary": summary, "encrypted_content": "secret"})
@@ -52,7 +57,7 @@ async fn everything_set_is_sent() {
                 {"type": "input_file", "filename": "document.pdf", "file_data": "data:application/pdf;base64,cGRm"},
                 {"type": "input_text", "text": "Look."},
             ]},
-            said("assistant", "On it."),
+            echoed("On it."),
             function_call("call_1", r#"{"a":1}"#),
             function_call("call_2", "{}"),
             {"type": "function_call_output", "call_id": "call_1", "output": "Found."},
@@ -115,7 +120,7 @@ async fn reasoning_that_would_be_refused_is_not_sent_back() {
     .await;
     assert_eq!(
         sent_after("openai", reply).await["input"],
-        json!([said("user", "Hi."), said("assistant", "Yes.")])
+        json!([said("user", "Hi."), echoed("Yes.")])
     );
 }
 

@@ -1,21 +1,25 @@
 //! A Chat Completions reply. A whole one is read as a stream of one chunk.
 
-use std::collections::BTreeMap;
+use std::borrow::Cow;
 use std::mem;
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 
-use crate::model::{Finish, ToolCall};
-use crate::providers::wire::draft::refusal;
-use crate::providers::wire::field::{Field, OpenAiUsage};
+use super::calls::{Calls, Fragment, Function};
+use crate::model::Finish;
+use crate::providers::wire::field::{Field, Verbatim};
+use crate::providers::wire::finish::{self, refusal};
+use crate::providers::wire::usage::OpenAiUsage;
 use crate::providers::wire::{Draft, Flow, NotAReply, Reader};
 
 #[derive(Default)]
 pub struct ChatReader {
-    /// The position among our calls that each of the stream's indices stands for.
-    positions: BTreeMap<Option<i64>, usize>,
+    is_stream: bool,
+    calls: Calls,
+    /// The index of the choice that the calls come in.
+    choice_with_calls: Option<i64>,
     refusal: String,
     /// OpenRouter's signed reasoning.
     details: Vec<Value>,
@@ -25,21 +29,26 @@ pub struct ChatReader {
 
 impl Reader for ChatReader {
     fn whole(&mut self, json: &str, draft: &mut Draft) -> Result<(), NotAReply> {
-        let choice = open(json, draft)?.ok_or(NotAReply::Foreign)?;
-        let message = choice.message.ok_or(NotAReply::Foreign)?;
-        self.message(message, false, draft);
-        finish(&choice.finish_reason, draft)
+        let completion = Completion::read(json, draft)?;
+        let choices = completion.choices.unwrap_or_default();
+        if !choices
+            .iter()
+            .any(|choice| choice.is_first() && choice.message.is_some())
+        {
+            return Err(NotAReply::Foreign);
+        }
+        self.choices(choices, json, draft)
     }
 
     fn event(&mut self, data: &str, draft: &mut Draft) -> Result<Flow, NotAReply> {
         if data.trim() == "[DONE]" {
             return Ok(Flow::End);
         }
-        if let Some(choice) = open(data, draft)? {
-            if let Some(delta) = choice.delta.or(choice.message) {
-                self.message(delta, true, draft);
-            }
-            finish(&choice.finish_reason, draft)?;
+        self.is_stream = true;
+        let completion = Completion::read(data, draft)?;
+        match completion.choices {
+            Some(choices) => self.choices(choices, data, draft)?,
+            None => return Ok(Flow::Unknown),
         }
         Ok(Flow::More)
     }
@@ -48,137 +57,162 @@ impl Reader for ChatReader {
         if !self.refusal.is_empty() {
             draft.finish(Finish::Refusal(mem::take(&mut self.refusal)));
         }
-        let is_claude = |detail: &Value| {
-            detail["format"]
-                .as_str()
-                .is_some_and(|f| f.starts_with("anthropic"))
-        };
-        draft.layout.is_bound = self.details.iter().any(is_claude);
-        let details = (!self.details.is_empty())
-            .then(|| ("reasoning_details", mem::take(&mut self.details).into()));
-        if details.is_some() || self.signature.is_some() {
-            draft
-                .layout
-                .push_opaque(details.into_iter().chain(self.signature.take()).collect());
+        draft.layout.is_bound = self.details.iter().any(is_from_claude);
+
+        let mut signed = Map::new();
+        if !self.details.is_empty() {
+            signed.insert(
+                "reasoning_details".into(),
+                mem::take(&mut self.details).into(),
+            );
+        }
+        if let Some((field, signature)) = self.signature.take() {
+            signed.insert(field.into(), signature);
+        }
+        if !signed.is_empty() {
+            draft.layout.push_opaque(signed.into());
         }
     }
-}
-
-/// Reads all that is outside the first choice, and returns that choice.
-fn open<'a>(json: &'a str, draft: &mut Draft) -> Result<Option<Choice<'a>>, NotAReply> {
-    let completion: Completion = serde_json::from_str(json)?;
-    let groq = completion.x_groq.unwrap_or_default();
-    let choice = completion
-        .choices
-        .into_iter()
-        .flatten()
-        .find(|choice| choice.index.unwrap_or(0) == 0);
-    let error = completion
-        .error
-        .or(groq.error)
-        .or(choice.as_ref().and_then(|choice| choice.error));
-    if error.is_some() || &*completion.object == "error" {
-        return Err(NotAReply::Failed);
-    }
-    draft.identify(&completion.id, &completion.model);
-    draft.usage(completion.usage.or(groq.usage).map(|usage| *usage));
-    Ok(choice)
-}
-
-fn finish(reason: &str, draft: &mut Draft) -> Result<(), NotAReply> {
-    draft.finish(match reason {
-        "" => return Ok(()),
-        "error" | "insufficient_system_resource" => return Err(NotAReply::Failed),
-        "stop" | "eos" | "tool_calls" | "function_call" => Finish::Stop,
-        "length" | "model_length" | "max_tokens" => Finish::Length,
-        "content_filter" => refusal(["the vendor's content filter stopped the reply"]),
-        "abort" | "aborted" | "cancelled" | "timeout" => Finish::Interrupted(reason.to_owned()),
-        other => Finish::Other(other.to_owned()),
-    });
-    Ok(())
 }
 
 impl ChatReader {
-    fn message(&mut self, message: Message, is_delta: bool, draft: &mut Draft) {
+    fn choices(
+        &mut self,
+        choices: Vec<Choice>,
+        json: &str,
+        draft: &mut Draft,
+    ) -> Result<(), NotAReply> {
+        for (position, choice) in choices.into_iter().enumerate() {
+            let (index, is_first) = (choice.index.unwrap_or(0), choice.is_first());
+            let mut message = choice.delta.or(choice.message).unwrap_or_default();
+            if choice.error.is_some() || message.error.is_some() {
+                return Err(NotAReply::Failed);
+            }
+
+            // Copilot puts the text in one choice and the calls in another. Other choices are other
+            // replies, so text is read from the first alone, and calls from only one.
+            let fragments = message.take_calls();
+            if !fragments.is_empty() {
+                self.choice_with_calls.get_or_insert(index);
+            }
+            let has_the_calls = self.choice_with_calls == Some(index);
+            if is_first {
+                self.message(message, || verbatim_content(json, position), draft)?;
+            }
+            if has_the_calls {
+                for fragment in fragments {
+                    self.calls.add(fragment, self.is_stream, draft)?;
+                }
+            }
+            if is_first || has_the_calls {
+                draft.finish_reason(&choice.finish_reason)?;
+                upstream_finish_reason(&choice.native_finish_reason, draft)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn message<'a>(
+        &mut self,
+        message: Message,
+        verbatim: impl FnOnce() -> serde_json::Result<Cow<'a, str>>,
+        draft: &mut Draft,
+    ) -> Result<(), NotAReply> {
         draft.reasoning(message.reasoning_content.or(message.reasoning).into_text());
         match message.content {
-            Field::Other(parts) => typed_content(&parts, draft),
-            text => draft.text(text.into_text()),
+            Field::Null => {}
+            Field::Text(text) => draft.text(text),
+            Field::Other(content) => match &*content {
+                Value::Array(parts) if parts.iter().all(is_part) => typed_content(parts, draft),
+                part if part["type"] == "text" && part["text"].is_string() => {
+                    typed_content(std::slice::from_ref(part), draft);
+                }
+                // A proxy that parses each token as JSON sends `125` for the text "125".
+                _ => draft.text(verbatim()?),
+            },
         }
         self.refusal.push_str(&message.refusal);
-
-        let legacy = message.function_call.map(|function| Fragment {
-            function: Some(*function),
-            ..Fragment::default()
-        });
-        let calls = message.tool_calls.filter(|calls| !calls.is_empty());
-        for fragment in calls.unwrap_or_else(|| legacy.into_iter().collect()) {
-            self.fragment(fragment, is_delta, draft);
-        }
 
         for detail in message.reasoning_details.into_iter().flatten() {
             match (self.details.last_mut(), detail) {
                 (Some(Value::Object(last)), Value::Object(more))
-                    if is_delta && continues(last, &more) =>
+                    if self.is_stream && continues(last, &more) =>
                 {
                     extend_detail(last, more);
                 }
                 (_, detail) => self.details.push(detail),
             }
         }
-        let in_extra = message.extra_content.map(|extra| ("extra_content", *extra));
-        let bare = message
-            .thought_signature
-            .map(|signature| ("thought_signature", *signature));
-        self.signature = in_extra.or(bare).or(self.signature.take());
-    }
-
-    fn fragment(&mut self, fragment: Fragment, is_delta: bool, draft: &mut Draft) {
-        let Function { name, arguments } = fragment.function.unwrap_or_default();
-        let (id, arguments) = (&*fragment.id, arguments.into_arguments());
-        let calls = &draft.turn().tool_calls;
-        // Some servers send no index, or the same one for every call.
-        let begins_another = |open: &ToolCall| {
-            let has_new_id = !id.is_empty() && !open.id.is_empty() && open.id != id;
-            let follows_whole =
-                id.is_empty() && open.arguments.ends_with('}') && arguments.starts_with('{');
-            !name.is_empty()
-                && !open.name.is_empty()
-                && (has_new_id || follows_whole || open.name != *name)
-        };
-        match self.positions.get(&fragment.index).copied() {
-            Some(position) if !begins_another(&calls[position]) => {
-                draft.complete_call(position, id, &name);
-                draft.arguments(position, arguments);
-            }
-            _ => {
-                if is_delta {
-                    self.positions.insert(fragment.index, calls.len());
-                }
-                draft.call(id, &name, arguments);
-            }
+        if let Some(extra) = message.extra_content {
+            self.signature = Some(("extra_content", *extra));
+        } else if let Some(signature) = message.thought_signature {
+            self.signature = Some(("thought_signature", *signature));
         }
-        if let Some(extra) = fragment.extra_content {
-            draft.layout.tag("extra_content", extra);
-        }
+        Ok(())
     }
 }
 
+/// OpenRouter says `stop` for a reason that it does not know, and gives that reason beside it.
+fn upstream_finish_reason(reason: &str, draft: &mut Draft) -> Result<(), NotAReply> {
+    match finish::parse(reason)? {
+        None | Some(Finish::Stop | Finish::Other(_)) => {}
+        Some(bad_end) => draft.finish(bad_end),
+    }
+    Ok(())
+}
+
+/// The content of a choice as it was written. It is rarely needed, so it takes a second reading.
+fn verbatim_content(json: &str, position: usize) -> serde_json::Result<Cow<'_, str>> {
+    #[derive(Deserialize)]
+    #[serde(bound(deserialize = "'de: 'a"))]
+    struct Completion<'a> {
+        choices: Vec<Choice<'a>>,
+    }
+    #[derive(Deserialize)]
+    #[serde(bound(deserialize = "'de: 'a"))]
+    struct Choice<'a> {
+        delta: Option<Message<'a>>,
+        message: Option<Message<'a>>,
+    }
+    #[derive(Deserialize)]
+    struct Message<'a> {
+        #[serde(borrow, default)]
+        content: Verbatim<'a>,
+    }
+
+    let completion: Completion = serde_json::from_str(json)?;
+    let choice = completion.choices.into_iter().nth(position);
+    match choice.and_then(|choice| choice.delta.or(choice.message)) {
+        Some(message) => message.content.text(),
+        None => Ok("".into()),
+    }
+}
+
+fn is_from_claude(detail: &Value) -> bool {
+    detail["format"]
+        .as_str()
+        .is_some_and(|format| format.starts_with("anthropic"))
+}
+
+fn is_part(part: &Value) -> bool {
+    part.is_string() || part["type"].is_string() || part["text"].is_string()
+}
+
 /// Mistral's content, which is a list of typed parts.
-fn typed_content(parts: &Value, draft: &mut Draft) {
+fn typed_content(parts: &[Value], draft: &mut Draft) {
     fn text(part: &Value) -> &str {
         part.as_str().or(part["text"].as_str()).unwrap_or_default()
     }
-    for part in parts.as_array().into_iter().flatten() {
+    for part in parts {
         match (part["type"].as_str(), &part["thinking"]) {
             (Some("thinking"), Value::Array(thoughts)) => {
-                thoughts
-                    .iter()
-                    .for_each(|thought| draft.reasoning(text(thought).into()));
+                for thought in thoughts {
+                    draft.reasoning(text(thought).into());
+                }
             }
             (Some("thinking"), thought) => draft.reasoning(text(thought).into()),
-            (Some("text") | None, _) => draft.text(text(part).into()),
-            (Some("refusal"), _) => draft.finish(refusal([text(&part["refusal"])])),
+            (Some("text" | "output_text") | None, _) => draft.text(text(part).into()),
+            (Some("refusal"), _) => draft.finish(refusal(&[text(&part["refusal"])])),
             _ => {}
         }
     }
@@ -218,6 +252,38 @@ struct Completion<'a> {
     usage: Option<Box<OpenAiUsage>>,
     error: Option<IgnoredAny>,
     x_groq: Option<Groq>,
+    base_resp: Option<MiniMax>,
+}
+
+impl<'a> Completion<'a> {
+    /// Parses a body or an event, and takes in all that is outside its choices.
+    fn read(json: &'a str, draft: &mut Draft) -> Result<Self, NotAReply> {
+        let mut completion: Self = serde_json::from_str(json)?;
+        let groq = completion.x_groq.take().unwrap_or_default();
+        draft.identify(&completion.id, &completion.model);
+        if let Some(usage) = completion.usage.take().or(groq.usage) {
+            draft.usage(Some(*usage));
+            // An event of usage alone is a known one.
+            completion.choices.get_or_insert_default();
+        }
+        let has_failed = completion.error.is_some()
+            || groq.error.is_some()
+            || &*completion.object == "error"
+            || completion
+                .base_resp
+                .as_ref()
+                .is_some_and(|outcome| outcome.status_code != 0);
+        if has_failed {
+            return Err(NotAReply::Failed);
+        }
+        Ok(completion)
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct MiniMax {
+    status_code: i64,
 }
 
 #[derive(Default, Deserialize)]
@@ -233,7 +299,14 @@ struct Choice<'a> {
     message: Option<Message<'a>>,
     delta: Option<Message<'a>>,
     finish_reason: Field<'a>,
+    native_finish_reason: Field<'a>,
     error: Option<IgnoredAny>,
+}
+
+impl Choice<'_> {
+    fn is_first(&self) -> bool {
+        self.index.unwrap_or(0) == 0
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -248,20 +321,16 @@ struct Message<'a> {
     thought_signature: Option<Box<Value>>,
     tool_calls: Option<Vec<Fragment<'a>>>,
     function_call: Option<Box<Function<'a>>>,
+    error: Option<IgnoredAny>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-struct Fragment<'a> {
-    index: Option<i64>,
-    id: Field<'a>,
-    function: Option<Function<'a>>,
-    extra_content: Option<Value>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-struct Function<'a> {
-    name: Field<'a>,
-    arguments: Field<'a>,
+impl<'a> Message<'a> {
+    /// The calls, or the one call of the API's older form.
+    fn take_calls(&mut self) -> Vec<Fragment<'a>> {
+        let calls = self.tool_calls.take().unwrap_or_default();
+        match self.function_call.take() {
+            Some(function) if calls.is_empty() => vec![Fragment::of(*function)],
+            _ => calls,
+        }
+    }
 }

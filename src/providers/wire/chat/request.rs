@@ -3,46 +3,87 @@
 use std::borrow::Cow;
 
 use serde::Serialize;
-use serde_json::Value;
 use serde_json::value::RawValue;
+use serde_json::{Value, json};
 
-use crate::model::{Attachment, Format, Turn};
+use crate::model::{Attachment, Effort, Format, Turn};
 use crate::providers::wire::Call;
 use crate::providers::wire::body::{AttachmentUrl, Body, PDF_NAME, Under, as_string};
 use crate::providers::wire::echo::Tags;
 use crate::providers::wire::history::{self, Entry, Part};
+use crate::providers::{ReasoningEcho, ReasoningSwitch};
 use crate::schema::WireSchema;
 
 pub fn write(call: &Call, body: &mut Body) -> serde_json::Result<()> {
     let (request, quirks) = (call.request, call.quirks());
-    let tools = call.tools(|tool| Tool::Function {
+    let cap = if quirks.max_completion_tokens {
+        "max_completion_tokens"
+    } else {
+        "max_tokens"
+    };
+    let seed = if quirks.random_seed {
+        "random_seed"
+    } else {
+        "seed"
+    };
+    let asks_for_usage = call.stream && !quirks.streams_usage_unasked;
+
+    body.field("model", &call.target.model)?;
+    body.field("messages", messages(call)?)?;
+    body.optional("tools", tools(call))?;
+    body.optional("tool_choice", call.requires_tool().then_some("required"))?;
+    body.optional("response_format", call.format().map(ResponseFormat::from))?;
+    body.optional("temperature", request.temperature)?;
+    body.optional("top_p", request.top_p)?;
+    body.optional(seed, request.seed)?;
+    body.optional("stop", call.stop())?;
+    body.optional(cap, request.max_tokens)?;
+    if let Some(effort) = call.effort() {
+        write_effort(effort, quirks.reasoning_switch, body)?;
+    }
+    body.optional("stream", call.stream.then_some(true))?;
+    body.optional(
+        "stream_options",
+        asks_for_usage.then_some(Under("include_usage", true)),
+    )
+}
+
+/// The request's tools, in a form that Ollama's own API shares.
+pub fn tools<'a>(call: &Call<'a>) -> Option<impl Serialize + 'a> {
+    call.tools(|tool| Tool::Function {
         function: Function {
             name: &tool.name,
             description: &tool.description,
             parameters: &tool.parameters,
             strict: call.strict(tool),
         },
-    });
-    let cap = if quirks.max_completion_tokens {
-        "max_completion_tokens"
-    } else {
-        "max_tokens"
-    };
-    let asks_for_usage = call.stream && !quirks.streams_usage_unasked;
+    })
+}
 
-    body.field("model", &call.target.model)?;
-    body.field("messages", messages(call)?)?;
-    body.optional("tools", tools)?;
-    body.optional("tool_choice", call.requires_tool().then_some("required"))?;
-    body.optional("response_format", call.format().map(ResponseFormat::from))?;
-    body.optional("temperature", request.temperature)?;
-    body.optional(cap, request.max_tokens)?;
-    body.optional("reasoning_effort", request.reasoning_effort)?;
-    body.optional("stream", call.stream.then_some(true))?;
-    body.optional(
-        "stream_options",
-        asks_for_usage.then_some(Under("include_usage", true)),
-    )
+fn write_effort(
+    effort: Effort,
+    switch: ReasoningSwitch,
+    body: &mut Body,
+) -> serde_json::Result<()> {
+    let is_on = effort != Effort::None;
+    match switch {
+        ReasoningSwitch::Effort => return body.field("reasoning_effort", effort),
+        ReasoningSwitch::NestedEffort => return body.field("reasoning", Under("effort", effort)),
+        ReasoningSwitch::Enabled => body.field("reasoning", Under("enabled", is_on))?,
+        ReasoningSwitch::Thinking => {
+            let mode = if is_on { "enabled" } else { "disabled" };
+            body.field("thinking", Under("type", mode))?;
+        }
+        ReasoningSwitch::ChatTemplate => {
+            // Templates differ in the name that they read, and ignore the others.
+            let mut variables = json!({"enable_thinking": is_on, "thinking": is_on});
+            if is_on {
+                variables["reasoning_effort"] = json!(effort);
+            }
+            body.field("chat_template_kwargs", variables)?;
+        }
+    }
+    body.optional("reasoning_effort", is_on.then_some(effort))
 }
 
 fn messages<'a>(call: &Call<'a>) -> serde_json::Result<Vec<Message<'a>>> {
@@ -58,7 +99,7 @@ fn messages<'a>(call: &Call<'a>) -> serde_json::Result<Vec<Message<'a>>> {
                     )
                 {
                     messages.push(Message::Assistant(Assistant {
-                        content: Some("OK"),
+                        content: Some(Content::Text("OK".into())),
                         ..Assistant::default()
                     }));
                 }
@@ -66,7 +107,11 @@ fn messages<'a>(call: &Call<'a>) -> serde_json::Result<Vec<Message<'a>>> {
                     content: content(text, attachments),
                 }
             }
-            Entry::Assistant { turn, parts } => Message::Assistant(assistant(call, turn, parts)),
+            Entry::Assistant {
+                turn,
+                parts,
+                is_own,
+            } => Message::Assistant(assistant(call, turn, parts, is_own)),
             Entry::Result { id, result } => Message::Tool {
                 tool_call_id: id,
                 content: &result.content,
@@ -77,37 +122,58 @@ fn messages<'a>(call: &Call<'a>) -> serde_json::Result<Vec<Message<'a>>> {
     Ok(messages)
 }
 
-fn content<'a>(text: Option<&'a str>, attachments: &'a [Attachment]) -> Content<'a> {
+fn content<'a>(text: Option<Cow<'a, str>>, attachments: &'a [Attachment]) -> Content<'a> {
     if attachments.is_empty() {
         return Content::Text(text.unwrap_or_default());
     }
-    let attached = attachments
-        .iter()
-        .map(|attachment| match AttachmentUrl(attachment) {
-            file_data if attachment.is_pdf() => ContentPart::File {
-                file: File {
-                    filename: PDF_NAME,
-                    file_data,
-                },
-            },
-            url => ContentPart::ImageUrl {
-                image_url: Under("url", url),
-            },
-        });
-    Content::Parts(
-        attached
-            .chain(text.map(|text| ContentPart::Text { text }))
-            .collect(),
-    )
+    let mut parts: Vec<_> = attachments.iter().map(attached).collect();
+    if let Some(text) = text {
+        parts.push(ContentPart::Text { text });
+    }
+    Content::Parts(parts)
 }
 
-fn assistant<'a>(call: &Call, turn: &'a Turn, parts: Vec<Part<'a>>) -> Assistant<'a> {
-    let wants_reasoning = call.quirks().wants_reasoning_back && !call.request.tools.is_empty();
-    let mut message = Assistant {
-        content: Some(turn.text.as_str()).filter(|text| !text.is_empty()),
-        reasoning_content: wants_reasoning.then_some(&turn.reasoning),
-        ..Assistant::default()
-    };
+fn attached(attachment: &Attachment) -> ContentPart<'_> {
+    let url = AttachmentUrl(attachment);
+    if attachment.is_pdf() {
+        ContentPart::File {
+            file: File {
+                filename: PDF_NAME,
+                file_data: url,
+            },
+        }
+    } else {
+        ContentPart::ImageUrl {
+            image_url: Under("url", url),
+        }
+    }
+}
+
+fn assistant<'a>(call: &Call, turn: &'a Turn, parts: Vec<Part<'a>>, is_own: bool) -> Assistant<'a> {
+    let (text, reasoning) = (turn.text.as_str(), turn.reasoning.as_str());
+    let mut message = Assistant::default();
+    if !text.is_empty() {
+        message.content = Some(Content::Text(text.into()));
+    }
+    if call.quirks().wants_reasoning_back && !call.request.tools.is_empty() {
+        message.reasoning_content = Some(reasoning);
+    }
+    if is_own && !reasoning.is_empty() {
+        match call.quirks().reasoning_echo {
+            ReasoningEcho::Never => {}
+            ReasoningEcho::Field => message.reasoning_content = Some(reasoning),
+            ReasoningEcho::ContentPart => {
+                let thinking = vec![ContentPart::Text {
+                    text: reasoning.into(),
+                }];
+                let mut parts = vec![ContentPart::Thinking { thinking }];
+                if !text.is_empty() {
+                    parts.push(ContentPart::Text { text: text.into() });
+                }
+                message.content = Some(Content::Parts(parts));
+            }
+        }
+    }
     for part in parts {
         match part {
             Part::Opaque(fields) => message.signed = fields.as_object(),
@@ -148,7 +214,7 @@ enum Message<'a> {
 #[derive(Default, Serialize)]
 struct Assistant<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
-    content: Option<&'a str>,
+    content: Option<Content<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     reasoning_content: Option<&'a str>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -160,14 +226,15 @@ struct Assistant<'a> {
 #[derive(Serialize)]
 #[serde(untagged)]
 enum Content<'a> {
-    Text(&'a str),
+    Text(Cow<'a, str>),
     Parts(Vec<ContentPart<'a>>),
 }
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 enum ContentPart<'a> {
-    Text { text: &'a str },
+    Text { text: Cow<'a, str> },
+    Thinking { thinking: Vec<ContentPart<'a>> },
     ImageUrl { image_url: Under<AttachmentUrl<'a>> },
     File { file: File<'a> },
 }

@@ -1,14 +1,12 @@
 //! A `generateContent` reply. Each event of a stream has the shape of a whole one.
 
-use std::mem;
-
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use crate::model::{Finish, Usage};
-use crate::providers::wire::field::{Count, Field, RawArguments, lazy_tree};
-use crate::providers::wire::{Draft, Flow, NotAReply, Reader};
+use crate::providers::wire::field::{Count, Field, Verbatim, lazy_tree};
+use crate::providers::wire::{Draft, Flow, NotAReply, Reader, finish};
 
 const SIGNATURE: &str = "thoughtSignature";
 
@@ -20,69 +18,56 @@ pub struct GeminiReader {
 
 impl Reader for GeminiReader {
     fn whole(&mut self, json: &str, draft: &mut Draft) -> Result<(), NotAReply> {
-        let response: Response = serde_json::from_str(json)?;
-        let is_reply = response.candidates.is_some()
-            || response.prompt_feedback.is_some()
-            || response.usage_metadata.is_some();
-        self.response(response, json, draft)?;
-        if is_reply {
-            Ok(())
-        } else {
-            Err(NotAReply::Foreign)
+        match self.event(json, draft)? {
+            Flow::Unknown => Err(NotAReply::Foreign),
+            Flow::More | Flow::End => Ok(()),
         }
     }
 
     fn event(&mut self, data: &str, draft: &mut Draft) -> Result<Flow, NotAReply> {
-        self.response(serde_json::from_str(data)?, data, draft)
-            .map(|()| Flow::More)
+        let response: Response = serde_json::from_str(data)?;
+        let is_reply = response.candidates.is_some()
+            || response.prompt_feedback.is_some()
+            || response.usage_metadata.is_some();
+        draft.identify(&response.response_id, &response.model_version);
+        draft.usage(response.usage_metadata);
+        if response.error.is_some() {
+            return Err(NotAReply::Failed);
+        }
+        if !is_reply {
+            return Ok(Flow::Unknown);
+        }
+
+        let feedback = response.prompt_feedback.unwrap_or_default();
+        let (reason, message) = (&*feedback.block_reason, &*feedback.block_reason_message);
+        if !reason.is_empty() {
+            let why = format!("a filter blocked the prompt ({reason}).");
+            draft.finish(refusal(&why, message));
+        }
+        if let Some(candidate) = response.candidates.into_iter().flatten().next() {
+            let tree = lazy_tree(data);
+            let parts = candidate.content.and_then(|content| content.parts);
+            for (index, part) in parts.into_iter().flatten().enumerate() {
+                let verbatim = || tree["candidates"][0]["content"]["parts"][index].clone();
+                self.part(part, verbatim, draft)?;
+            }
+            finish(&candidate.finish_reason, &candidate.finish_message, draft)?;
+        }
+        Ok(Flow::More)
     }
 }
 
 impl GeminiReader {
-    fn response(
+    fn part(
         &mut self,
-        response: Response,
-        json: &str,
+        part: Part,
+        verbatim: impl FnOnce() -> Value,
         draft: &mut Draft,
     ) -> Result<(), NotAReply> {
-        if response.error.is_some() {
-            return Err(NotAReply::Failed);
-        }
-        draft.identify(&response.response_id, &response.model_version);
-        draft.usage(response.usage_metadata);
-        if let Some(feedback) = response
-            .prompt_feedback
-            .filter(|feedback| !feedback.block_reason.is_empty())
-        {
-            draft.finish(blocked(
-                "the prompt",
-                &feedback.block_reason,
-                &feedback.block_reason_message,
-            ));
-        }
-        if let Some(candidate) = response.candidates.into_iter().flatten().next() {
-            let tree = lazy_tree(json);
-            let parts = candidate
-                .content
-                .and_then(|content| content.parts)
-                .unwrap_or_default();
-            for (index, part) in parts.into_iter().enumerate() {
-                self.part(
-                    part,
-                    || tree["candidates"][0]["content"]["parts"][index].clone(),
-                    draft,
-                );
-            }
-            finish(&candidate.finish_reason, &candidate.finish_message, draft);
-        }
-        Ok(())
-    }
-
-    fn part(&mut self, part: Part, verbatim: impl FnOnce() -> Value, draft: &mut Draft) {
         let signature = &*part.thought_signature;
         match (part.function_call, part.text) {
             (Some(call), _) => {
-                draft.call(&call.id, &call.name, call.args.text());
+                draft.call(&call.id, &call.name, call.args.text()?);
                 draft.layout.tag_unless_empty(SIGNATURE, signature);
             }
             (None, Field::Text(text)) if part.thought == Some(true) => {
@@ -94,62 +79,46 @@ impl GeminiReader {
                 draft.reasoning(text);
             }
             (None, Field::Text(text)) => {
-                if mem::replace(&mut self.after_signed_text, !signature.is_empty())
-                    || !signature.is_empty()
-                {
+                let is_signed = !signature.is_empty();
+                if is_signed || self.after_signed_text {
                     draft.layout.begin_text();
                 }
+                self.after_signed_text = is_signed;
                 draft.text(text);
                 draft.layout.tag_unless_empty(SIGNATURE, signature);
             }
-            (None, _) => {
-                if let Some(part) = Some(verbatim()).filter(|part| *part != json!({})) {
+            (None, Field::Other(_)) => return Err(NotAReply::Foreign),
+            (None, Field::Null) => {
+                let part = verbatim();
+                if part != json!({}) {
                     draft.layout.push_opaque(part);
                 }
             }
         }
+        Ok(())
     }
 }
 
-const FILTERS: [&str; 7] = [
-    "SAFETY",
-    "RECITATION",
-    "BLOCKLIST",
-    "PROHIBITED_CONTENT",
-    "SPII",
-    "MODEL_ARMOR",
-    "ESCALATION",
-];
-
-fn finish(reason: &str, message: &str, draft: &mut Draft) {
-    let finish = match reason {
-        "" | "FINISH_REASON_UNSPECIFIED" => return,
-        "STOP" => Finish::Stop,
-        "MAX_TOKENS" | "CONTINUATION" => Finish::Length,
-        _ if FILTERS.iter().any(|filter| reason.ends_with(filter)) => {
-            blocked("the reply", reason, message)
-        }
-        _ if reason.starts_with("MALFORMED_") || reason == "UNEXPECTED_TOOL_CALL" => {
+fn finish(reason: &str, message: &str, draft: &mut Draft) -> Result<(), NotAReply> {
+    match finish::parse(reason)? {
+        None => {}
+        Some(Finish::Refusal(why)) => draft.finish(refusal(&why, message)),
+        Some(malformed @ Finish::Malformed(_)) => {
             // The message quotes what the model wrote, which belongs in the turn and not in an error.
-            if let Some((_, output)) = message.split_once(": ").filter(|_| draft.turn().is_empty())
+            if let Some((_, output)) = message.split_once(": ")
+                && draft.is_empty()
             {
                 draft.text(output.into());
             }
-            Finish::Malformed(format!(
-                "the vendor could not read the model's output ({reason})"
-            ))
+            draft.finish(malformed);
         }
-        other => Finish::Interrupted(other.to_owned()),
-    };
-    draft.finish(finish);
+        Some(finish) => draft.finish(finish),
+    }
+    Ok(())
 }
 
-fn blocked(what: &str, reason: &str, message: &str) -> Finish {
-    Finish::Refusal(
-        format!("a filter blocked {what} ({reason}). {message}")
-            .trim_end()
-            .to_owned(),
-    )
+fn refusal(why: &str, message: &str) -> Finish {
+    Finish::Refusal(format!("{why} {message}").trim_end().to_owned())
 }
 
 #[derive(Default, Deserialize)]
@@ -198,7 +167,7 @@ struct Part<'a> {
 struct FunctionCall<'a> {
     id: Field<'a>,
     name: Field<'a>,
-    args: RawArguments<'a>,
+    args: Verbatim<'a>,
 }
 
 #[derive(Default, Deserialize)]
@@ -209,6 +178,7 @@ struct WireUsage {
     cached_content_token_count: Count,
     candidates_token_count: Count,
     thoughts_token_count: Count,
+    total_token_count: Count,
 }
 
 impl From<WireUsage> for Usage {
@@ -221,6 +191,8 @@ impl From<WireUsage> for Usage {
             .candidates_token_count
             .0
             .saturating_add(wire.thoughts_token_count.0);
+        // The total may hold tokens that no other count does.
+        let output = output.max(wire.total_token_count.0.saturating_sub(input));
         Self {
             cached_tokens: wire.cached_content_token_count.0,
             reasoning_tokens: wire.thoughts_token_count.0,

@@ -7,6 +7,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::model::{Attachment, Effort, Format, Source};
+use crate::providers::cloud::Cloud;
 use crate::providers::wire::Call;
 use crate::providers::wire::body::{Body, Under};
 use crate::providers::wire::echo::Tags;
@@ -30,11 +31,11 @@ pub fn write(call: &Call, body: &mut Body) -> serde_json::Result<()> {
             Format::Raw(value) => ResponseSchema::Raw(value),
         }),
         temperature: request.temperature,
+        top_p: request.top_p,
+        seed: request.seed,
+        stop_sequences: call.stop(),
         max_output_tokens: request.max_tokens,
-        thinking_config: request.reasoning_effort.map(|effort| match effort {
-            Effort::None => Thinking::ThinkingBudget(0),
-            level => Thinking::ThinkingLevel(level),
-        }),
+        thinking_config: thinking(call),
     };
     let any_call = Under("functionCallingConfig", Under("mode", "ANY"));
 
@@ -52,7 +53,17 @@ pub fn write(call: &Call, body: &mut Body) -> serde_json::Result<()> {
     body.optional("generationConfig", (!config.is_empty()).then_some(config))
 }
 
+fn thinking(call: &Call) -> Option<Thinking> {
+    Some(match (call.effort()?, call.thinking_budget()) {
+        (Effort::None, _) => Thinking::ThinkingBudget(0),
+        (_, Some(budget)) => Thinking::ThinkingBudget(budget),
+        (level, None) => Thinking::ThinkingLevel(level),
+    })
+}
+
 fn contents<'a>(call: &Call<'a>) -> serde_json::Result<Vec<Content<'a>>> {
+    // Vertex has refused `id` as an unknown field. It pairs calls and results by their order.
+    let takes_ids = call.target.preset.cloud != Some(Cloud::Vertex);
     let mut contents = Vec::<Content>::with_capacity(call.request.messages.len());
     for entry in history::entries(call)? {
         match entry {
@@ -65,7 +76,7 @@ fn contents<'a>(call: &Call<'a>) -> serde_json::Result<Vec<Content<'a>>> {
             }
             Entry::Assistant { parts, .. } => contents.push(Content {
                 role: "model",
-                parts: model_parts(parts),
+                parts: model_parts(parts, takes_ids),
             }),
             Entry::Result { id, result } => {
                 let response = Under(
@@ -73,7 +84,7 @@ fn contents<'a>(call: &Call<'a>) -> serde_json::Result<Vec<Content<'a>>> {
                     result.content.as_str(),
                 );
                 let part = WirePart::FunctionResponse {
-                    id,
+                    id: takes_ids.then_some(id),
                     name: history::tool_name(&result.name),
                     response,
                 };
@@ -93,32 +104,42 @@ fn contents<'a>(call: &Call<'a>) -> serde_json::Result<Vec<Content<'a>>> {
     Ok(contents)
 }
 
-fn model_parts(parts: Vec<Part>) -> Vec<WirePart> {
-    // Only the first call of a turn is signed.
-    let mut placeholder = Some(NO_SIGNATURE);
-    let spell = |part| match part {
-        Part::Opaque(part) => Some(WirePart::Opaque(part)),
-        Part::Text {
-            text: "",
-            tags: None,
-        } => None,
-        Part::Text { text, tags } => Some(WirePart::Text { text, tags }),
-        Part::Call {
-            id,
-            name,
-            arguments,
-            tags,
-        } => Some(WirePart::Call {
-            function_call: FunctionCall {
+fn model_parts(parts: Vec<Part>, takes_ids: bool) -> Vec<WirePart> {
+    let mut is_first_call = true;
+    let mut written = Vec::with_capacity(parts.len());
+    for part in parts {
+        match part {
+            Part::Opaque(part) => written.push(WirePart::Opaque(part)),
+            Part::Text {
+                text: "",
+                tags: None,
+            } => {}
+            Part::Text { text, tags } => written.push(WirePart::Text {
+                text: text.into(),
+                tags,
+            }),
+            Part::Call {
                 id,
                 name,
-                args: arguments,
-            },
-            thought_signature: placeholder.take().filter(|_| tags.is_none()),
-            tags,
-        }),
-    };
-    parts.into_iter().filter_map(spell).collect()
+                arguments,
+                tags,
+            } => {
+                // Only the first call of a turn is signed.
+                let lacks_signature = is_first_call && tags.is_none();
+                is_first_call = false;
+                written.push(WirePart::Call {
+                    function_call: FunctionCall {
+                        id: takes_ids.then_some(id),
+                        name,
+                        args: arguments,
+                    },
+                    thought_signature: lacks_signature.then_some(NO_SIGNATURE),
+                    tags,
+                });
+            }
+        }
+    }
+    written
 }
 
 fn attached(attachment: &Attachment) -> WirePart<'_> {
@@ -150,13 +171,14 @@ enum WirePart<'a> {
         file_uri: &'a str,
     },
     FunctionResponse {
-        id: Cow<'a, str>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        id: Option<Cow<'a, str>>,
         name: &'a str,
         response: Under<&'a str>,
     },
     #[serde(untagged)]
     Text {
-        text: &'a str,
+        text: Cow<'a, str>,
         #[serde(flatten)]
         tags: Tags<'a>,
     },
@@ -174,7 +196,8 @@ enum WirePart<'a> {
 
 #[derive(Serialize)]
 struct FunctionCall<'a> {
-    id: Cow<'a, str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    id: Option<Cow<'a, str>>,
     name: &'a str,
     args: Cow<'a, RawValue>,
 }
@@ -197,6 +220,12 @@ struct GenerationConfig<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     temperature: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    top_p: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    seed: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    stop_sequences: Option<&'a [String]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     max_output_tokens: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     thinking_config: Option<Thinking>,
@@ -206,6 +235,9 @@ impl GenerationConfig<'_> {
     fn is_empty(&self) -> bool {
         self.response_json_schema.is_none()
             && self.temperature.is_none()
+            && self.top_p.is_none()
+            && self.seed.is_none()
+            && self.stop_sequences.is_none()
             && self.max_output_tokens.is_none()
             && self.thinking_config.is_none()
     }

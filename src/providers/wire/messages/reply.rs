@@ -7,9 +7,9 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
-use crate::model::{Finish, Usage};
-use crate::providers::wire::draft::refusal;
-use crate::providers::wire::field::{Count, Field, RawArguments, lazy_tree};
+use super::usage::WireUsage;
+use crate::providers::wire::field::{Field, Verbatim, lazy_tree};
+use crate::providers::wire::finish::refusal;
 use crate::providers::wire::{Call, Draft, Flow, NotAReply, Reader};
 
 #[derive(Default)]
@@ -38,7 +38,7 @@ impl Reader for MessagesReader {
         self.header(message, draft)?;
         let tree = lazy_tree(json);
         for (index, block) in content.ok_or(NotAReply::Foreign)?.into_iter().enumerate() {
-            self.begin(block, || tree["content"][index].clone(), draft);
+            self.begin(block, || tree["content"][index].clone(), draft)?;
         }
         Ok(())
     }
@@ -59,18 +59,21 @@ impl Reader for MessagesReader {
                     self.positions
                         .insert(event.index, draft.turn().tool_calls.len());
                     // The `{}` that a streamed call begins with is no part of its arguments.
-                    block.input = block.input.filter(|input| input.text() != "{}");
+                    if block.input.text()? == "{}" {
+                        block.input = Verbatim::default();
+                    }
                 }
-                self.begin(*block, || lazy_tree(data)["content_block"].clone(), draft);
+                self.begin(*block, || lazy_tree(data)["content_block"].clone(), draft)?;
             }
-            ("content_block_delta", .., Some(delta)) => self.delta(event.index, delta, draft),
+            ("content_block_delta", .., Some(delta)) => self.delta(event.index, delta, draft)?,
             ("message_delta", .., delta) => {
                 self.usage(event.usage.map(|usage| *usage), draft);
                 let delta = delta.unwrap_or_default();
-                stop(&delta.stop_reason, delta.stop_details, draft);
+                stop(&delta.stop_reason, delta.stop_details, draft)?;
             }
             ("message_stop", ..) => return Ok(Flow::End),
-            _ => {}
+            ("content_block_stop", ..) => {}
+            _ => return Ok(Flow::Unknown),
         }
         Ok(Flow::More)
     }
@@ -117,29 +120,32 @@ impl MessagesReader {
         }
         draft.identify(&message.id, &message.model);
         self.usage(message.usage, draft);
-        stop(&message.stop_reason, message.stop_details, draft);
-        Ok(())
+        stop(&message.stop_reason, message.stop_details, draft)
     }
 
-    fn begin(&mut self, block: Block, verbatim: impl FnOnce() -> Value, draft: &mut Draft) {
+    fn begin(
+        &mut self,
+        block: Block,
+        verbatim: impl FnOnce() -> Value,
+        draft: &mut Draft,
+    ) -> Result<(), NotAReply> {
         self.end(draft);
         let is_after_another_kind =
             !std::mem::replace(&mut self.is_in_text, &*block.kind == "text");
         match &*block.kind {
             "text" => {
-                self.supersedes = self.has_format && !draft.turn().text.trim().is_empty();
+                self.supersedes = self.has_format && draft.has_text();
                 draft.layout.begin_text();
                 // Adjoining blocks can be one sentence, split at its citations.
                 if is_after_another_kind && !self.supersedes {
                     draft.end_the_line();
                 }
+                if matches!(block.text, Field::Other(_)) {
+                    return Err(NotAReply::Foreign);
+                }
                 self.text(block.text.into_text(), draft);
             }
-            "tool_use" => draft.call(
-                &block.id,
-                &block.name,
-                block.input.unwrap_or_default().text(),
-            ),
+            "tool_use" => draft.call(&block.id, &block.name, block.input.text()?),
             "thinking" => {
                 let (thinking, signature) = (
                     block.thinking.to_string(),
@@ -158,25 +164,28 @@ impl MessagesReader {
                 })
             }
         }
+        Ok(())
     }
 
     fn text(&mut self, text: Cow<str>, draft: &mut Draft) {
-        if self.supersedes && text.trim().is_empty() {
-            return;
-        } else if std::mem::take(&mut self.supersedes) {
+        if self.supersedes {
+            if text.trim().is_empty() {
+                return;
+            }
+            self.supersedes = false;
             draft.set_text_aside(|text| json!({"type": "text", "text": text}));
         }
         draft.text(text);
     }
 
-    fn delta(&mut self, index: u64, delta: Delta, draft: &mut Draft) {
+    fn delta(&mut self, index: u64, delta: Delta, draft: &mut Draft) -> Result<(), NotAReply> {
         match (&*delta.kind, self.positions.get(&index), &mut self.open) {
-            ("text_delta", ..) => self.text(delta.text.into_text(), draft),
+            ("text_delta", ..) => self.text(delta.text.text()?, draft),
             ("input_json_delta", Some(&position), _) => {
-                draft.arguments(position, delta.partial_json.into_text())
+                draft.arguments(position, delta.partial_json.text()?)
             }
             ("input_json_delta", _, Some(Open::Unknown { input, .. })) => {
-                input.push_str(&delta.partial_json)
+                input.push_str(&delta.partial_json.text()?)
             }
             ("signature_delta", _, Some(Open::Thinking { signature, .. })) => {
                 signature.push_str(&delta.signature)
@@ -187,37 +196,24 @@ impl MessagesReader {
             }
             _ => {}
         }
+        Ok(())
     }
 
-    /// A later report leaves out the counts that have not changed.
-    fn usage(&mut self, later: Option<WireUsage>, draft: &mut Draft) {
-        let (later, known) = (later.unwrap_or_default(), self.usage);
-        self.usage = WireUsage {
-            input_tokens: later.input_tokens.or(known.input_tokens),
-            output_tokens: later.output_tokens.or(known.output_tokens),
-            cache_read_input_tokens: later
-                .cache_read_input_tokens
-                .or(known.cache_read_input_tokens),
-            cache_creation_input_tokens: later
-                .cache_creation_input_tokens
-                .or(known.cache_creation_input_tokens),
-            output_tokens_details: later.output_tokens_details.or(known.output_tokens_details),
-        };
-        draft.usage(Some(self.usage));
+    fn usage(&mut self, report: Option<WireUsage>, draft: &mut Draft) {
+        if let Some(report) = report {
+            self.usage.update(report);
+            draft.usage(Some(&self.usage));
+        }
     }
 }
 
-fn stop(reason: &str, details: Option<StopDetails>, draft: &mut Draft) {
-    let details = details.unwrap_or_default();
-    draft.finish(match reason {
-        "" => return,
-        "end_turn" | "tool_use" | "stop_sequence" => Finish::Stop,
-        "max_tokens" | "model_context_window_exceeded" => Finish::Length,
-        "refusal" => refusal([&details.explanation, &details.category]),
-        "schema_enforcement_failed" => Finish::Voided("the output never matched the schema".into()),
-        "pause_turn" => Finish::Interrupted(reason.to_owned()),
-        other => Finish::Other(other.to_owned()),
-    });
+fn stop(reason: &str, details: Option<StopDetails>, draft: &mut Draft) -> Result<(), NotAReply> {
+    if reason == "refusal" {
+        let details = details.unwrap_or_default();
+        draft.finish(refusal(&[&details.explanation, &details.category]));
+        return Ok(());
+    }
+    draft.finish_reason(reason)
 }
 
 #[derive(Default, Deserialize)]
@@ -255,7 +251,7 @@ struct Block<'a> {
     signature: Field<'a>,
     id: Field<'a>,
     name: Field<'a>,
-    input: Option<RawArguments<'a>>,
+    input: Verbatim<'a>,
 }
 
 #[derive(Default, Deserialize)]
@@ -263,10 +259,10 @@ struct Block<'a> {
 struct Delta<'a> {
     #[serde(rename = "type")]
     kind: Field<'a>,
-    text: Field<'a>,
+    text: Verbatim<'a>,
     thinking: Field<'a>,
     signature: Field<'a>,
-    partial_json: Field<'a>,
+    partial_json: Verbatim<'a>,
     stop_reason: Field<'a>,
     stop_details: Option<StopDetails<'a>>,
 }
@@ -276,40 +272,4 @@ struct Delta<'a> {
 struct StopDetails<'a> {
     category: Field<'a>,
     explanation: Field<'a>,
-}
-
-#[derive(Clone, Copy, Default, Deserialize)]
-struct WireUsage {
-    input_tokens: Option<Count>,
-    output_tokens: Option<Count>,
-    cache_read_input_tokens: Option<Count>,
-    cache_creation_input_tokens: Option<Count>,
-    output_tokens_details: Option<OutputDetails>,
-}
-
-#[derive(Clone, Copy, Deserialize)]
-struct OutputDetails {
-    thinking_tokens: Option<Count>,
-}
-
-impl From<WireUsage> for Usage {
-    fn from(wire: WireUsage) -> Self {
-        let count = |count: Option<Count>| count.unwrap_or_default().0;
-        let (read, written) = (
-            count(wire.cache_read_input_tokens),
-            count(wire.cache_creation_input_tokens),
-        );
-        let input = count(wire.input_tokens)
-            .saturating_add(read)
-            .saturating_add(written);
-        Self {
-            cached_tokens: read,
-            cache_write_tokens: written,
-            reasoning_tokens: count(
-                wire.output_tokens_details
-                    .and_then(|details| details.thinking_tokens),
-            ),
-            ..Self::new(input, count(wire.output_tokens))
-        }
-    }
 }

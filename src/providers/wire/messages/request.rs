@@ -6,7 +6,8 @@ use serde::Serialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::model::{Attachment, Effort, Format, Source};
+use crate::model::{Attachment, Effort, Format, Source, ToolResult};
+use crate::providers::cloud::{ANTHROPIC_VERSION, Cloud};
 use crate::providers::wire::Call;
 use crate::providers::wire::body::{Body, Under};
 use crate::providers::wire::history::{self, Entry, Part};
@@ -29,37 +30,32 @@ pub fn write(call: &Call, body: &mut Body) -> serde_json::Result<()> {
         Format::Schema { schema, .. } => OutputFormat::JsonSchema { schema },
         Format::Raw(value) => OutputFormat::Raw(value),
     });
-    let (thinking, effort) = match request.reasoning_effort {
-        None => (None, None),
-        Some(Effort::None) => (Some("disabled"), None),
-        Some(Effort::Minimal) => (Some("adaptive"), Some(Effort::Low)),
-        effort => (Some("adaptive"), effort),
-    };
+    let (thinking, effort) = thinking(call);
     let output = (format.is_some() || effort.is_some()).then_some(OutputConfig { format, effort });
 
     // Writing to the cache costs extra. Every run reads the system prompt again, but only a conversation
     // that goes on reads its messages again.
-    let marker = || {
-        call.quirks()
-            .cache_markers
-            .then_some(Under("type", "ephemeral"))
-    };
+    let cache_control = call
+        .quirks()
+        .cache_markers
+        .then_some(Under("type", "ephemeral"));
     let goes_on = request.messages.len() > 1 || request.tools.iter().any(|tool| !tool.is_answer);
+    let system = call.system().map(|text| Block::Text {
+        text: text.into(),
+        cache_control,
+    });
 
-    body.field("model", &call.target.model)?;
+    // On Vertex the model is in the URL, and the version in the body.
+    if call.target.preset.cloud == Some(Cloud::Vertex) {
+        body.field("anthropic_version", ANTHROPIC_VERSION)?;
+    } else {
+        body.field("model", &call.target.model)?;
+    }
     body.field(
         "max_tokens",
         request.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS),
     )?;
-    body.optional(
-        "system",
-        call.system().map(|text| {
-            [Block::Text {
-                text,
-                cache_control: marker(),
-            }]
-        }),
-    )?;
+    body.optional("system", system.map(|block| [block]))?;
     body.field("messages", messages(call)?)?;
     body.optional("tools", tools)?;
     body.optional(
@@ -67,37 +63,41 @@ pub fn write(call: &Call, body: &mut Body) -> serde_json::Result<()> {
         call.requires_tool().then_some(Under("type", "any")),
     )?;
     body.optional("output_config", output)?;
-    body.optional("thinking", thinking.map(|mode| Under("type", mode)))?;
+    body.optional("thinking", thinking)?;
     body.optional("temperature", request.temperature)?;
-    body.optional("cache_control", marker().filter(|_| goes_on))?;
+    body.optional("top_p", request.top_p)?;
+    body.optional("stop_sequences", call.stop())?;
+    body.optional("cache_control", cache_control.filter(|_| goes_on))?;
     body.optional("stream", call.stream.then_some(true))
+}
+
+fn thinking(call: &Call) -> (Option<Thinking>, Option<Effort>) {
+    if let Some(budget_tokens) = call.thinking_budget() {
+        return (Some(Thinking::Enabled { budget_tokens }), None);
+    }
+    match call.request.reasoning_effort {
+        None => (None, None),
+        Some(Effort::None) => (Some(Thinking::Disabled), None),
+        Some(Effort::Minimal) => (Some(Thinking::Adaptive), Some(Effort::Low)),
+        effort => (Some(Thinking::Adaptive), effort),
+    }
 }
 
 fn messages<'a>(call: &Call<'a>) -> serde_json::Result<Vec<Message<'a>>> {
     let mut messages = Vec::<Message>::with_capacity(call.request.messages.len());
     for entry in history::entries(call)? {
         let (role, content) = match entry {
-            Entry::User { text, attachments } => (
-                "user",
-                attachments
-                    .iter()
-                    .map(attached)
-                    .chain(text.map(Block::text))
-                    .collect(),
-            ),
+            Entry::User { text, attachments } => ("user", blocks(text, attachments)),
             Entry::Assistant { parts, .. } => {
                 ("assistant", parts.into_iter().filter_map(block).collect())
             }
             Entry::Result { id, result } => {
-                let (content, is_error) = (&result.content, result.is_error);
-                (
-                    "user",
-                    vec![Block::ToolResult {
-                        tool_use_id: id,
-                        content,
-                        is_error,
-                    }],
-                )
+                let block = Block::ToolResult {
+                    tool_use_id: id,
+                    content: result_content(result),
+                    is_error: result.is_error,
+                };
+                ("user", vec![block])
             }
         };
         // The results of one turn's calls must share one message.
@@ -109,10 +109,28 @@ fn messages<'a>(call: &Call<'a>) -> serde_json::Result<Vec<Message<'a>>> {
     Ok(messages)
 }
 
+fn blocks<'a>(text: Option<Cow<'a, str>>, attachments: &'a [Attachment]) -> Vec<Block<'a>> {
+    attachments
+        .iter()
+        .map(attached)
+        .chain(text.map(Block::text))
+        .collect()
+}
+
+fn result_content(result: &ToolResult) -> ResultContent<'_> {
+    let text = result.content.as_str();
+    if result.attachments.is_empty() {
+        return ResultContent::Text(text);
+    }
+    // A blank block of text is refused.
+    let text = (!text.trim().is_empty()).then_some(text.into());
+    ResultContent::Blocks(blocks(text, &result.attachments))
+}
+
 fn block(part: Part) -> Option<Block> {
     match part {
         Part::Opaque(block) => Some(Block::Opaque(block)),
-        Part::Text { text, .. } => (!text.trim().is_empty()).then(|| Block::text(text)),
+        Part::Text { text, .. } => (!text.trim().is_empty()).then(|| Block::text(text.into())),
         Part::Call {
             id,
             name,
@@ -151,7 +169,7 @@ struct Message<'a> {
 #[serde(tag = "type", rename_all = "snake_case")]
 enum Block<'a> {
     Text {
-        text: &'a str,
+        text: Cow<'a, str>,
         #[serde(skip_serializing_if = "Option::is_none")]
         cache_control: Option<Under<&'a str>>,
     },
@@ -168,7 +186,7 @@ enum Block<'a> {
     },
     ToolResult {
         tool_use_id: Cow<'a, str>,
-        content: &'a str,
+        content: ResultContent<'a>,
         #[serde(skip_serializing_if = "std::ops::Not::not")]
         is_error: bool,
     },
@@ -177,12 +195,27 @@ enum Block<'a> {
 }
 
 impl<'a> Block<'a> {
-    fn text(text: &'a str) -> Self {
+    fn text(text: Cow<'a, str>) -> Self {
         Self::Text {
             text,
             cache_control: None,
         }
     }
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum ResultContent<'a> {
+    Text(&'a str),
+    Blocks(Vec<Block<'a>>),
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Thinking {
+    Disabled,
+    Adaptive,
+    Enabled { budget_tokens: u32 },
 }
 
 #[derive(Serialize)]

@@ -8,8 +8,9 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use crate::model::Finish;
-use crate::providers::wire::draft::refusal;
-use crate::providers::wire::field::{Field, List, OpenAiUsage, lazy_tree};
+use crate::providers::wire::field::{Field, List, Verbatim, lazy_tree};
+use crate::providers::wire::finish::{self, refusal};
+use crate::providers::wire::usage::OpenAiUsage;
 use crate::providers::wire::{Draft, Flow, NotAReply, Reader};
 
 #[derive(Default)]
@@ -35,20 +36,23 @@ impl Reader for ResponsesReader {
         }
         let event: Event = serde_json::from_str(data)?;
         match (&*event.kind, event.item, event.response) {
-            ("error" | "response.failed", ..) => return Err(NotAReply::Failed),
-            _ if event.error.is_some() => return Err(NotAReply::Failed),
-            ("response.output_text.delta", ..) if !self.in_commentary => {
-                draft.text(event.delta.into_text())
+            ("response.failed", _, Some(response)) => {
+                let response: Response = serde_json::from_str(response.get())?;
+                draft.usage(response.usage);
+                return Err(NotAReply::Failed);
             }
-            (
-                "response.output_text.delta"
-                | "response.reasoning_text.delta"
-                | "response.reasoning_summary_text.delta",
-                ..,
-            ) => draft.reasoning(event.delta.into_text()),
+            ("error" | "response.error" | "response.failed", ..) => return Err(NotAReply::Failed),
+            _ if event.error.is_some() => return Err(NotAReply::Failed),
+            ("response.output_text.delta", ..) if self.in_commentary => {
+                draft.commentary(event.delta.text()?)
+            }
+            ("response.output_text.delta", ..) => draft.text(event.delta.text()?),
+            ("response.reasoning_text.delta" | "response.reasoning_summary_text.delta", ..) => {
+                draft.reasoning(event.delta.text()?)
+            }
             ("response.function_call_arguments.delta", ..) => {
                 if let Some(&position) = self.positions.get(&event.output_index) {
-                    draft.arguments(position, event.delta.into_text());
+                    draft.arguments(position, event.delta.text()?);
                 }
             }
             ("response.output_item.added", Some(item), _) => {
@@ -59,7 +63,7 @@ impl Reader for ResponsesReader {
                 } else if &*item.kind == "function_call" {
                     self.positions
                         .insert(event.output_index, draft.turn().tool_calls.len());
-                    draft.call(&item.call_id, &item.name, item.arguments.into_arguments());
+                    draft.call(&item.call_id, &item.name, item.arguments.text()?);
                 }
             }
             ("response.output_item.done", Some(item), _) => {
@@ -67,9 +71,15 @@ impl Reader for ResponsesReader {
             }
             ("response.completed" | "response.incomplete", _, Some(response)) => {
                 self.last_event(response.get(), draft)?;
+                // The event's name counts too, since the response in it may have no status.
+                draft.finish(match &*event.kind {
+                    "response.completed" => Finish::Stop,
+                    _ => Finish::Other("incomplete".into()),
+                });
                 return Ok(Flow::End);
             }
-            _ => {}
+            (kind, ..) if kind.starts_with("response.") => {}
+            _ => return Ok(Flow::Unknown),
         }
         Ok(Flow::More)
     }
@@ -86,7 +96,7 @@ impl ResponsesReader {
         status(response, draft)?;
         let tree = lazy_tree(json);
         for (index, item) in output.ok_or(NotAReply::Foreign)?.into_iter().enumerate() {
-            self.item(item, || tree["output"][index].clone(), draft);
+            self.item(item, || tree["output"][index].clone(), draft)?;
         }
         Ok(())
     }
@@ -109,26 +119,37 @@ impl ResponsesReader {
                 serde_json::from_str(&item)?,
                 || lazy_tree(&item).clone(),
                 draft,
-            );
+            )?;
         }
         status(response, draft)
     }
 
-    fn item(&mut self, item: Item, verbatim: impl FnOnce() -> Value, draft: &mut Draft) {
+    fn item(
+        &mut self,
+        item: Item,
+        verbatim: impl FnOnce() -> Value,
+        draft: &mut Draft,
+    ) -> Result<(), NotAReply> {
         match &*item.kind {
             "message" if &*item.phase == "commentary" => {
-                item.content
-                    .0
-                    .into_iter()
-                    .for_each(|part| draft.reasoning(part.text.into_text()));
-                draft.layout.push_opaque(self.without_stale_id(verbatim()));
+                let parts = item.content.0.iter().map(|part| &*part.text);
+                let text: String = parts.collect();
+                draft.layout.push_opaque(if self.keeps_ids {
+                    verbatim()
+                } else {
+                    json!({"type": "message", "role": "assistant", "phase": "commentary", "content": text})
+                });
+                draft.commentary(text.into());
             }
             "message" => {
                 draft.layout.begin_text();
                 draft.end_the_line();
                 for part in item.content.0 {
                     match &*part.kind {
-                        "refusal" => draft.finish(refusal([&part.refusal])),
+                        "refusal" => draft.finish(refusal(&[&part.refusal])),
+                        "output_text" | "text" if matches!(part.text, Field::Other(_)) => {
+                            return Err(NotAReply::Foreign);
+                        }
                         "output_text" | "text" => draft.text(part.text.into_text()),
                         _ => {}
                     }
@@ -145,7 +166,7 @@ impl ResponsesReader {
                 } else {
                     &item.call_id
                 };
-                draft.call(call_id, &item.name, item.arguments.into_arguments());
+                draft.call(call_id, &item.name, item.arguments.text()?);
                 draft.layout.tag_unless_empty("namespace", &item.namespace);
                 if self.keeps_ids {
                     draft.layout.tag_unless_empty("id", &item.id);
@@ -154,20 +175,12 @@ impl ResponsesReader {
             "reasoning" => self.reasoning(item, draft),
             _ => draft.layout.push_opaque(verbatim()),
         }
+        Ok(())
     }
 
     fn reasoning(&mut self, item: Item, draft: &mut Draft) {
-        let mut spell = |List(parts): List<Content>| -> Vec<Value> {
-            let spelled = parts
-                .iter()
-                .map(|part| json!({"type": *part.kind, "text": *part.text}))
-                .collect();
-            parts
-                .into_iter()
-                .for_each(|part| draft.reasoning(part.text.into_text()));
-            spelled
-        };
-        let (summary, content) = (spell(item.summary), spell(item.content));
+        let summary = read_thoughts(item.summary, draft);
+        let content = read_thoughts(item.content, draft);
         let mut echo = json!({"type": "reasoning", "id": *item.id, "summary": summary});
         if !item.encrypted_content.is_empty() {
             self.keeps_ids = true;
@@ -180,34 +193,37 @@ impl ResponsesReader {
         }
         draft.layout.push_opaque(echo);
     }
+}
 
-    fn without_stale_id(&self, mut item: Value) -> Value {
-        if let Some(fields) = item.as_object_mut().filter(|_| !self.keeps_ids) {
-            fields.shift_remove("id");
-        }
-        item
+/// Adds reasoning to the draft, and returns it in the form that is sent back.
+fn read_thoughts(List(parts): List<Content>, draft: &mut Draft) -> Vec<Value> {
+    let mut echo = Vec::with_capacity(parts.len());
+    for part in parts {
+        echo.push(json!({"type": *part.kind, "text": *part.text}));
+        draft.reasoning(part.text.into_text());
     }
+    echo
 }
 
 /// Reads all of a response but its output.
 fn status(response: Response, draft: &mut Draft) -> Result<(), NotAReply> {
-    if response.error.is_some() {
-        return Err(NotAReply::Failed);
-    }
     draft.identify(&response.id, &response.model);
     draft.usage(response.usage);
-    draft.finish(
-        match (
-            &*response.status,
-            &*response.incomplete_details.unwrap_or_default().reason,
-        ) {
-            ("failed" | "cancelled", _) => return Err(NotAReply::Failed),
-            ("completed" | "", _) => Finish::Stop,
-            (_, "content_filter") => refusal(["the vendor's content filter stopped the reply"]),
-            ("incomplete", "") | (_, "max_output_tokens" | "max_tokens") => Finish::Length,
-            (other, "") | (_, other) => Finish::Interrupted(other.to_owned()),
-        },
-    );
+    let status = &*response.status;
+    if response.error.is_some() || matches!(status, "failed" | "cancelled") {
+        return Err(NotAReply::Failed);
+    }
+    let reason = response.incomplete_details.unwrap_or_default().reason;
+    let finish = match (status, finish::parse(&reason)?) {
+        ("", None) => return Ok(()),
+        ("completed", None | Some(Finish::Stop)) => Finish::Stop,
+        ("incomplete", None) => Finish::Length,
+        (_, None) => Finish::Interrupted(status.to_owned()),
+        // A response that names why it is incomplete did not end normally, whatever the reason.
+        (_, Some(Finish::Stop | Finish::Other(_))) => Finish::Interrupted(reason.to_string()),
+        (_, Some(bad_end)) => bad_end,
+    };
+    draft.finish(finish);
     Ok(())
 }
 
@@ -216,7 +232,7 @@ fn status(response: Response, draft: &mut Draft) -> Result<(), NotAReply> {
 struct Event<'a> {
     #[serde(rename = "type")]
     kind: Field<'a>,
-    delta: Field<'a>,
+    delta: Verbatim<'a>,
     output_index: Option<u64>,
     item: Option<&'a RawValue>,
     response: Option<&'a RawValue>,
@@ -255,7 +271,7 @@ struct Item<'a> {
     call_id: Field<'a>,
     name: Field<'a>,
     namespace: Field<'a>,
-    arguments: Field<'a>,
+    arguments: Verbatim<'a>,
 }
 
 #[derive(Default, Deserialize)]

@@ -37,38 +37,33 @@ pub fn write(call: &Call, body: &mut Body) -> serde_json::Result<()> {
     body.optional("tool_choice", call.requires_tool().then_some("required"))?;
     body.optional("text", format.map(|format| Under("format", format)))?;
     body.optional("temperature", request.temperature)?;
+    body.optional("top_p", request.top_p)?;
     body.optional("max_output_tokens", request.max_tokens)?;
     body.optional(
         "reasoning",
-        request
-            .reasoning_effort
-            .map(|effort| Under("effort", effort)),
+        call.effort().map(|effort| Under("effort", effort)),
     )?;
     body.field("store", false)?;
     body.optional("stream", call.stream.then_some(true))
 }
 
 fn input<'a>(call: &Call<'a>) -> serde_json::Result<Vec<Item<'a>>> {
-    let message = |role, content| Item::Message {
-        role,
-        content,
-        tags: None,
-    };
     let mut items = Vec::with_capacity(call.request.messages.len() + 1);
     // Some models put `instructions` after the input, where no prompt cache covers them.
-    items.extend(
-        call.system()
-            .map(|text| message("system", vec![Content::InputText { text }])),
-    );
+    if let Some(text) = call.system() {
+        items.push(Item::Message {
+            role: "system",
+            content: parts(Some(text.into()), &[]),
+            tags: None,
+        });
+    }
     for entry in history::entries(call)? {
         match entry {
-            Entry::User { text, attachments } => {
-                let text = text.map(|text| Content::InputText { text });
-                items.push(message(
-                    "user",
-                    attachments.iter().map(attached).chain(text).collect(),
-                ));
-            }
+            Entry::User { text, attachments } => items.push(Item::Message {
+                role: "user",
+                content: parts(text, attachments),
+                tags: None,
+            }),
             Entry::Assistant { parts, .. } => {
                 items.extend(parts.into_iter().filter_map(item));
                 // Reasoning is refused without the item that followed it.
@@ -78,14 +73,40 @@ fn input<'a>(call: &Call<'a>) -> serde_json::Result<Vec<Item<'a>>> {
                 }
             }
             Entry::Result { id, result } => {
+                let text = result.content.as_str();
+                let output = if result.attachments.is_empty() {
+                    Contents::Text(text)
+                } else {
+                    parts(
+                        (!text.is_empty()).then_some(text.into()),
+                        &result.attachments,
+                    )
+                };
                 items.push(Item::FunctionCallOutput {
                     call_id: id,
-                    output: &result.content,
+                    output,
                 });
             }
         }
     }
     Ok(items)
+}
+
+fn parts<'a>(text: Option<Cow<'a, str>>, attachments: &'a [Attachment]) -> Contents<'a> {
+    let text = text.map(|text| Content::InputText { text });
+    Contents::Parts(attachments.iter().map(attached).chain(text).collect())
+}
+
+/// `output_text` belongs to an output item, which needs its id. Without one, a message takes a string.
+fn assistant_text<'a>(text: &'a str, tags: Tags) -> Contents<'a> {
+    if tags.is_some_and(|tags| tags.contains_key("id")) {
+        Contents::Parts(vec![Content::OutputText {
+            text,
+            annotations: [],
+        }])
+    } else {
+        Contents::Text(text)
+    }
 }
 
 fn item(part: Part) -> Option<Item> {
@@ -97,10 +118,7 @@ fn item(part: Part) -> Option<Item> {
         } => return None,
         Part::Text { text, tags } => Item::Message {
             role: "assistant",
-            content: vec![Content::OutputText {
-                text,
-                annotations: [],
-            }],
+            content: assistant_text(text, tags),
             tags,
         },
         Part::Call {
@@ -137,7 +155,7 @@ fn attached(attachment: &Attachment) -> Content<'_> {
 enum Item<'a> {
     Message {
         role: &'a str,
-        content: Vec<Content<'a>>,
+        content: Contents<'a>,
         #[serde(flatten)]
         tags: Tags<'a>,
     },
@@ -151,17 +169,24 @@ enum Item<'a> {
     },
     FunctionCallOutput {
         call_id: Cow<'a, str>,
-        output: &'a str,
+        output: Contents<'a>,
     },
     #[serde(untagged)]
     Opaque(&'a Value),
 }
 
 #[derive(Serialize)]
+#[serde(untagged)]
+enum Contents<'a> {
+    Text(&'a str),
+    Parts(Vec<Content<'a>>),
+}
+
+#[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 enum Content<'a> {
     InputText {
-        text: &'a str,
+        text: Cow<'a, str>,
     },
     OutputText {
         text: &'a str,

@@ -1,0 +1,135 @@
+//! Keys and tokens, fixed or rotating.
+
+use std::error::Error;
+use std::fmt;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use tokio::sync::Mutex;
+use tokio::time::timeout;
+
+use crate::model::{ErrorKind, ModelError};
+
+type BoxError = Box<dyn Error + Send + Sync>;
+
+/// What a source of [`credentials`](super::ProviderBuilder::credentials) gives. It is never printed.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Credential {
+    secret: String,
+    is_token: bool,
+}
+
+impl Credential {
+    /// An API key, which is sent as the preset's [`Auth`](super::Auth) says.
+    pub fn key(key: impl AsRef<str>) -> Self {
+        Self {
+            secret: key.as_ref().trim().to_owned(),
+            is_token: false,
+        }
+    }
+
+    /// An access token, such as Entra's or Google's, which is sent as `Authorization: Bearer`.
+    pub fn token(token: impl AsRef<str>) -> Self {
+        Self {
+            is_token: true,
+            ..Self::key(token)
+        }
+    }
+
+    pub(super) fn secret(&self) -> &str {
+        &self.secret
+    }
+
+    pub(super) fn is_token(&self) -> bool {
+        self.is_token
+    }
+}
+
+impl fmt::Debug for Credential {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Credential").finish_non_exhaustive()
+    }
+}
+
+/// Which credential a source is asked for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Freshness {
+    /// Any that is still valid, such as one from a cache.
+    Cached,
+    /// A new one: the server has refused the one in the cache.
+    Fresh,
+}
+
+/// What a model's requests are authorized with.
+pub(super) enum Credentials {
+    None,
+    Fixed(Credential),
+    Rotating(Source),
+}
+
+type Fetch = dyn Fn(Freshness) -> BoxFuture<'static, Result<Credential, BoxError>> + Send + Sync;
+
+pub(super) struct Source {
+    fetch: Box<Fetch>,
+    /// Held while a refused credential is replaced.
+    renewal: Mutex<()>,
+}
+
+impl Source {
+    pub fn new<F>(fetch: impl Fn(Freshness) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<Credential, BoxError>> + Send + 'static,
+    {
+        Self {
+            fetch: Box::new(move |freshness| fetch(freshness).boxed()),
+            renewal: Mutex::new(()),
+        }
+    }
+
+    pub async fn current(&self, patience: Duration) -> Result<Credential, ModelError> {
+        self.fetch(Freshness::Cached, patience).await
+    }
+
+    /// When a token expires under many calls, the first gets a fresh one and the rest find it cached.
+    pub async fn in_place_of(
+        &self,
+        refused: &Credential,
+        patience: Duration,
+    ) -> Result<Credential, ModelError> {
+        let _renewing = self.renewal.lock().await;
+        let current = self.current(patience).await?;
+        if current != *refused {
+            return Ok(current);
+        }
+        self.fetch(Freshness::Fresh, patience).await
+    }
+
+    async fn fetch(
+        &self,
+        freshness: Freshness,
+        patience: Duration,
+    ) -> Result<Credential, ModelError> {
+        match timeout(patience, (self.fetch)(freshness)).await {
+            Ok(Ok(credential)) if credential.secret.is_empty() => Err(ModelError::new(
+                ErrorKind::Auth,
+                "the source of credentials gave a blank one",
+            )),
+            Ok(Ok(credential)) => Ok(credential),
+            // A source that knows its failure to be a passing one can say so, and is then asked again.
+            Ok(Err(cause)) => match cause.downcast::<ModelError>() {
+                Ok(error) => Err(*error),
+                Err(cause) => {
+                    let error =
+                        ModelError::new(ErrorKind::Auth, "the source of credentials failed");
+                    Err(error.with_boxed_source(cause))
+                }
+            },
+            Err(_) => {
+                let message = format!("the source of credentials was silent for {patience:?}");
+                Err(ModelError::new(ErrorKind::Timeout, message))
+            }
+        }
+    }
+}

@@ -1,0 +1,7 @@
+//! Ollama's own `/api/chat`.
+
+mod reply;
+mod request;
+
+pub(super) use reply::OllamaReader;
+pub(super) use request::write;

@@ -1,0 +1,148 @@
+//! An `/api/chat` request.
+
+use std::borrow::Cow;
+
+use serde::Serialize;
+use serde_json::value::RawValue;
+
+use crate::model::{Attachment, Effort, Format, Source, Turn};
+use crate::providers::wire::body::Body;
+use crate::providers::wire::history::{self, Entry, Part};
+use crate::providers::wire::{Call, chat};
+
+pub fn write(call: &Call, body: &mut Body) -> serde_json::Result<()> {
+    let request = call.request;
+    body.field("model", &call.target.model)?;
+    body.field("messages", messages(call)?)?;
+    body.optional("tools", chat::tools(call))?;
+    match call.format() {
+        Some(Format::Schema { schema, .. }) => body.field("format", schema)?,
+        Some(Format::Raw(value)) => body.field("format", value)?,
+        None => {}
+    }
+    match call.effort() {
+        Some(Effort::None) => body.field("think", false)?,
+        level => body.optional("think", level)?,
+    }
+    let options = Options {
+        num_ctx: call.context_size,
+        num_predict: request.max_tokens,
+        temperature: request.temperature,
+        top_p: request.top_p,
+        seed: request.seed,
+        stop: call.stop(),
+    };
+    body.field("options", options)?;
+    // Ollama otherwise drops what does not fit its context, and answers as if nothing were amiss.
+    body.field("truncate", false)?;
+    body.field("shift", false)?;
+    body.field("stream", call.stream)
+}
+
+fn messages<'a>(call: &Call<'a>) -> serde_json::Result<Vec<Message<'a>>> {
+    let mut messages = Vec::with_capacity(call.request.messages.len() + 1);
+    if let Some(content) = call.system() {
+        messages.push(Message::System { content });
+    }
+    for entry in history::entries(call)? {
+        messages.push(match entry {
+            Entry::User { text, attachments } => Message::User {
+                content: text.unwrap_or_default(),
+                images: attachments.iter().filter_map(base64).collect(),
+            },
+            Entry::Assistant {
+                turn,
+                parts,
+                is_own,
+            } => assistant(turn, parts, is_own),
+            Entry::Result { id, result } => Message::Tool {
+                content: &result.content,
+                tool_name: history::tool_name(&result.name),
+                tool_call_id: id,
+            },
+        });
+    }
+    Ok(messages)
+}
+
+fn assistant<'a>(turn: &'a Turn, parts: Vec<Part<'a>>, is_own: bool) -> Message<'a> {
+    let mut tool_calls = Vec::new();
+    for part in parts {
+        if let Part::Call {
+            id,
+            name,
+            arguments,
+            ..
+        } = part
+        {
+            let function = Function { name, arguments };
+            tool_calls.push(ToolCall { id, function });
+        }
+    }
+    Message::Assistant {
+        content: &turn.text,
+        thinking: if is_own { &turn.reasoning } else { "" },
+        tool_calls,
+    }
+}
+
+/// A call with an attachment at a URL has been refused by now.
+fn base64(attachment: &Attachment) -> Option<&str> {
+    match &attachment.source {
+        Source::Base64(data) => Some(data),
+        Source::Url(_) => None,
+    }
+}
+
+#[derive(Serialize)]
+#[serde(tag = "role", rename_all = "snake_case")]
+enum Message<'a> {
+    System {
+        content: &'a str,
+    },
+    User {
+        content: Cow<'a, str>,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        images: Vec<&'a str>,
+    },
+    Assistant {
+        content: &'a str,
+        #[serde(skip_serializing_if = "str::is_empty")]
+        thinking: &'a str,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        tool_calls: Vec<ToolCall<'a>>,
+    },
+    Tool {
+        content: &'a str,
+        tool_name: &'a str,
+        tool_call_id: Cow<'a, str>,
+    },
+}
+
+#[derive(Serialize)]
+struct ToolCall<'a> {
+    id: Cow<'a, str>,
+    function: Function<'a>,
+}
+
+#[derive(Serialize)]
+struct Function<'a> {
+    name: &'a str,
+    arguments: Cow<'a, RawValue>,
+}
+
+#[derive(Serialize)]
+struct Options<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    num_ctx: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    num_predict: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    temperature: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    top_p: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    seed: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    stop: Option<&'a [String]>,
+}
