@@ -263,8 +263,8 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Driver<T, D
         // The deadline may have passed in the middle of a reply, or of a tool's own run.
         self.take_unfinished_reply(Usage::default());
         let can_resume = match &result {
-            Err(Cause::Model(_)) => self.is_resumed,
-            Err(cause) => cause.kind() == ErrorKind::Paused,
+            Err(cause) if cause.kind() == ErrorKind::Paused => true,
+            Err(_) => self.is_resumed && self.machine.can_go_on(),
             Ok(()) => false,
         };
         let paused = can_resume.then(|| Paused::new(&self.machine));

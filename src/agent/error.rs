@@ -170,7 +170,8 @@ impl StructuredError {
     /// The run, if it can be [resumed](crate::Agent::resume) from where it stopped.
     ///
     /// A `PAUSED` error always has it. So has the error of a resumed run that could not start, or
-    /// whose model then failed: resume that one, and no tool that has finished runs again.
+    /// was then held up, as by an outage or its deadline: resume that one, and no tool that has
+    /// finished runs again.
     pub fn paused(&self) -> Option<&Paused> {
         self.0.paused.as_ref()
     }

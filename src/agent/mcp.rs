@@ -35,6 +35,15 @@ use super::setup::{MAX_NAME_LENGTH, is_name_character};
 use super::{Rejection, Retry, Tool};
 use crate::model::{Attachment, Source};
 
+/// What vendors take. They refuse a whole request for one image in another format, such as SVG.
+const READABLE: [&str; 5] = [
+    "application/pdf",
+    "image/gif",
+    "image/jpeg",
+    "image/png",
+    "image/webp",
+];
+
 /// Every tool that the server lists.
 ///
 /// Arguments are checked against the server's schema before they are sent. A result's text, images
@@ -181,7 +190,7 @@ fn binary(media_type: &str, base64: String) -> Part {
         return Part::Text(text);
     }
     let attachment = Attachment::new(media_type, Source::Base64(Arc::new(base64)));
-    if attachment.is_image() || attachment.is_pdf() {
+    if READABLE.contains(&attachment.media_type.as_str()) {
         Part::Attachment(attachment)
     } else {
         left_out(media_type)

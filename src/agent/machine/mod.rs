@@ -126,6 +126,19 @@ impl Machine {
         u32::try_from(self.state.failed_attempts.len() + 1).unwrap_or(u32::MAX)
     }
 
+    /// Whether a run that has failed here was only held up, so that its state is worth resuming.
+    pub fn can_go_on(&self) -> bool {
+        match self.state.phase {
+            Phase::Tools => true,
+            Phase::Ask => {
+                self.state.conversation.is_turn_empty()
+                    && self.has_steps_left()
+                    && !self.has_spent_its_attempts()
+            }
+            Phase::Check | Phase::Finished => false,
+        }
+    }
+
     /// Takes note of all that the run has spent, its tools' own runs included.
     pub fn set_spending(&mut self, spending: Spending) {
         self.state.spending = spending;

@@ -1,4 +1,5 @@
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use formwork::model::{Attachment, Reply, Usage};
 use formwork::{Context, Dialect, ErrorKind, Event, Paused, Retry, Schema, StructuredError};
@@ -260,6 +261,33 @@ async fn after_an_outage_a_resumed_run_goes_on_without_its_tools_running_again()
 
     let answer = desk.resume::<Person>(reloaded(&error)).await.unwrap();
     assert_eq!((answer.output, log.lines().len()), (ada(), 1));
+}
+
+#[tokio::test(start_paused = true)]
+async fn after_its_deadline_a_resumed_run_repeats_only_the_call_that_was_interrupted() {
+    let log = Log::default();
+    let waits = log.clone();
+    let wait = async move |cx: &Context, (): ()| {
+        waits.push(cx, "wait");
+        tokio::time::sleep(Duration::from_secs(9)).await;
+        Ok("Waited.")
+    };
+    let calls = Reply::default()
+        .with_tool_call("refund", json!({"euros": 1}))
+        .with_tool_call("wait", "");
+    let desk = log.desk(&MockModel::new().reply(calls).answer(ada()));
+    let desk = desk.tool(Tool::new("wait", "Waits.", wait).needs_approval());
+    let mut paused = approved(&desk).await;
+    paused.approve("m0001c001");
+    let hurried = desk.clone().deadline(Duration::from_secs(5));
+    let error = hurried.resume::<Person>(paused).await.unwrap_err();
+
+    desk.resume::<Person>(reloaded(&error)).await.unwrap();
+
+    assert_eq!(
+        log.lines(),
+        ["m0001c000 refund 1", "m0001c001 wait", "m0001c001 wait"]
+    );
 }
 
 #[tokio::test]
