@@ -83,7 +83,8 @@ impl<M: ChatModel> RateLimit<M> {
         let _turn = self.queue.lock().await;
         let mut estimated_tokens = 0;
         if let Some(tokens) = &self.tokens {
-            estimated_tokens = estimate_tokens(request);
+            // A larger call could never leave. Later calls make up for what it really uses.
+            estimated_tokens = estimate_tokens(request).min(tokens.burst().into());
             self.take_tokens(tokens, estimated_tokens).await;
         }
         self.wait_out_slowdown().await;
@@ -100,7 +101,7 @@ impl<M: ChatModel> RateLimit<M> {
         }
     }
 
-    /// Takes what is owed with the estimate. Whatever exceeds a minute's worth is left to later calls.
+    /// Takes the estimate together with what earlier calls owe, or less what they left over.
     async fn take_tokens(&self, tokens: &Quota, estimate: i64) {
         let burst = i64::from(tokens.burst());
         let due = self

@@ -9,6 +9,8 @@ use tokio::time::Instant;
 
 use super::LONGEST_WAIT;
 
+/// The wait after a 429 that names none. No vendor counts over a shorter time.
+const UNNAMED_WAIT: Duration = Duration::from_secs(1);
 /// The share of the accepted pace at which calls resume.
 const MARGIN: f64 = 0.9;
 /// The interval between calls when the vendor has accepted none, so that its pace is unknown.
@@ -110,9 +112,11 @@ impl Slowdown {
 
     /// Notes a 429 for the call that left at `sent`, and the wait that the vendor named.
     pub fn note_refusal(&mut self, sent: Instant, now: Instant, wait: Option<Duration>) {
-        let wait = wait
-            .filter(|wait| *wait <= LONGEST_WAIT)
-            .unwrap_or_default();
+        let wait = match wait {
+            Some(wait) if wait > LONGEST_WAIT => Duration::ZERO,
+            Some(wait) => wait,
+            None => UNNAMED_WAIT,
+        };
         if now + wait > self.next_call {
             // Other processes were told the same time.
             self.next_call = now + wait.mul_f64(1.0 + fastrand::f64() / 10.0);

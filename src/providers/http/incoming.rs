@@ -129,6 +129,8 @@ impl Body {
             // Gateways keep a connection open with blank lines, which are no sign of a reply.
             if !bytes.trim_ascii().is_empty() {
                 last_heard = Instant::now();
+            } else if last_heard.elapsed() >= limits.idle {
+                return Err(limits.silence());
             }
             whole.extend_from_slice(&bytes);
         }

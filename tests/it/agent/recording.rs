@@ -182,3 +182,83 @@ async fn the_first_stored_form_replays() {
         ("Hello.", 2, formwork::Dialect::LlamaCpp)
     );
 }
+
+fn with_link() -> Request {
+    let link = Attachment::url(
+        "image/png",
+        "https://ada:hunter2@example.com/a.png?sig=hunter2",
+    );
+    let mut request = Request::default();
+    request
+        .messages
+        .push(formwork::model::Message::user_with("Look.", vec![link]));
+    request
+}
+
+#[tokio::test]
+async fn the_file_is_private_and_holds_no_links() {
+    let (_folder, path) = place();
+    Recording::new(echo(), &path)
+        .unwrap()
+        .chat(&with_link())
+        .await
+        .unwrap();
+    assert!(!std::fs::read_to_string(&path).unwrap().contains("hunter2"));
+    Recording::replay(&path)
+        .unwrap()
+        .chat(&with_link())
+        .await
+        .unwrap();
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::PermissionsExt;
+        assert_eq!(
+            std::fs::metadata(&path).unwrap().permissions().mode() & 0o077,
+            0
+        );
+    }
+}
+
+/// A model that has no name, and answers with its number.
+struct Unnamed<const N: u8>;
+
+#[formwork::async_trait]
+impl<const N: u8> ChatModel for Unnamed<N> {
+    async fn chat(&self, _: &Request) -> Result<Reply, formwork::model::ModelError> {
+        Ok(Reply::text(N.to_string()))
+    }
+}
+
+#[tokio::test]
+async fn models_without_a_name_do_not_share_replies() {
+    let (_folder, path) = place();
+    let first = Recording::new(Unnamed::<1>, &path)
+        .unwrap()
+        .chat(&with_link())
+        .await;
+    let second = Recording::new(Unnamed::<2>, &path)
+        .unwrap()
+        .chat(&with_link())
+        .await;
+    assert_eq!(
+        [first, second].map(|reply| reply.unwrap().turn.text),
+        ["1", "2"]
+    );
+}
+
+#[tokio::test]
+async fn the_first_releases_links_and_unnamed_models_still_replay() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let header =
+        json!({"formwork_recording": 1, "vendor": "custom", "name": "unnamed", "capabilities": {}});
+    let exchange =
+        json!({"model": "custom:unnamed", "request": with_link(), "reply": Reply::text("Stored.")});
+    std::fs::write(file.path(), format!("{header}\n{exchange}\n")).unwrap();
+    let live = Recording::new(Unnamed::<1>, file.path()).unwrap();
+    for recording in [live, Recording::replay(file.path()).unwrap()] {
+        assert_eq!(
+            recording.chat(&with_link()).await.unwrap().turn.text,
+            "Stored."
+        );
+    }
+}

@@ -6,14 +6,27 @@ use formwork::model::Finish;
 use super::*;
 use crate::server::Ending;
 
-fn saying(status: u16, message: &str) -> Response {
-    failure(status, json!({"message": message}))
-}
-
 async fn error(response: Response) -> ModelError {
     outcome("openai-chat", &hello(), response)
         .await
         .unwrap_err()
+}
+
+/// The bodies follow vendors' documentation and public reports. The codes are model-labelled.
+#[tokio::test]
+async fn each_vendors_errors_get_their_codes() {
+    let mut request = hello();
+    request.response_format = format(true);
+    request.tools.push(tool("find"));
+    for line in include_str!("errors.jsonl").lines() {
+        let row: Value = serde_json::from_str(line).unwrap();
+        let status = row["status"].as_u64().unwrap() as u16;
+        let response = Response::json(&row["body"]).status(status);
+        let error = outcome(row["vendor"].as_str().unwrap(), &request, response)
+            .await
+            .unwrap_err();
+        assert_eq!(error.kind().code(), row["code"], "{line}");
+    }
 }
 
 #[tokio::test]
@@ -363,5 +376,65 @@ async fn no_credential_is_ever_shown() {
         ] {
             assert!(!shown.contains(secret), "{shown}");
         }
+    }
+}
+
+#[tokio::test]
+async fn a_secret_is_struck_out_however_it_is_spelled() {
+    let mut request = hello();
+    let link = Attachment::url("image/png", "https://example.com/a.png?sig=of-the-link");
+    request
+        .messages
+        .push(Message::user_with("Look.", vec![link]));
+    for echo in [
+        "ab/cd+ef=",
+        "ab%2Fcd%2Bef%3D",
+        "ab%2fcd+ef%3d",
+        "ab%252Fcd%252Bef%253D",
+        r"ab\/cd+ef=",
+        r"ab\u002fcd\u002Bef=",
+        "4f9a-in-the-path",
+        "of-the-link",
+    ] {
+        let server = Server::script([saying(400, &format!("No {echo} at /openai/v1."))]).await;
+        let model = builder("groq", &server)
+            .base_url(format!("{}/4f9a-in-the-path/openai/v1", server.url()))
+            .api_key("ab/cd+ef=");
+        let error = model.build().unwrap().chat(&request).await.unwrap_err();
+        assert_eq!(error.to_string(), "No [redacted] at /openai/v1. (HTTP 400)");
+    }
+}
+
+#[tokio::test]
+async fn what_only_keeps_a_connection_open_is_silence() {
+    for response in [
+        event_stream(": busy\n\n"),
+        event_stream("event: ping\ndata: {\"type\": \"ping\"}\n\n"),
+        Response::json("\n"),
+    ] {
+        let server = Server::script([response.then(Ending::RepeatLast)]).await;
+        let model = builder("anthropic", &server)
+            .idle_timeout(Duration::from_millis(50))
+            .max_response_bytes(usize::MAX)
+            .max_retries(0);
+        let error = model.build().unwrap().chat(&hello()).await.unwrap_err();
+        assert_eq!(error.kind(), Timeout);
+    }
+}
+
+#[tokio::test]
+async fn only_an_error_that_names_no_cause_may_be_the_format() {
+    for (message, requests) in [
+        ("Node 7 cannot be expressed.", 2),
+        ("Only the default temperature is allowed.", 1),
+    ] {
+        let server = Server::script([saying(400, message), says(r#"{"value": 8}"#)]).await;
+        let outcome = formwork::Agent::new(model("groq", &server))
+            .run::<u8>("How many?")
+            .await;
+        assert_eq!(
+            (server.requests().len(), outcome.is_ok()),
+            (requests, requests == 2)
+        );
     }
 }

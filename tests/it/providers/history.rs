@@ -139,3 +139,158 @@ async fn attachments_that_cannot_be_taken_are_refused_before_sending() {
     }
     assert_eq!(server.connections(), 0);
 }
+
+/// Two calls, of which the first returns an attachment.
+fn with_attached_result(attachment: Attachment) -> Request {
+    let mut reply = Reply::default()
+        .with_tool_call("find", "{}")
+        .with_tool_call("find", "{}");
+    reply.turn.tool_calls[0].id = "a".into();
+    reply.turn.tool_calls[1].id = "b".into();
+    let mut request = hello();
+    follow(&mut request, reply);
+    let Message::Tool(result) = &mut request.messages[2] else {
+        unreachable!()
+    };
+    result.attachments.push(attachment);
+    request
+}
+
+#[tokio::test]
+async fn an_image_in_a_result_is_sent_on_every_api() {
+    let request = with_attached_result(Attachment::bytes("image/png", "png"));
+    let (url, note) = (
+        "data:image/png;base64,cG5n",
+        "This is part of the result of `find` (call a).",
+    );
+    for (vendor, place, expected) in [
+        (
+            "anthropic",
+            "/messages/2/content/0/content",
+            json!([
+                {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "cG5n"}},
+                {"type": "text", "text": "Found."},
+            ]),
+        ),
+        (
+            "openai",
+            "/input/3/output",
+            json!([
+                {"type": "input_image", "image_url": url, "detail": "auto"},
+                {"type": "input_text", "text": "Found."},
+            ]),
+        ),
+        // The rest follow the second result.
+        (
+            "groq",
+            "/messages/4",
+            json!({"role": "user", "content": [
+                {"type": "image_url", "image_url": {"url": url}},
+                {"type": "text", "text": note},
+            ]}),
+        ),
+        (
+            "gemini",
+            "/contents/3",
+            json!({"role": "user", "parts": [
+                {"inlineData": {"mimeType": "image/png", "data": "cG5n"}},
+                {"text": note},
+            ]}),
+        ),
+        (
+            "ollama",
+            "/messages/4",
+            json!({"role": "user", "content": note, "images": ["cG5n"]}),
+        ),
+    ] {
+        assert_eq!(
+            sent(vendor, &request).await.pointer(place),
+            Some(&expected),
+            "{vendor}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_pdf_in_a_result_is_sent_or_refused_as_one_in_a_prompt_is() {
+    let request = with_attached_result(Attachment::bytes("application/pdf", "pdf"));
+    for vendor in ["anthropic", "openai", "openai-chat", "gemini"] {
+        assert!(
+            sent(vendor, &request).await.to_string().contains("cGRm"),
+            "{vendor}"
+        );
+    }
+    let error = outcome("groq", &request, says("Hello.")).await.unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Unsupported);
+}
+
+#[tokio::test]
+async fn signed_reasoning_goes_back_only_to_the_model_that_wrote_it() {
+    let details = json!([{"type": "reasoning.encrypted", "data": "sealed"}]);
+    let reply = read(
+        "openrouter",
+        completion(json!({"content": "Yes.", "reasoning_details": details})),
+    )
+    .await;
+    for (writer, is_sent) in [(Some("m"), true), (Some("another"), false), (None, true)] {
+        let mut reply = reply.clone();
+        let data = reply
+            .turn
+            .native
+            .as_mut()
+            .unwrap()
+            .data
+            .as_object_mut()
+            .unwrap();
+        assert_eq!(data.shift_remove("model").unwrap(), "m");
+        // The first release stored no model.
+        data.extend(writer.map(|writer| ("model".into(), writer.into())));
+        let body = sent_after("openrouter", reply).await;
+        assert_eq!(body.to_string().contains("sealed"), is_sent, "{writer:?}");
+    }
+}
+
+#[tokio::test]
+async fn unsigned_reasoning_goes_back_to_the_vendors_that_want_their_own() {
+    let thought = completion(json!({"content": "Yes.", "reasoning_content": "Hm."}));
+    let parts = json!([
+        {"type": "thinking", "thinking": [{"type": "text", "text": "Hm."}]},
+        {"type": "text", "text": "Yes."},
+    ]);
+    let plain = json!({"role": "assistant", "content": "Yes."});
+    for (writer, reader, expected) in [
+        (
+            "fireworks",
+            "fireworks",
+            json!({"role": "assistant", "content": "Yes.", "reasoning_content": "Hm."}),
+        ),
+        (
+            "mistral",
+            "mistral",
+            json!({"role": "assistant", "content": parts}),
+        ),
+        ("fireworks", "mistral", plain.clone()),
+        ("groq", "groq", plain),
+    ] {
+        let reply = read(writer, thought.clone()).await;
+        assert_eq!(sent_after(reader, reply).await["messages"][1], expected);
+    }
+}
+
+#[tokio::test]
+async fn images_go_to_a_model_unless_it_is_known_to_read_none() {
+    let mut request = hello();
+    request.messages = vec![Message::user_with(
+        "Look.",
+        vec![Attachment::bytes("image/png", "png")],
+    )];
+    let server = Server::script([says("A cat.")]).await;
+    model("deepseek", &server).chat(&request).await.unwrap();
+
+    let blind = builder("deepseek", &server).capabilities(|can| can.images = false);
+    let error = blind.build().unwrap().chat(&request).await.unwrap_err();
+    assert_eq!(
+        (error.kind(), server.requests().len()),
+        (ErrorKind::Unsupported, 1)
+    );
+}

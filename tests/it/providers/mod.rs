@@ -1,15 +1,22 @@
 //! The adapters, through `ChatModel` and over real HTTP.
 
 mod chat;
+mod clouds;
 mod cost;
+mod credentials;
+mod effort;
+mod endings;
 mod failures;
 mod gemini;
 mod history;
 mod messages;
+mod ollama;
+mod rate_limits;
 mod responses;
 mod runs;
 mod setup;
 mod streams;
+mod wrappers;
 
 use formwork::model::{
     Attachment, ChatModel, Chunk, Effort, Format, Message, ModelError, Reply, Request, ToolChoice,
@@ -52,9 +59,14 @@ fn tool(name: &str) -> ToolSpec {
 fn builder(vendor: &str, server: &Server) -> ProviderBuilder {
     let mut preset = Preset::named(vendor).unwrap();
     preset.base_url = server.url().into();
-    Provider::builder(preset, "m")
+    let builder = Provider::builder(preset, "m")
         .base_url(server.url())
-        .api_key(KEY)
+        .api_key(KEY);
+    if vendor.starts_with("vertex") {
+        builder.project("p")
+    } else {
+        builder
+    }
 }
 
 fn model(vendor: &str, server: &Server) -> Provider {
@@ -106,9 +118,18 @@ fn follow(request: &mut Request, reply: Reply) {
     }
 }
 
+/// A server that gives this response to a call. Ollama is first asked about its model.
+async fn serve(vendor: &str, response: Response) -> Server {
+    if vendor == "ollama" {
+        ollama::server([response]).await
+    } else {
+        Server::script([response]).await
+    }
+}
+
 /// The body that `vendor` is sent for this request.
 async fn sent(vendor: &str, request: &Request) -> Value {
-    let server = Server::script([Response::json("").status(400)]).await;
+    let server = serve(vendor, Response::json("").status(400)).await;
     assert_eq!(
         model(vendor, &server)
             .chat(request)
@@ -117,7 +138,7 @@ async fn sent(vendor: &str, request: &Request) -> Value {
             .status(),
         Some(400)
     );
-    server.requests()[0].json()
+    server.requests().last().unwrap().json()
 }
 
 /// The body that `vendor` is sent next, after this reply to [`hello`].
@@ -128,7 +149,7 @@ async fn sent_after(vendor: &str, reply: Reply) -> Value {
 }
 
 async fn outcome(vendor: &str, request: &Request, response: Response) -> Result<Reply, ModelError> {
-    let server = Server::script([response]).await;
+    let server = serve(vendor, response).await;
     builder(vendor, &server)
         .max_retries(0)
         .build()
@@ -208,6 +229,85 @@ fn says(text: &str) -> Response {
     Response::json(completion(json!({"content": text})))
 }
 
+/// A reply of this text on any API: each reader ignores the others' fields.
+fn says_on_any_api(text: &str) -> Response {
+    let part = json!({"type": "output_text", "text": text});
+    Response::json(json!({
+        "choices": [{"message": {"content": text}, "finish_reason": "stop"}],
+        "status": "completed",
+        "output": [{"type": "message", "content": [part]}],
+        "content": [{"type": "text", "text": text}],
+        "stop_reason": "end_turn",
+        "candidates": [{"content": {"parts": [{"text": text}]}, "finishReason": "STOP"}],
+    }))
+}
+
+fn saying(status: u16, message: &str) -> Response {
+    failure(status, json!({"message": message}))
+}
+
+fn event_stream(body: impl Into<Vec<u8>>) -> Response {
+    Response::new("text/event-stream", vec![body.into()])
+}
+
 fn failure(status: u16, error: Value) -> Response {
     Response::json(json!({"error": error})).status(status)
+}
+
+/// Whether this process has exactly these variables. If not, runs the calling test in one that has.
+fn in_environment(variables: &[(&str, &str)]) -> bool {
+    if std::env::var_os("FORMWORK_TEST_CHILD").is_some() {
+        return true;
+    }
+    let output = std::process::Command::new(std::env::current_exe().unwrap())
+        .args(["--exact", std::thread::current().name().unwrap()])
+        .env_clear()
+        .envs(
+            variables
+                .iter()
+                .copied()
+                .chain([("FORMWORK_TEST_CHILD", "1")]),
+        )
+        .output()
+        .unwrap();
+    let report = String::from_utf8_lossy(&output.stdout);
+    assert!(report.contains(" 1 passed"), "{report}");
+    false
+}
+
+fn mistake(outcome: Result<Provider, ModelError>) -> String {
+    let error = outcome.unwrap_err();
+    assert_eq!(error.kind(), formwork::ErrorKind::Config);
+    error.to_string()
+}
+
+/// Calls the model once, from a process that has exactly these variables.
+async fn call_in_environment(spec: &str, variables: &[(&str, &str)]) {
+    let output = tokio::process::Command::new(std::env::current_exe().unwrap())
+        .args([
+            "--exact",
+            "providers::call_for_the_parent_process",
+            "--ignored",
+        ])
+        .env_clear()
+        .envs(variables.iter().copied())
+        .env("FORMWORK_TEST_SPEC", spec)
+        .output()
+        .await
+        .unwrap();
+    let report = String::from_utf8_lossy(&output.stdout);
+    assert!(report.contains(" 1 passed"), "{report}");
+}
+
+#[tokio::test]
+#[ignore = "other tests run it in a process of its own"]
+async fn call_for_the_parent_process() {
+    if let Ok(spec) = std::env::var("FORMWORK_TEST_SPEC") {
+        let reply = formwork::model(&spec)
+            .unwrap()
+            .chat(&hello())
+            .await
+            .unwrap();
+        assert_eq!(reply.turn.text, "Hello.");
+    }
 }

@@ -3,37 +3,9 @@
 use std::time::Duration;
 
 use formwork::Dialect;
-use formwork::ErrorKind;
 use formwork::providers::{Api, Auth, Prices};
 
 use super::*;
-
-fn mistake(outcome: Result<Provider, ModelError>) -> String {
-    let error = outcome.unwrap_err();
-    assert_eq!(error.kind(), ErrorKind::Config);
-    error.to_string()
-}
-
-/// Whether this process has exactly these variables. If not, runs the calling test in one that has.
-fn in_environment(variables: &[(&str, &str)]) -> bool {
-    if std::env::var_os("FORMWORK_TEST_CHILD").is_some() {
-        return true;
-    }
-    let output = std::process::Command::new(std::env::current_exe().unwrap())
-        .args(["--exact", std::thread::current().name().unwrap()])
-        .env_clear()
-        .envs(
-            variables
-                .iter()
-                .copied()
-                .chain([("FORMWORK_TEST_CHILD", "1")]),
-        )
-        .output()
-        .unwrap();
-    let report = String::from_utf8_lossy(&output.stdout);
-    assert!(report.contains(" 1 passed"), "{report}");
-    false
-}
 
 #[test]
 fn what_is_missing_is_named() {
@@ -224,4 +196,69 @@ fn mistakes_surface_at_build() {
             "{message}"
         );
     }
+}
+
+#[test]
+fn edits_to_a_borrowed_preset_are_kept() {
+    let mut preset = Preset::named("openai-chat").unwrap();
+    preset.vendor = "gateway".into();
+    preset.capabilities.native_schema = false;
+    preset.capabilities.images = false;
+    let model = Provider::builder(preset, "m")
+        .base_url("http://127.0.0.1:9/v1")
+        .build()
+        .unwrap();
+    let can = model.capabilities();
+    assert_eq!(
+        (model.vendor(), can.native_schema, can.images),
+        ("gateway", false, false)
+    );
+}
+
+#[tokio::test]
+async fn a_base_url_variable_may_lack_the_version_as_for_the_vendors_sdk() {
+    for (vendor, path, target) in [
+        ("groq", "", "/openai/v1/chat/completions"),
+        ("groq", "/openai", "/openai/v1/chat/completions"),
+        ("groq", "/openai/v1/", "/openai/v1/chat/completions"),
+        ("cerebras", "/", "/v1/chat/completions"),
+        ("fireworks", "/inference", "/inference/v1/chat/completions"),
+        ("together", "/v1", "/v1/chat/completions"),
+        ("deepseek", "", "/chat/completions"),
+    ] {
+        let server = Server::script([says("Hello.")]).await;
+        let prefix = vendor.to_uppercase();
+        let variables = [
+            (
+                &*format!("{prefix}_BASE_URL"),
+                &*format!("{}{path}", server.url()),
+            ),
+            (&format!("{prefix}_API_KEY"), KEY),
+        ];
+        call_in_environment(&format!("{vendor}:m"), &variables).await;
+        assert_eq!(server.requests()[0].target, target);
+    }
+}
+
+#[test]
+fn one_model_serves_runtimes_that_take_turns() {
+    let serving = tokio::runtime::Runtime::new().unwrap();
+    let server = serving.block_on(Server::script([says("Hello.")]));
+    let model = builder("groq", &server)
+        .idle_timeout(Duration::from_secs(20))
+        .max_retries(0);
+    let model = model.build().unwrap();
+    let runtime = || {
+        tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .unwrap()
+    };
+
+    let (first, second) = (runtime(), runtime());
+    for runtime in [&first, &second, &first, &second] {
+        runtime.block_on(model.chat(&hello())).unwrap();
+    }
+    drop(first);
+    runtime().block_on(model.chat(&hello())).unwrap();
 }
