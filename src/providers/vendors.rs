@@ -41,9 +41,9 @@ const ROWS: &[Row] = {
         ("groq", Chat, "https://api.groq.com/openai/v1",
             &[VersionPath("/openai/v1"), Required, MaxCompletionTokens, UsageUnasked, NoMinimal]),
         ("llama.cpp", Chat, "http://localhost:8080/v1",
-            &[Local(Dialect::LlamaCpp), Required, Alternates, Switch(ChatTemplate)]),
+            &[Local(Dialect::LlamaCpp), RequiredAtFirst, Alternates, Switch(ChatTemplate)]),
         ("lmstudio", Chat, "http://localhost:1234/v1",
-            &[Local(Dialect::LlamaCpp), Required, InlineOnly, Alternates]),
+            &[Local(Dialect::LlamaCpp), RequiredAtFirst, InlineOnly, Alternates]),
         ("mistral", Chat, "https://api.mistral.ai/v1",
             &[Required, Ids(CallIds::NineAlphanumerics), UsageUnasked, Alternates, RandomSeed,
               Echo(ReasoningEcho::ContentPart)]),
@@ -89,6 +89,7 @@ enum Trait {
     Shows,
     WithTools,
     Required,
+    RequiredAtFirst,
     Pdfs,
     Ids(CallIds),
     Strict(StrictTools),
@@ -212,6 +213,10 @@ impl Preset {
                 Shows => self.capabilities.shows_schema = true,
                 WithTools => self.capabilities.native_schema_with_tools = true,
                 Required => self.capabilities.required_tool_choice = true,
+                RequiredAtFirst => {
+                    self.apply(&[Required]);
+                    self.quirks.forcing_forbids_ending = true;
+                }
                 Pdfs => self.capabilities.pdfs = true,
                 Ids(rule) => self.quirks.call_ids = rule,
                 Strict(tools) => self.quirks.strict_tools = tools,

@@ -142,6 +142,10 @@ impl<'a> Call<'a> {
     }
 
     pub fn requires_tool(&self) -> bool {
+        let follows_result = matches!(self.request.messages.last(), Some(Message::Tool(_)));
+        if follows_result && self.quirks().forcing_forbids_ending {
+            return false;
+        }
         !self.adjustments.never_force_tools
             && self.request.tool_choice == ToolChoice::Required
             && !self.request.tools.is_empty()

@@ -294,3 +294,15 @@ async fn images_go_to_a_model_unless_it_is_known_to_read_none() {
         (ErrorKind::Unsupported, 1)
     );
 }
+
+#[tokio::test]
+async fn llama_cpp_is_not_made_to_call_a_tool_after_a_result() {
+    let mut request = hello();
+    request.tools.push(tool("find"));
+    request.tool_choice = ToolChoice::Required;
+    assert_eq!(sent("llama.cpp", &request).await["tool_choice"], "required");
+
+    follow(&mut request, Reply::default().with_tool_call("find", "{}"));
+    assert_eq!(sent("llama.cpp", &request).await.get("tool_choice"), None);
+    assert_eq!(sent("groq", &request).await["tool_choice"], "required");
+}
