@@ -6,6 +6,12 @@ pub mod strategies {}
 #[doc = include_str!("../docs/tools.md")]
 pub mod tools {}
 
+#[doc = include_str!("../docs/pausing.md")]
+pub mod pausing {}
+
+#[doc = include_str!("../docs/prompts.md")]
+pub mod prompts {}
+
 #[doc = include_str!("../docs/repair.md")]
 pub mod repair {}
 

@@ -110,6 +110,7 @@ fn check<D>(machine: &Machine, tools: &[Tool<D>], call: &Call) -> (Arguments, Op
         parsing: machine.settings().parsing,
         sent: Sent::Lowered(call.dialect),
         name: Some(name),
+        tools: &[],
         keeps_json: true,
     };
     let checked = (tool.check)(&call.call.arguments, asked).and_then(|checked| {

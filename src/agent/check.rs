@@ -11,7 +11,7 @@ use crate::model::ToolCall;
 use crate::schema::{Asked, Checked, Compiled, Problems};
 
 /// A checked value as JSON.
-pub(super) type Json = serde_json::Value;
+pub(super) type Json = crate::json::ExactJson;
 
 /// An answer that has yet to meet only the validators.
 pub(super) struct Fitting<T> {
@@ -35,7 +35,10 @@ pub(super) fn answer<T: DeserializeOwned + 'static>(
     };
     let has_calls = !state.conversation.calls.is_empty();
     let is_correction = !state.failed_attempts.is_empty();
+    let tools = machine.settings().tools.iter();
+    let tools: Vec<&str> = tools.map(|tool| &*tool.name).collect();
     let asked = Asked {
+        tools: &tools,
         parsing: machine.settings().parsing,
         sent: machine.sent(),
         name: Some(&state.task.output_name),

@@ -8,16 +8,17 @@ use std::task::{Context, Poll, ready};
 use futures_util::Stream;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde::{Deserialize, Serialize};
 
 use super::error::{Cause, Spent};
 use super::{Answer, AnswerStream, Event, Reset, StructuredError};
-use crate::json::{Repair, RepairKind, Segment};
+use crate::json::{ExactJson, Segment};
 use crate::model::ErrorKind;
-use crate::schema::{Asked, Checked, Problems, Schema, Sent};
+use crate::schema::{Checked, Problems, Schema};
 
 /// What happens to the list that an [`ItemStream`] follows.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "type", content = "data", rename_all = "snake_case")]
 #[allow(clippy::large_enum_variant)] // An unboxed answer can be taken apart in a pattern.
 pub enum ItemEvent<I, T> {
     /// The next item. It fits the schema of `I`, but the answer as a whole may yet be withdrawn.
@@ -57,14 +58,14 @@ pub struct ItemStream<I, T> {
     answer: AnswerStream<T>,
     item: Schema<I>,
     steps: Vec<String>,
-    /// How many items have been given since the last reset.
-    given: usize,
+    /// The items that have been given since the last reset.
+    given: Vec<ExactJson>,
     queue: VecDeque<Result<ItemEvent<I, T>, StructuredError>>,
     awaits_restart: bool,
 }
 
 impl<I: DeserializeOwned + JsonSchema + 'static, T> ItemStream<I, T> {
-    pub(super) fn new(answer: AnswerStream<T>, pointer: &str) -> Self {
+    pub(super) fn new(mut answer: AnswerStream<T>, pointer: &str) -> Self {
         let steps = pointer
             .strip_prefix('/')
             .unwrap_or(pointer)
@@ -76,11 +77,12 @@ impl<I: DeserializeOwned + JsonSchema + 'static, T> ItemStream<I, T> {
             .schema
             .as_ref()
             .is_some_and(|schema| schema.has_list_at(&steps));
+        answer.item_depth = Some(steps.len() + 1);
         let mut items = Self {
             answer,
             item: Schema::of(),
             steps,
-            given: 0,
+            given: Vec::new(),
             queue: VecDeque::new(),
             awaits_restart: false,
         };
@@ -107,76 +109,62 @@ impl<I: DeserializeOwned, T> ItemStream<I, T> {
         .into();
     }
 
-    fn list_in<'v>(&self, root: Option<&'v Value>) -> &'v [Value] {
-        let child = |parent: &'v Value, step: &String| {
-            parent
-                .get(step)
-                .or_else(|| parent.get(step.parse::<usize>().ok()?))
-        };
-        root.and_then(|root| self.steps.iter().try_fold(root, child)?.as_array())
-            .map_or(&[], Vec::as_slice)
+    fn check(&self, item: &ExactJson) -> Result<Checked<I>, Problems> {
+        self.item.compiled.check_json(item, self.answer.parsing)
     }
 
-    fn check(&self, item: &Value) -> Result<Checked<I>, Problems> {
-        let asked = Asked {
-            parsing: self.answer.parsing,
-            sent: Sent::Natural,
-            name: None,
-            keeps_json: true,
-        };
-        self.item.compiled.check(&item.to_string(), asked)
-    }
-
-    /// Gives the value that just became whole, if it is the list's next item. One that fails holds back the rest.
+    /// Gives the value that just became whole, if it is the list's next item.
+    ///
+    /// One that fails, or is in doubt, holds back the rest until the whole answer is accepted.
     fn offer_the_newest(&mut self) {
-        let Some((path, item)) = self.answer.tree.newest(self.steps.len() + 1) else {
+        let Some((path, _)) = self.answer.tree.newest(self.steps.len() + 1) else {
             return;
         };
-        let is_on_the_way = |(segment, step): (&Segment, &String)| match segment {
-            Segment::Key(key) => key == step,
-            Segment::Index(index) => step.parse() == Ok(*index),
-        };
-        // A partial value no longer has a number's digits as they were written.
-        let needs_digits = |repair: &Repair| {
-            matches!(
-                repair.kind,
-                RepairKind::NumberToString | RepairKind::WholeNumber
-            )
-        };
-        if path.0.last() == Some(&Segment::Index(self.given))
-            && path.0.iter().zip(&self.steps).all(is_on_the_way)
-            && let Ok(checked) = self.check(item)
-            && !checked.repairs.iter().any(needs_digits)
+        let is_in_the_list = path
+            .0
+            .iter()
+            .zip(&self.steps)
+            .all(|(segment, step)| match segment {
+                Segment::Key(key) => key == step,
+                Segment::Index(index) => step.parse() == Ok(*index),
+            });
+        if !is_in_the_list || path.0.last() != Some(&Segment::Index(self.given.len())) {
+            return;
+        }
+        let item = std::mem::take(&mut self.answer.item).finish();
+        if let Ok(checked) = self.check(&item)
+            && checked.doubt.is_none()
         {
-            self.given += 1;
+            self.given.extend(checked.json);
             self.queue.push_back(Ok(ItemEvent::Item(checked.value)));
         }
     }
 
     fn reset(&mut self, why: Reset) {
-        if std::mem::take(&mut self.given) > 0 {
+        if !self.given.is_empty() {
+            self.given.clear();
             self.queue.push_back(Ok(ItemEvent::Reset(why)));
         }
     }
 
+    /// Whether the items that were given are the first of these.
+    fn has_given_the_start_of(&self, accepted: &[ExactJson]) -> bool {
+        self.given.len() <= accepted.len()
+            && self.given.iter().zip(accepted).all(|(given, item)| {
+                given == item
+                    || self
+                        .check(item)
+                        .is_ok_and(|item| item.json.as_ref() == Some(given))
+            })
+    }
+
     /// Makes the items that were given agree with the accepted answer, which repairs may have changed.
     fn finish(&mut self, answer: Answer<T>) {
-        let checked = self.answer.checked.take();
-        let (accepted, shown) = (
-            self.list_in(Some(&checked)),
-            self.list_in(self.answer.partial()),
-        );
-        let json = |item| self.check(item).ok().and_then(|checked| checked.json);
-        let agrees = |index| {
-            accepted
-                .get(index)
-                .zip(shown.get(index))
-                .is_some_and(|(accepted, shown)| accepted == shown || json(accepted) == json(shown))
-        };
-        if !(0..self.given).all(agrees) {
+        let accepted = self.answer.checked.items_at(&self.steps);
+        if !self.has_given_the_start_of(&accepted) {
             self.reset(Reset::Draft);
         }
-        for (index, item) in accepted.iter().enumerate().skip(self.given) {
+        for (index, item) in accepted.iter().enumerate().skip(self.given.len()) {
             match self.check(item) {
                 Ok(item) => self.queue.push_back(Ok(ItemEvent::Item(item.value))),
                 Err(problems) => {
@@ -229,7 +217,7 @@ impl<I: DeserializeOwned, T> Stream for ItemStream<I, T> {
 impl<I, T> fmt::Debug for ItemStream<I, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("ItemStream")
-            .field("given", &self.given)
+            .field("given", &self.given.len())
             .finish_non_exhaustive()
     }
 }

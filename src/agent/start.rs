@@ -121,6 +121,7 @@ fn check_examples<T: DeserializeOwned>(
         parsing: settings.parsing,
         sent: Sent::Natural,
         name: None,
+        tools: &[],
         keeps_json: false,
     };
     for (index, example) in examples.iter().enumerate() {

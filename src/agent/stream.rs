@@ -16,7 +16,7 @@ use serde_json::Value;
 use super::draft::Draft;
 use super::receive::{Listener, Signal};
 use super::{Answer, ItemStream, Run, StructuredError, driver};
-use crate::json::{Change, Step, Tree};
+use crate::json::{Change, ExactJson, Grow, JsonWriter, Step, Tree};
 use crate::model::{Chunk, ToolCall, ToolResult};
 use crate::schema::{Compiled, Parsing, Problems};
 
@@ -88,7 +88,11 @@ pub struct AnswerStream<T> {
     /// How deep the string lies that is still being written.
     open_string: Option<usize>,
     /// The accepted answer as JSON.
-    pub(super) checked: Value,
+    pub(super) checked: ExactJson,
+    /// How deep the items lie that are followed, if any are.
+    pub(super) item_depth: Option<usize>,
+    /// The newest value at that depth, with the digits that the partial value may have rounded.
+    pub(super) item: JsonWriter,
 }
 
 /// An event, a value that became whole at some depth, or both.
@@ -110,7 +114,9 @@ impl<T: DeserializeOwned + Send + 'static> AnswerStream<T> {
             parsing,
             tree: Tree::default(),
             open_string: None,
-            checked: Value::Null,
+            checked: ExactJson::default(),
+            item_depth: None,
+            item: JsonWriter::default(),
         }
     }
 }
@@ -216,6 +222,23 @@ impl<T> AnswerStream<T> {
         Event::Reset(why)
     }
 
+    fn write_item(&mut self, step: &Step<'_>) {
+        let Some(depth) = self.item_depth.filter(|&depth| self.tree.depth() >= depth) else {
+            return;
+        };
+        let continues_a_string = matches!(
+            step,
+            Step::Text {
+                is_first: false,
+                ..
+            }
+        );
+        if self.tree.depth() == depth && !continues_a_string {
+            self.item = JsonWriter::default();
+        }
+        self.item.grow(step.clone());
+    }
+
     fn grow(&mut self, step: Step<'_>, wants_changes: bool) -> Progress<T> {
         let (is_text, appended) = match &step {
             Step::Reset => {
@@ -235,6 +258,7 @@ impl<T> AnswerStream<T> {
             ),
             _ => (false, None),
         };
+        self.write_item(&step);
         let growth = self.tree.apply(step);
         self.open_string = growth
             .changed

@@ -3,91 +3,77 @@
 use super::RepairKind;
 use super::mark::is_space;
 
-/// The names under which a model announces its answer, as a tag or before a colon.
-const ANNOUNCEMENTS: [&str; 9] = [
-    "answer",
-    "final answer",
-    "final_answer",
-    "result",
-    "output",
-    "json",
-    "label",
-    "category",
-    "classification",
-];
-
 /// The reply without its fence, tags and emphasis, and what to call taking them off.
-pub(crate) fn bare(reply: &str) -> (&str, Option<RepairKind>) {
-    let (mut text, mut wrapping) = (reply.trim_matches(is_space), None);
-    if text.starts_with('"') && text.ends_with('"') {
-        return (text, wrapping);
+///
+/// A name that announces the value, as in `<answer>42</answer>` or `Answer: 42`, must be neutral.
+pub(crate) fn bare(reply: &str, is_neutral: impl Fn(&str) -> bool) -> (&str, Option<RepairKind>) {
+    let whole = reply.trim_matches(is_space);
+    if whole.starts_with('"') && whole.ends_with('"') {
+        return (whole, None);
     }
-    if let Some(inside) = fenced(text) {
-        (text, wrapping) = (inside.trim_matches(is_space), Some(RepairKind::Fence));
+    let text = without_special_tokens(whole);
+    let fenced = fenced(text);
+    let text = fenced.unwrap_or(text).trim_matches(is_space);
+    let text = match tagged(text).or_else(|| announced(text)) {
+        Some((name, inside)) if is_neutral(name) => inside.trim_matches(is_space),
+        _ => text,
+    };
+    let text = emphasized(text).unwrap_or(text);
+    let repair = if fenced.is_some() {
+        Some(RepairKind::Fence)
+    } else if text.len() < whole.len() {
+        Some(RepairKind::SurroundingText)
+    } else {
+        None
+    };
+    (text, repair)
+}
+
+/// `42` for `<|message|>42<|im_end|>`.
+fn without_special_tokens(text: &str) -> &str {
+    let text = text.strip_prefix("<|message|>").unwrap_or(text);
+    match text
+        .strip_suffix("|>")
+        .and_then(|text| text.rsplit_once("<|"))
+    {
+        Some((before, _)) => before.trim_end(),
+        None => text,
     }
-    for unwrap in [before_a_stop_token, tagged, announced, emphasized] {
-        if let Some(inside) = unwrap(text) {
-            (text, wrapping) = (
-                inside.trim_matches(is_space),
-                wrapping.or(Some(RepairKind::SurroundingText)),
-            );
-        }
-    }
-    (text, wrapping)
 }
 
 /// The content of the only fence, if the text ends with it: what follows could take it back.
 fn fenced(text: &str) -> Option<&str> {
+    const LANGUAGES: [&str; 5] = ["", "json", "text", "txt", "plaintext"];
     let (before, inside) = text.strip_suffix("```")?.split_once("```")?;
-    let is_a_language = |word: &str| {
-        ["", "json", "text", "txt", "plaintext"].contains(&word.trim().to_lowercase().as_str())
-    };
-    let content = inside
-        .split_once('\n')
-        .filter(|(first, _)| is_a_language(first))
-        .map_or(inside, |(_, content)| content);
-    (!inside.contains("```") && (before.is_empty() || before.trim_end().ends_with(':')))
-        .then_some(content)
-}
-
-fn before_a_stop_token(text: &str) -> Option<&str> {
-    Some(text.strip_suffix("|>")?.rsplit_once("<|")?.0)
-}
-
-/// The content of the one element that announces the answer, or of one that is the whole text.
-fn tagged(text: &str) -> Option<&str> {
-    let content = |name: &str| {
-        let opener = format!("<{name}>");
-        let (inside, after) = text
-            .split_once(&opener)?
-            .1
-            .split_once(&format!("</{name}>"))?;
-        Some((inside, after.contains(&opener)))
-    };
-    let mut announced = ANNOUNCEMENTS.into_iter().filter_map(content);
-    match (announced.next(), announced.next()) {
-        (Some((inside, false)), None) => Some(inside),
-        (Some(_), _) => None,
-        (None, _) => {
-            let (name, rest) = text.strip_prefix('<')?.split_once('>')?;
-            rest.strip_suffix(&format!("</{name}>"))
-                .filter(|_| !name.to_lowercase().contains("error"))
+    let is_announced = before.is_empty() || before.trim_end().ends_with(':');
+    if inside.contains("```") || !is_announced {
+        return None;
+    }
+    match inside.split_once('\n') {
+        Some((first, content)) if LANGUAGES.contains(&&*first.trim().to_lowercase()) => {
+            Some(content)
         }
+        _ => Some(inside),
     }
 }
 
-fn announced(text: &str) -> Option<&str> {
-    const SENTENCE: &str = "the answer is ";
-    let (name, rest) = text.split_once(':').unwrap_or_default();
-    if ANNOUNCEMENTS
-        .iter()
-        .any(|known| name.eq_ignore_ascii_case(known))
+/// The name and content of the element that the text ends with, if it has no other.
+fn tagged(text: &str) -> Option<(&str, &str)> {
+    let (rest, name) = text.strip_suffix('>')?.rsplit_once("</")?;
+    let (before, inside) = rest.split_once(&format!("<{name}>"))?;
+    (!before.contains('<') && !inside.contains("</")).then_some((name, inside))
+}
+
+/// The name and the value in `Answer: 42`, `**Answer:** 42` or `The answer is 42`.
+fn announced(text: &str) -> Option<(&str, &str)> {
+    if let Some((name, rest)) = text
+        .strip_prefix("The ")
+        .and_then(|text| text.split_once(" is"))
     {
-        return Some(rest);
+        return Some((name, rest.strip_prefix([':', ' '])?));
     }
-    text.split_at_checked(SENTENCE.len())
-        .filter(|(start, _)| start.eq_ignore_ascii_case(SENTENCE))
-        .map(|(_, rest)| rest)
+    let (name, rest) = text.split_once(":**").or(text.split_once(':'))?;
+    Some((name.trim_matches('*'), rest))
 }
 
 fn emphasized(text: &str) -> Option<&str> {

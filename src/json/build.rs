@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
-use super::document::{Document, Node, Span};
+use super::document::{Document, Node};
 use super::mark::Container;
-use super::reader::{Scalar, Sink, Text};
+use super::reader::{Scalar, Sink};
+use super::step::{Grow, Step};
 use super::{Path, Repair, RepairKind, Segment};
 
 struct Frame {
@@ -15,12 +16,11 @@ struct Frame {
     /// Two bits of a hash of each key: only where both are set already can a key be a repeat.
     key_bits: u128,
     may_repeat: bool,
+    has_comment: bool,
 }
 
-pub(super) struct Builder<'d, 'a> {
+pub(crate) struct Builder<'d, 'a> {
     pub document: &'d mut Document<'a>,
-    /// Whether what is read is the document's own source, which need not be copied.
-    reads_source: bool,
     frames: Vec<Frame>,
     /// The children of all open containers.
     pending: Vec<Node>,
@@ -29,7 +29,7 @@ pub(super) struct Builder<'d, 'a> {
 }
 
 /// A value that was read to its end.
-pub(super) struct Built {
+pub(crate) struct Built {
     pub node: Node,
     pub repairs: Vec<Repair>,
     /// A key that it has twice, with different values.
@@ -37,15 +37,11 @@ pub(super) struct Built {
 }
 
 impl<'d, 'a> Builder<'d, 'a> {
-    pub fn new(document: &'d mut Document<'a>, text: &str) -> Self {
-        document.reserve(text.len() / 8 + 16);
-        let reads_source = std::ptr::eq(document.source(), text);
-        let pending = Vec::with_capacity(32);
+    pub fn new(document: &'d mut Document<'a>) -> Self {
         Self {
             document,
-            reads_source,
             frames: Vec::new(),
-            pending,
+            pending: Vec::with_capacity(32),
             repairs: Vec::new(),
             conflict: None,
         }
@@ -82,14 +78,6 @@ impl<'d, 'a> Builder<'d, 'a> {
             }
         });
         segments.collect()
-    }
-
-    #[inline]
-    fn span(&mut self, text: Text<'_>) -> Span {
-        match text.at {
-            Some(at) if self.reads_source => Span::new(at, text.content.len()),
-            _ => self.document.add_text(text.content),
-        }
     }
 
     fn drop_repeated_keys(&mut self, start: usize) {
@@ -135,6 +123,7 @@ impl Sink for Builder<'_, '_> {
             start: self.pending.len(),
             key_bits: 0,
             may_repeat: false,
+            has_comment: false,
         });
     }
 
@@ -144,6 +133,7 @@ impl Sink for Builder<'_, '_> {
             container,
             start,
             may_repeat,
+            has_comment,
             ..
         }) = self.frames.last()
         else {
@@ -154,6 +144,9 @@ impl Sink for Builder<'_, '_> {
         }
         self.frames.pop();
         let children = self.document.add_nodes(&self.pending[start..]);
+        if has_comment {
+            self.document.mark_commented(children);
+        }
         self.pending.truncate(start);
         self.pending.push(if container == Container::Object {
             Node::Object(children)
@@ -163,9 +156,9 @@ impl Sink for Builder<'_, '_> {
     }
 
     #[inline(always)]
-    fn key(&mut self, key: Text<'_>) {
+    fn key(&mut self, key: &str) {
         if let Some(frame) = self.frames.last_mut() {
-            let bytes = key.content.as_bytes();
+            let bytes = key.as_bytes();
             let byte = |at: usize| bytes.get(at).map_or(0, |&byte| u32::from(byte));
             let sample =
                 byte(0) | byte(bytes.len() / 2) << 8 | byte(bytes.len().wrapping_sub(1)) << 16;
@@ -175,7 +168,7 @@ impl Sink for Builder<'_, '_> {
             frame.may_repeat |= frame.key_bits & bits == bits;
             frame.key_bits |= bits;
         }
-        let node = Node::String(self.span(key));
+        let node = Node::String(self.document.add_text(key));
         self.pending.push(node);
     }
 
@@ -185,16 +178,40 @@ impl Sink for Builder<'_, '_> {
             Scalar::Null => Node::Null,
             Scalar::Bool(flag) => Node::Bool(flag),
             Scalar::Integer(integer) => Node::Integer(integer),
-            Scalar::Number(text) => Node::Number(self.span(text)),
-            Scalar::String(text) => Node::String(self.span(text)),
+            Scalar::Number(text) => Node::Number(self.document.add_text(text)),
+            Scalar::String(text) => Node::String(self.document.add_text(text)),
         };
         self.pending.push(node);
+    }
+
+    fn comment(&mut self) {
+        if let Some(frame) = self.frames.last_mut() {
+            frame.has_comment = true;
+        }
     }
 
     fn repaired(&mut self, kind: RepairKind) {
         match self.repairs.iter_mut().find(|repair| repair.kind == kind) {
             Some(repair) => repair.count += 1,
             None => self.repairs.push(Repair::new(kind, self.path())),
+        }
+    }
+}
+
+/// For the steps of a [`Walk`](super::Walk), in which each string is whole.
+impl Grow for Builder<'_, '_> {
+    fn grow(&mut self, step: Step<'_>) {
+        match step {
+            Step::Key(key) => self.key(&key),
+            Step::Open(container) => self.open(container),
+            Step::Close => self.close(),
+            Step::Null => self.scalar(Scalar::Null),
+            Step::Bool(flag) => self.scalar(Scalar::Bool(flag)),
+            Step::Integer(integer) => self.scalar(Scalar::Integer(integer)),
+            Step::Number(digits) => self.scalar(Scalar::Number(&digits)),
+            Step::Text { piece, .. } => self.scalar(Scalar::String(&piece)),
+            Step::Comment => self.comment(),
+            Step::Reset => _ = self.finish(),
         }
     }
 }

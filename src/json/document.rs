@@ -1,16 +1,18 @@
 //! JSON values laid flat in one buffer, their text borrowed from the reply.
 //!
-//! Nothing in a document is ever changed. Mending a value adds new nodes that share the rest, so
-//! trying one branch of a union and then another costs nothing to undo.
+//! Mending a value adds new nodes that share the rest, so trying one branch of a union and then
+//! another costs nothing to undo.
 
+use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::ops::Range;
 
-use serde_json::{Number, Value};
+use serde_json::Value;
 
-use super::{Segment, number};
+use super::{Path, Segment, clip, number};
 
 /// A run of a document's text or nodes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Span {
     start: u32,
     len: u32,
@@ -44,10 +46,21 @@ pub(crate) enum Node {
     Integer(i64),
     /// Any number but a short plain integer, as it was written.
     Number(Span),
+    /// A number that serde is given as a string, so that a decimal type gets all its digits.
+    Decimal(Span),
     String(Span),
     List(Span),
     /// Its nodes are a key, a value, a key, and so on.
     Object(Span),
+    /// No type takes this. Put in a value's stead, it shows whether the type reads that value.
+    Poison,
+}
+
+/// One step of a path through a [`Document`]. Unlike a [`Segment`], it costs nothing to make.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum PathStep {
+    Key(Node),
+    Index(usize),
 }
 
 #[derive(Debug)]
@@ -56,6 +69,8 @@ pub(crate) struct Document<'a> {
     /// Text that is not in the source as it is. Its places go on from the end of the source.
     added: String,
     nodes: Vec<Node>,
+    /// The objects that had a comment in them.
+    commented: BTreeSet<Span>,
 }
 
 impl<'a> Document<'a> {
@@ -64,6 +79,7 @@ impl<'a> Document<'a> {
             source,
             added: String::new(),
             nodes: Vec::new(),
+            commented: BTreeSet::new(),
         }
     }
 
@@ -84,6 +100,23 @@ impl<'a> Document<'a> {
         }
     }
 
+    /// The text, such that the document can be added to while it is held.
+    pub fn detached_text(&self, span: Span) -> Cow<'a, str> {
+        match self.source.get(span.range()) {
+            Some(text) => text.into(),
+            None => self.text(span).to_owned().into(),
+        }
+    }
+
+    /// All the text that strings can lie in.
+    pub fn texts(&self) -> [&str; 2] {
+        [self.source, &self.added]
+    }
+
+    pub fn node_count(&self) -> usize {
+        self.nodes.len()
+    }
+
     #[inline]
     pub fn nodes(&self, span: Span) -> &[Node] {
         &self.nodes[span.range()]
@@ -97,6 +130,12 @@ impl<'a> Document<'a> {
         } else {
             ""
         }
+    }
+
+    /// The keys and values of an object.
+    #[inline]
+    pub fn pairs(&self, object: Span) -> &[[Node; 2]] {
+        self.nodes(object).as_chunks().0
     }
 
     #[inline]
@@ -127,11 +166,74 @@ impl<'a> Document<'a> {
     }
 
     pub fn child(&self, parent: Node, segment: &Segment) -> Option<Node> {
+        self.position(parent, segment).map(|at| self.nodes[at])
+    }
+
+    /// Where a child lies among all nodes.
+    fn position(&self, parent: Node, segment: &Segment) -> Option<usize> {
         match (parent, segment) {
-            (Node::List(items), &Segment::Index(index)) => self.nodes(items).get(index).copied(),
-            (_, Segment::Key(name)) => self.member(parent, name),
+            (Node::List(items), &Segment::Index(index)) => items.range().nth(index),
+            (Node::Object(members), Segment::Key(name)) => {
+                let index = self.members(members).position(|(key, _)| key == name)?;
+                members.range().nth(index * 2 + 1)
+            }
             _ => None,
         }
+    }
+
+    /// Does some work on `root` while the value at this path has a stand-in.
+    pub fn with_stand_in<R>(
+        &mut self,
+        root: Node,
+        path: &Path,
+        stand_in: Node,
+        work: impl FnOnce(&Self, Node) -> R,
+    ) -> Option<R> {
+        let Some((last, above)) = path.segments().split_last() else {
+            return Some(work(self, stand_in));
+        };
+        let mut parent = root;
+        for segment in above {
+            parent = self.child(parent, segment)?;
+        }
+        let at = self.position(parent, last)?;
+        let original = std::mem::replace(&mut self.nodes[at], stand_in);
+        let result = work(self, root);
+        self.nodes[at] = original;
+        Some(result)
+    }
+
+    pub fn path(&self, steps: &[PathStep]) -> Path {
+        steps
+            .iter()
+            .map(|&step| match step {
+                PathStep::Key(key) => Segment::Key(self.string(key).into()),
+                PathStep::Index(index) => Segment::Index(index),
+            })
+            .collect()
+    }
+
+    /// The path with long keys cut short, for when there may be very many under the same key.
+    pub fn clipped_path(&self, steps: &[PathStep]) -> Path {
+        steps
+            .iter()
+            .map(|&step| match step {
+                PathStep::Key(key) => Segment::Key(clip(self.string(key), 128).into()),
+                PathStep::Index(index) => Segment::Index(index),
+            })
+            .collect()
+    }
+
+    pub fn mark_commented(&mut self, members: Span) {
+        self.commented.insert(members);
+    }
+
+    pub fn has_comments(&self) -> bool {
+        !self.commented.is_empty()
+    }
+
+    pub fn is_commented(&self, node: Node) -> bool {
+        matches!(node, Node::Object(members) if self.commented.contains(&members))
     }
 
     /// The key and value of an object that has exactly one of each.
@@ -142,7 +244,16 @@ impl<'a> Document<'a> {
         self.members(object).next().filter(|_| object.len() == 2)
     }
 
+    /// A slice of the source is not copied.
+    #[inline]
     pub fn add_text(&mut self, text: &str) -> Span {
+        let offset = text
+            .as_ptr()
+            .addr()
+            .wrapping_sub(self.source.as_ptr().addr());
+        if offset < self.source.len() {
+            return Span::new(offset, text.len());
+        }
         let start = self.source.len() + self.added.len();
         self.added.push_str(text);
         Span::new(start, text.len())
@@ -155,27 +266,31 @@ impl<'a> Document<'a> {
         Span::new(start, nodes.len())
     }
 
-    #[inline]
-    pub fn at<'d>(&'d self, node: &'d Node) -> Cursor<'d> {
-        Cursor {
-            document: self,
-            node,
+    /// Adds the mended children of a container. Its comment goes with them.
+    pub fn add_in_place_of(&mut self, original: Span, nodes: &[Node]) -> Span {
+        let mended = self.add_nodes(nodes);
+        if self.commented.contains(&original) {
+            self.commented.insert(mended);
         }
+        mended
     }
 
-    pub fn number(&self, node: Node) -> Option<Number> {
+    /// The digits of a number, or `None` for any other node.
+    pub fn digits(&self, node: Node) -> Option<Cow<'_, str>> {
         match node {
-            Node::Integer(integer) => Some(integer.into()),
-            Node::Number(span) => Some(number::value(self.text(span))),
+            Node::Integer(integer) => Some(integer.to_string().into()),
+            Node::Number(span) | Node::Decimal(span) => Some(self.text(span).into()),
             _ => None,
         }
     }
 
+    /// The nearest `Value`, which may have fewer digits.
     pub fn to_value(&self, node: Node) -> Value {
         match node {
-            Node::Null => Value::Null,
+            Node::Null | Node::Poison => Value::Null,
             Node::Bool(flag) => flag.into(),
-            Node::Integer(_) | Node::Number(_) => self.number(node).into(),
+            Node::Integer(integer) => integer.into(),
+            Node::Number(span) | Node::Decimal(span) => number::value(self.text(span)).into(),
             Node::String(span) => self.text(span).into(),
             Node::List(items) => self
                 .nodes(items)
@@ -211,44 +326,10 @@ impl<'a> Document<'a> {
                     .zip(right)
                     .all(|(l, r)| l.0 == r.0 && self.equal(l.1, r.1))
             }
-            // Reading a very long number again for each comparison would take quadratic time.
-            (Node::Number(left), Node::Number(right)) if self.text(left) == self.text(right) => {
-                true
-            }
-            (Node::Number(long), _) | (_, Node::Number(long)) if long.len() > 400 => false,
-            _ => match (self.number(left), self.number(right)) {
-                (Some(l), Some(r)) => {
-                    self.whole(left) == self.whole(right) && l.as_f64() == r.as_f64()
-                }
+            _ => match (self.digits(left), self.digits(right)) {
+                (Some(left), Some(right)) => number::equal(&left, &right),
                 _ => false,
             },
         }
     }
-
-    pub fn is_deeper_than(&self, node: Node, depth: usize) -> bool {
-        let (Node::List(children) | Node::Object(children)) = node else {
-            return false;
-        };
-        depth == 0
-            || self
-                .nodes(children)
-                .iter()
-                .any(|&child| self.is_deeper_than(child, depth - 1))
-    }
-
-    /// The exact integer that a node means.
-    pub fn whole(&self, node: Node) -> Option<i128> {
-        match node {
-            Node::Integer(integer) => Some(integer.into()),
-            Node::Number(span) => number::whole(self.text(span)),
-            _ => None,
-        }
-    }
-}
-
-/// A node with its document, for the validator and the deserializer to walk.
-#[derive(Clone, Copy)]
-pub(crate) struct Cursor<'a> {
-    pub document: &'a Document<'a>,
-    pub node: &'a Node,
 }

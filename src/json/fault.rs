@@ -22,6 +22,9 @@ pub(crate) enum FaultKind {
     CutOff,
     Unbalanced,
     TooDeep,
+    TooMany,
+    /// A comment in a list.
+    Comment,
 }
 
 impl FaultKind {
@@ -31,13 +34,27 @@ impl FaultKind {
 }
 
 impl Fault {
-    /// What to tell the model about this fault in `text`.
-    pub fn explain(self, text: &str, max_depth: usize) -> String {
+    /// The text at the fault, if it lies at one place.
+    pub fn excerpt(self, text: &str) -> Option<Cow<'_, str>> {
+        use FaultKind::{CutOff, TooDeep, TooMany};
+        if matches!(self.kind, CutOff | TooDeep | TooMany) {
+            return None;
+        }
+        Some(clip(text.get(self.at..)?, 24))
+    }
+
+    /// What to tell the model about this fault.
+    pub fn explain(self, max_depth: usize) -> String {
         let wanted = match self.kind {
             FaultKind::CutOff => return "the JSON stops before its end; write all of it".into(),
             FaultKind::TooDeep => {
                 return format!("the JSON is nested deeper than the limit of {max_depth}");
             }
+            FaultKind::TooMany => {
+                let most = super::Found::MOST_VALUES;
+                return format!("found over {most} separate JSON values, expected one");
+            }
+            FaultKind::Comment => "every item written out, and no comment in a list",
             FaultKind::NoValue => "a JSON value, with double quotes if it is text",
             FaultKind::NoKey => "a key in double quotes",
             FaultKind::NoColon => "a colon after the key",
@@ -50,8 +67,7 @@ impl Fault {
             FaultKind::Escape => r"each backslash inside a string to be written as \\",
             FaultKind::Unbalanced => "one JSON value with matching brackets",
         };
-        let found = text.get(self.at..).unwrap_or_default();
-        format!("invalid JSON at {:?}; expected {wanted}", clip(found, 24))
+        format!("expected {wanted}")
     }
 }
 

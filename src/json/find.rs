@@ -2,6 +2,7 @@
 
 use super::fault::{Fault, FaultKind};
 use super::mark::{Container, Mark, is_space};
+use super::prose::{is_blank, is_set_apart};
 use super::reader::{Input, Reader, Sink, Stop};
 use super::reasoning::{self, Block, Edge};
 
@@ -19,13 +20,16 @@ pub(super) enum Find {
     /// A closing bracket in prose, and where a broken value opened it, if one did.
     Closer { at: usize, opened_at: Option<usize> },
     /// A block of reasoning ends here. If it had no opening mark, all before was reasoning.
-    Reasoned { until: usize, was_opened: bool },
+    Reasoned {
+        opened_at: Option<usize>,
+        until: usize,
+    },
 }
 
 enum State {
     Prose,
     Value { start: usize },
-    Reasoning(Block),
+    Reasoning { start: usize, block: Block },
 }
 
 /// A bracket that a broken value left open.
@@ -63,6 +67,9 @@ pub(super) struct Finder {
     at: usize,
     brackets: Vec<Bracket>,
     rewinds: u8,
+    /// Whether a value has begun where an answer would.
+    has_met_an_answer: bool,
+    has_met_reasoning: bool,
 }
 
 impl Finder {
@@ -73,6 +80,8 @@ impl Finder {
             at: 0,
             brackets: Vec::new(),
             rewinds: REWINDS,
+            has_met_an_answer: false,
+            has_met_reasoning: false,
         }
     }
 
@@ -82,7 +91,7 @@ impl Finder {
     }
 
     pub fn is_reasoning(&self) -> bool {
-        matches!(self.state, State::Reasoning(_))
+        matches!(self.state, State::Reasoning { .. })
     }
 
     /// The next find, or `None` when the text so far has no more.
@@ -98,7 +107,7 @@ impl Finder {
                 Err(Stop::Fault(fault)) => Some(self.give_up(start, fault, input.text)),
             },
             State::Prose => self.prose(input),
-            State::Reasoning(_) => self.reasoning(input),
+            State::Reasoning { .. } => self.reasoning(input),
         }
     }
 
@@ -108,15 +117,17 @@ impl Finder {
             let at = self.at;
             match reasoning::mark_at(at, input)? {
                 Some(Edge::Opens(block)) => {
-                    self.state = State::Reasoning(block);
+                    self.state = State::Reasoning { start: at, block };
+                    self.has_met_reasoning = true;
                     return self.reasoning(input);
                 }
-                Some(Edge::Closes { until }) if !self.could_be_in_a_string(input.text) => {
+                Some(Edge::Closes { until }) if self.ends_unopened_reasoning(input.text) => {
                     self.at = until;
                     self.brackets.clear();
+                    self.has_met_reasoning = true;
                     return Some(Find::Reasoned {
+                        opened_at: None,
                         until,
-                        was_opened: false,
                     });
                 }
                 _ => {}
@@ -130,6 +141,7 @@ impl Finder {
                 Mark::Open(container) => {
                     self.state = State::Value { start: at };
                     self.reader.restart(at);
+                    self.has_met_an_answer |= is_set_apart(&input.text[..at]);
                     return Some(Find::Start { at, container });
                 }
                 Mark::Close(container) => {
@@ -146,22 +158,31 @@ impl Finder {
         }
     }
 
-    /// Within broken JSON, a tag is a tag only where it broke it, or on a line of its own.
-    fn could_be_in_a_string(&self, text: &str) -> bool {
-        self.inside_broken_json().is_some()
-            && self.at != self.reader.at
-            && !text[..self.at].ends_with('\n')
+    /// Whether a closing mark at the current place ends reasoning that the reply began in.
+    fn ends_unopened_reasoning(&self, text: &str) -> bool {
+        let before = &text[..self.at];
+        let line_so_far = before.trim_end_matches(is_blank);
+        if self.has_met_reasoning {
+            return false;
+        }
+        if line_so_far.is_empty() || line_so_far.ends_with('\n') || self.at == self.reader.at {
+            return true;
+        }
+        // `The document contains </think> {"approved": true}` only mentions the mark.
+        let is_mentioned = before.ends_with([' ', '"', '\'', '`']);
+        !is_mentioned && !self.has_met_an_answer && self.inside_broken_json().is_none()
     }
 
     fn reasoning(&mut self, input: Input<'_>) -> Option<Find> {
-        let State::Reasoning(block) = &mut self.state else {
+        let State::Reasoning { start, block } = &mut self.state else {
             return None;
         };
+        let opened_at = Some(*start);
         self.at = block.end(input)?;
         self.state = State::Prose;
         Some(Find::Reasoned {
+            opened_at,
             until: self.at,
-            was_opened: true,
         })
     }
 
@@ -173,6 +194,7 @@ impl Finder {
             .first()
             .is_some_and(|frame| frame.container == Container::List);
         let looks_like_json = self.reader.has_member
+            || (fault.kind == FaultKind::Comment && !inside.is_empty())
             || inside.trim_start_matches([' ', '\r']).starts_with('\n')
             || (is_list
                 && inside.contains(|c| matches!(Mark::of(c), Mark::Quote(_) | Mark::Open(_))));
@@ -186,9 +208,11 @@ impl Finder {
         } else {
             self.at = self.reader.at.max(self.at);
         }
+        // In `[1, oops,\n[2, 3]` the inner list starts a line, but the outer one stands there first.
+        let may_be_the_answer = looks_like_json || is_set_apart(&text[..start]);
         let json_from = self
             .inside_broken_json()
-            .or(looks_like_json.then_some(start));
+            .or(may_be_the_answer.then_some(start));
         self.brackets.extend(open.iter().map(|frame| Bracket {
             at: start,
             container: frame.container,

@@ -24,12 +24,16 @@ pub(crate) fn spelling(word: &str) -> Option<Spelling> {
     if whole + fraction.unwrap_or(0) == 0 || (starts_with_zero && whole > 1) {
         return None;
     }
-    let may_overflow = match rest {
-        [] => whole > 300,
+    let may_be_out_of_range = match rest {
+        [] => word.len() > 300,
         [b'e' | b'E', ..] => true,
         _ => return None,
     };
-    if may_overflow && !plain(word).parse().is_ok_and(f64::is_finite) {
+    if may_be_out_of_range
+        && !plain(word)
+            .parse()
+            .is_ok_and(|float| is_in_range(float, word))
+    {
         return None;
     }
     Some(if is_loose || whole == 0 || fraction == Some(0) {
@@ -98,61 +102,135 @@ pub(crate) fn is_written_whole(word: &str) -> bool {
     !word.bytes().any(|byte| matches!(byte, b'.' | b'e' | b'E'))
 }
 
-/// What serde_json would hold for a word that has a [`spelling`].
-pub(crate) fn value(word: &str) -> Number {
-    let integer = if is_written_whole(word) && word != "-0" {
-        whole(word).and_then(narrow)
-    } else {
-        None
-    };
-    integer
-        .or_else(|| Number::from_f64(float(word)))
-        .unwrap_or_else(|| 0.into())
+/// Whether the float that the word was read as is neither infinity, as for `1e999`, nor zero for
+/// want of anything smaller, as for `1e-999`.
+pub(crate) fn is_in_range(float: f64, word: &str) -> bool {
+    float.is_finite() && (float != 0.0 || Scientific::of(word).digits.is_empty())
 }
 
-/// The integer as a number, if it fits in 64 bits.
-pub(crate) fn narrow(integer: i128) -> Option<Number> {
-    u64::try_from(integer)
-        .map(Number::from)
-        .or_else(|_| i64::try_from(integer).map(Number::from))
-        .ok()
-}
-
-/// The word's significant digits, and the power of ten that they are multiplied by.
-fn scientific(word: &str) -> (String, i64) {
+/// A word that has a [`spelling`], as JSON spells it: `0.5` for `+.5`.
+pub(crate) fn as_json(word: &str) -> Cow<'_, str> {
+    if spelling(word) != Some(Spelling::Loose) {
+        return word.into();
+    }
     let word = plain(word);
-    let (mantissa, exponent) = word.split_once(['e', 'E']).unwrap_or((&word, "0"));
-    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
-    let mut digits = [whole.trim_start_matches(['-', '+']), fraction].concat();
-    let significant = digits.trim_end_matches('0').len();
-    let shift = (digits.len() - significant) as i64 - fraction.len() as i64;
-    digits.truncate(significant);
-    // Only a negative exponent can be too long to parse, since the number is finite.
-    (
-        digits,
-        exponent.parse().unwrap_or(i64::MIN).saturating_add(shift),
-    )
+    let sign = if word.starts_with('-') { "-" } else { "" };
+    let unsigned = word.trim_start_matches(['-', '+']);
+    let (mantissa, exponent) =
+        unsigned.split_at(unsigned.find(['e', 'E']).unwrap_or(unsigned.len()));
+    let zero = if mantissa.starts_with('.') { "0" } else { "" };
+    let last_zero = if mantissa.ends_with('.') { "0" } else { "" };
+    format!("{sign}{zero}{mantissa}{last_zero}{exponent}").into()
+}
+
+/// What serde_json holds for a word that has a [`spelling`].
+pub(crate) fn value(word: &str) -> Number {
+    word.parse()
+        .or_else(|_| as_json(word).parse())
+        .unwrap_or_else(|_| 0.into())
+}
+
+/// Whether the word is short enough for any float to keep its digits. It spares the closer look.
+pub(crate) fn is_short(word: &str) -> bool {
+    word.len() <= f64::DIGITS as usize && !word.bytes().any(|byte| matches!(byte, b'e' | b'E'))
+}
+
+/// Whether the nearest float prints as the same number. `0.1` does, and `12345678901234567.89` does not.
+pub(crate) fn fits_a_float(word: &str) -> bool {
+    is_short(word) || equal(word, &format!("{:e}", float(word)))
+}
+
+/// Whether a `serde_json::Value` holds the same number. With `arbitrary_precision`, it holds any.
+pub(crate) fn fits_a_value(word: &str) -> bool {
+    is_short(word) || equal(word, &value(word).to_string())
+}
+
+/// Whether two words mean exactly the same number, as `1.50` and `15e-1` do.
+pub(crate) fn equal(left: &str, right: &str) -> bool {
+    // Reading a very long number again for each comparison would take quadratic time.
+    const LONGEST: usize = 400;
+    left == right
+        || (left.len().max(right.len()) <= LONGEST && Scientific::of(left) == Scientific::of(right))
+}
+
+/// The word as a float that is to be compared with a bound.
+///
+/// `100.00000000000000000001` would round onto a maximum of 100 and pass. It becomes the float
+/// next to 100 instead, on the side where it really lies.
+pub(crate) fn comparable_float(word: &str) -> f64 {
+    let nearest = float(word);
+    if is_short(word) {
+        return nearest;
+    }
+    let exact = Scientific::of(word);
+    let rounded = Scientific::of(&format!("{nearest:e}"));
+    if exact == rounded || rounded.digits.len() > f64::DIGITS as usize {
+        return nearest;
+    }
+    let is_larger = (exact.magnitude(), &exact.digits) > (rounded.magnitude(), &rounded.digits);
+    if is_larger == exact.is_negative {
+        nearest.next_down()
+    } else {
+        nearest.next_up()
+    }
+}
+
+/// A number as its significant digits, and the power of ten that they are multiplied by.
+#[derive(Default, PartialEq, Eq)]
+struct Scientific {
+    is_negative: bool,
+    /// Zero has none.
+    digits: String,
+    power: i64,
+}
+
+impl Scientific {
+    fn of(word: &str) -> Self {
+        let word = plain(word);
+        let (mantissa, exponent) = word.split_once(['e', 'E']).unwrap_or((&word, "0"));
+        let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+        let all = [whole.trim_start_matches(['-', '+']), fraction].concat();
+        let digits = all.trim_matches('0');
+        if digits.is_empty() {
+            return Self::default();
+        }
+        let trailing_zeros = all.len() - all.trim_end_matches('0').len();
+        let exponent: i64 = exponent.parse().unwrap_or(i64::MIN);
+        Self {
+            is_negative: word.starts_with('-'),
+            digits: digits.into(),
+            power: exponent.saturating_add(trailing_zeros as i64 - fraction.len() as i64),
+        }
+    }
+
+    /// How many digits stand before the point.
+    fn magnitude(&self) -> i64 {
+        self.power.saturating_add(self.digits.len() as i64)
+    }
+}
+
+/// How many digits the word has when it is written out, without zeros at either end that say nothing.
+pub(crate) fn width(word: &str) -> i64 {
+    let number = Scientific::of(word);
+    number
+        .magnitude()
+        .max(0)
+        .saturating_sub(number.power.min(0))
 }
 
 /// Whether the word has no fraction, judged on its digits: a float would hide a small one.
 pub(crate) fn is_whole(word: &str) -> bool {
-    is_written_whole(word) || {
-        let (digits, power) = scientific(word);
-        digits.is_empty() || power >= 0
-    }
+    is_written_whole(word) || Scientific::of(word).power >= 0
 }
 
-/// The exact integer that the word means, as `3.0` and `1e3` do.
-pub(crate) fn whole(word: &str) -> Option<i128> {
-    word.parse().ok().or_else(|| {
-        let (digits, power) = scientific(word);
-        if digits.is_empty() {
-            return Some(0);
-        }
-        let size = digits
-            .parse::<i128>()
-            .ok()?
-            .checked_mul(10i128.checked_pow(power.try_into().ok()?)?)?;
-        Some(if word.starts_with('-') { -size } else { size })
-    })
+/// A whole number in plain digits: `1000` for `1e3`. `None` if it has a fraction.
+pub(crate) fn as_integer(word: &str) -> Option<String> {
+    let number = Scientific::of(word);
+    if number.digits.is_empty() {
+        return Some("0".into());
+    }
+    let sign = if number.is_negative { "-" } else { "" };
+    // A number that has a spelling is finite, so it has about 300 zeros at most.
+    let zeros = "0".repeat(number.power.try_into().ok()?);
+    Some(format!("{sign}{}{zeros}", number.digits))
 }

@@ -1,58 +1,10 @@
 //! Follows a reply as it arrives, and tells how the value in it grows.
 
-use std::borrow::Cow;
-
-use serde_json::Value;
-
 use super::find::{Find, Finder};
 use super::mark::Container;
-use super::number;
 use super::prose::{could_be_cited, is_set_apart};
-use super::reader::{Input, Scalar, Sink, Text};
-
-/// One way in which a value grows.
-#[derive(Debug)]
-pub(crate) enum Step<'a> {
-    /// The next value goes under this key.
-    Key(Cow<'a, str>),
-    Open(Container),
-    Close,
-    /// A value that is already whole.
-    Whole(Value),
-    /// A piece of a string.
-    Text {
-        piece: Cow<'a, str>,
-        is_first: bool,
-        is_last: bool,
-    },
-    /// What has been shown was only a draft.
-    Reset,
-}
-
-impl Step<'_> {
-    pub fn into_owned(self) -> Step<'static> {
-        match self {
-            Self::Key(key) => Step::Key(key.into_owned().into()),
-            Self::Open(container) => Step::Open(container),
-            Self::Close => Step::Close,
-            Self::Whole(value) => Step::Whole(value),
-            Self::Text {
-                piece,
-                is_first,
-                is_last,
-            } => Step::Text {
-                piece: piece.into_owned().into(),
-                is_first,
-                is_last,
-            },
-            Self::Reset => Step::Reset,
-        }
-    }
-}
-
-pub(crate) trait Grow {
-    fn grow(&mut self, step: Step<'_>);
-}
+use super::reader::{Input, Scalar, Sink};
+use super::step::{Grow, Step};
 
 /// Which brackets the answer can begin with.
 #[derive(Clone, Copy)]
@@ -118,7 +70,7 @@ impl<G: Grow> Preview<G> {
                 screen.string_shown = None;
                 screen.mode = if !is_wanted || self.finder.inside_broken_json().is_some() {
                     Mode::Hidden
-                } else if is_set_apart(&self.text[..at]) && !screen.has_shown {
+                } else if is_announced(&self.text[..at]) && !screen.has_shown {
                     screen.has_shown = true;
                     Mode::Shown
                 } else {
@@ -126,13 +78,18 @@ impl<G: Grow> Preview<G> {
                 };
             }
             Find::Reasoned {
-                was_opened: false, ..
+                opened_at: None, ..
             } if std::mem::take(&mut screen.has_shown) => {
                 screen.target.grow(Step::Reset);
             }
             _ => {}
         }
     }
+}
+
+/// Whether a value after this text may turn out to stand where an answer does.
+fn is_announced(before: &str) -> bool {
+    is_set_apart(before) || before.trim_end().ends_with(':')
 }
 
 enum Mode {
@@ -168,9 +125,9 @@ impl<G: Grow> Screen<G> {
         };
         let is_still_doubtful = match &step {
             Step::Open(_) | Step::Key(_) | Step::Close => true,
-            Step::Whole(value) => {
+            Step::Integer(integer) => {
                 let is_member = held.iter().any(|step| matches!(step, Step::Key(_)));
-                !is_member && value.as_i64().is_some_and(could_be_cited)
+                !is_member && could_be_cited(*integer)
             }
             _ => false,
         };
@@ -207,19 +164,18 @@ impl<G: Grow> Sink for Screen<G> {
         self.pass(Step::Close);
     }
 
-    fn key(&mut self, key: Text<'_>) {
-        self.pass(Step::Key(key.content.into()));
+    fn key(&mut self, key: &str) {
+        self.pass(Step::Key(key.into()));
     }
 
     fn scalar(&mut self, scalar: Scalar<'_>) {
-        let value = match scalar {
-            Scalar::Null => Value::Null,
-            Scalar::Bool(flag) => flag.into(),
-            Scalar::Integer(integer) => integer.into(),
-            Scalar::Number(text) => number::value(text.content).into(),
-            Scalar::String(text) => return self.string(text.content, true),
-        };
-        self.pass(Step::Whole(value));
+        match scalar {
+            Scalar::Null => self.pass(Step::Null),
+            Scalar::Bool(flag) => self.pass(Step::Bool(flag)),
+            Scalar::Integer(integer) => self.pass(Step::Integer(integer)),
+            Scalar::Number(digits) => self.pass(Step::Number(digits.into())),
+            Scalar::String(text) => self.string(text, true),
+        }
     }
 
     #[inline]

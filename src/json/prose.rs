@@ -1,45 +1,139 @@
-//! What the words around JSON say about it.
+//! What the text around JSON says about it, judged by its form alone.
 
+use super::families::{BEFORE_THE_JSON, ends_with_a_tool_name};
 use super::mark::{Mark, is_space};
 
-/// Whether a value after this text is set apart from the sentence, unlike a citation.
+/// Where a value stands in a reply.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Place {
+    /// Where an answer does: at the start of a line, after a fence or a tag, or at the end of a
+    /// one-line reply after a colon.
+    Apart,
+    /// Inside a sentence: `I cannot return {"approved": true} because the tests fail.`
+    Quoted,
+}
+
+impl Place {
+    /// The place of a value with this text before and after it.
+    pub(super) fn between(before: &str, after: &str) -> Self {
+        if is_set_apart(before) {
+            return Self::Apart;
+        }
+        // Inline code or bold, as in "Here it is: `[1, 2]`."
+        let before = before.trim_end_matches(|c| is_blank(c) || matches!(c, '`' | '*'));
+        if !is_only_markup(after) {
+            return Self::Quoted;
+        }
+        let is_alone = before.is_empty() || before.ends_with('\n');
+        if is_alone || (before.ends_with([':', '：']) && !before.trim_start().contains('\n')) {
+            Self::Apart
+        } else {
+            Self::Quoted
+        }
+    }
+}
+
+/// Whether a value after this text starts a line, or follows a fence, a tag or the mark of a call.
 pub(super) fn is_set_apart(before: &str) -> bool {
-    let before = before.trim_end_matches(|c| c != '\n' && is_space(c));
+    let before = before.trim_end_matches(is_blank);
     before.is_empty()
-        || ["\n", ":", ">", "```", "```json", " is", " are", " be"]
-            .iter()
-            .any(|end| before.ends_with(end))
+        || before.ends_with('\n')
+        || without_fence(before).is_some()
+        || last_tag(before).is_some_and(|tag| !is_mentioned(before, tag))
+        || BEFORE_THE_JSON.iter().any(|mark| before.ends_with(mark))
+        || ends_with_a_tool_name(before)
+}
+
+/// Whether the closing tag that the text ends with is a word of its sentence: `It says </think>`.
+fn is_mentioned(text: &str, tag: &str) -> bool {
+    let before = &text[..text.len() - tag.len() - "<>".len()];
+    let line = before.trim_end_matches(is_blank);
+    tag.starts_with('/')
+        && before.ends_with([' ', '"', '\'', '`'])
+        && !line.is_empty()
+        && !line.ends_with('\n')
+}
+
+/// Whether the text has nothing to say: it holds only spaces, fences, tags and closing marks.
+pub(crate) fn is_only_markup(text: &str) -> bool {
+    let mut rest = text;
+    loop {
+        rest = rest.trim_start_matches(|c| is_space(c) || matches!(c, '`' | '~' | '*' | ')'));
+        match first_tag(rest) {
+            Some(tag) => rest = &rest[tag.len() + "<>".len()..],
+            // One full stop ends a sentence. Three stand for more.
+            None => return matches!(rest.trim_end(), "" | "." | "。"),
+        }
+    }
+}
+
+/// The names of the elements that a value lies in: `example` for `<example>{..}</example>`.
+pub(crate) fn enclosing_tags<'a>(before: &'a str, after: &'a str) -> Vec<&'a str> {
+    let before = before.trim_end();
+    let before = without_fence(before).unwrap_or(before).trim_end();
+    let mut names = Vec::from_iter(last_tag(before).and_then(element_name));
+
+    let mut opened_after = Vec::new();
+    for (at, _) in after.match_indices('<') {
+        let Some(tag) = first_tag(&after[at..]) else {
+            continue;
+        };
+        match tag.strip_prefix('/').and_then(element_name) {
+            Some(closed) if opened_after.last() == Some(&closed) => _ = opened_after.pop(),
+            Some(closed) => names.push(closed),
+            None => opened_after.extend(element_name(tag)),
+        }
+    }
+    names
+}
+
+/// No tag is longer, so looking for one takes constant time.
+const LONGEST_TAG: usize = 120;
+
+/// What stands between the angle brackets that the text begins with.
+fn first_tag(text: &str) -> Option<&str> {
+    let rest = text.strip_prefix('<')?;
+    let end = rest.bytes().take(LONGEST_TAG).position(|b| b == b'>')?;
+    Some(&rest[..end]).filter(|tag| is_a_tag(tag))
+}
+
+/// What stands between the angle brackets that the text ends with.
+fn last_tag(text: &str) -> Option<&str> {
+    let rest = text.strip_suffix('>')?;
+    let length = rest
+        .bytes()
+        .rev()
+        .take(LONGEST_TAG)
+        .position(|b| b == b'<')?;
+    Some(&rest[rest.len() - length..]).filter(|tag| is_a_tag(tag))
+}
+
+/// `answer`, `/answer` and `|im_end|` are tags. What `a < b and c > d` encloses is not.
+fn is_a_tag(inside: &str) -> bool {
+    inside.starts_with(|c: char| c.is_alphabetic() || matches!(c, '/' | '|' | '｜'))
+        && !inside.contains(['\n', '<', '>', '{', '['])
+}
+
+/// The name in an opening tag. A special token such as `<|message|>` has none.
+fn element_name(tag: &str) -> Option<&str> {
+    let name = tag.split([' ', '=']).next()?;
+    (name.starts_with(char::is_alphabetic) && !tag.ends_with(['|', '/'])).then_some(name)
+}
+
+/// The text before the fence that it ends with, which may name a language.
+fn without_fence(text: &str) -> Option<&str> {
+    let text = text.trim_end_matches(|c: char| c.is_ascii_alphanumeric());
+    text.strip_suffix("```").or(text.strip_suffix("~~~"))
+}
+
+/// A space that does not end a line.
+pub(super) fn is_blank(c: char) -> bool {
+    c != '\n' && is_space(c)
 }
 
 /// Whether a list of only such numbers could be a citation.
 pub(super) fn could_be_cited(number: i64) -> bool {
     (0..1000).contains(&number)
-}
-
-/// Whether a remark says that there is more than was written.
-pub(crate) fn hints_at_more(remark: &str) -> bool {
-    const WORDS: [&str; 13] = [
-        "more",
-        "other",
-        "others",
-        "rest",
-        "remaining",
-        "etc",
-        "repeat",
-        "continue",
-        "continues",
-        "additional",
-        "omitted",
-        "truncated",
-        "todo",
-    ];
-    let remark = remark.to_lowercase();
-    ["...", "…", "so on"]
-        .iter()
-        .any(|sign| remark.contains(sign))
-        || remark
-            .split(|c: char| !c.is_alphabetic())
-            .any(|word| WORDS.contains(&word))
 }
 
 /// Whether the text ends as an object does before a member's value: its opening brace was lost.
@@ -80,18 +174,4 @@ pub(super) fn is_the_rest_of_a_value(gap: &str, after_the_bracket: &str) -> bool
             .starts_with(char::is_alphanumeric)
     };
     gap.starts_with(',') || gap.contains('"') || (gap.contains(':') && ends_a_line())
-}
-
-/// The tool that the text names just before its arguments, as chat templates spell a call.
-pub(crate) fn tool_named_by(before: &str) -> Option<&str> {
-    let before = before.trim_end();
-    if let Some(tag) = before.strip_suffix('>') {
-        return tag.rsplit_once("<function=").map(|(_, name)| name);
-    }
-    let call = before
-        .strip_suffix("[ARGS]")
-        .or_else(|| before.strip_suffix('('))?;
-    call.rsplit(|c| Mark::of(c) != Mark::Word)
-        .next()
-        .filter(|name| !name.is_empty())
 }

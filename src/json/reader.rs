@@ -7,7 +7,6 @@ use super::RepairKind;
 use super::fault::{Fault, FaultKind};
 use super::mark::{Container, Mark, Quote, is_space};
 use super::number::{self, Spelling};
-use super::prose::hints_at_more;
 use super::string::{Escapes, OpenString};
 
 /// All the text so far.
@@ -39,32 +38,27 @@ impl From<Fault> for Stop {
     }
 }
 
-/// A piece of text, and where it starts in the input if it stands there as it is.
-#[derive(Clone, Copy)]
-pub(super) struct Text<'a> {
-    pub content: &'a str,
-    pub at: Option<usize>,
-}
-
 #[derive(Clone, Copy)]
 pub(super) enum Scalar<'a> {
     Null,
     Bool(bool),
     Integer(i64),
     /// Any number but a short plain integer, as it was written.
-    Number(Text<'a>),
-    String(Text<'a>),
+    Number(&'a str),
+    String(&'a str),
 }
 
 /// Takes a value as it is read.
 pub(super) trait Sink {
     fn open(&mut self, container: Container);
     fn close(&mut self);
-    fn key(&mut self, key: Text<'_>);
+    fn key(&mut self, key: &str);
     fn scalar(&mut self, scalar: Scalar<'_>);
     /// The text ran out inside a string value, of which this much is certain.
     fn unfinished(&mut self, _so_far: &str) {}
     fn repaired(&mut self, _kind: RepairKind) {}
+    /// The open object has a comment.
+    fn comment(&mut self) {}
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -280,13 +274,7 @@ impl Reader {
     fn word_value(&mut self, input: Input<'_>, sink: &mut impl Sink) -> Result<(), Stop> {
         let (scalar, length) = match number::short(&input.text.as_bytes()[self.at..]) {
             Some((Some(integer), length)) => (Scalar::Integer(integer), length),
-            Some((None, length)) => (
-                Scalar::Number(Text {
-                    content: &input.text[self.at..][..length],
-                    at: Some(self.at),
-                }),
-                length,
-            ),
+            Some((None, length)) => (Scalar::Number(&input.text[self.at..][..length]), length),
             None => {
                 let word = self.word(input)?;
                 (self.other_word(word, sink)?, word.len())
@@ -307,10 +295,7 @@ impl Reader {
             if spelling == Spelling::Loose {
                 sink.repaired(RepairKind::NumberSpelling);
             }
-            return Ok(Scalar::Number(Text {
-                content: word,
-                at: Some(self.at),
-            }));
+            return Ok(Scalar::Number(word));
         }
         let literals = [
             ("true", Scalar::Bool(true)),
@@ -336,10 +321,7 @@ impl Reader {
         if word.starts_with('.') {
             return Err(self.unexpected(word));
         }
-        sink.key(Text {
-            content: word,
-            at: Some(self.at),
-        });
+        sink.key(word);
         sink.repaired(RepairKind::BareKey);
         (self.at, self.expect) = (self.at + word.len(), Expect::Colon);
         Ok(())
@@ -382,17 +364,12 @@ impl Reader {
             self.searched = bytes.len() + 1 - closer.len();
             return Err(input.ran_out());
         };
-        let (before, remark) = (
-            &input.text[..self.at],
-            &input.text[self.at + opener..from + length],
-        );
-        // After a member of an object, a remark is about that member.
-        let could_replace_data = self.container() == Some(Container::List)
-            || before.trim_end_matches([' ', '\t']).ends_with('\n')
-            || remark.trim_start().starts_with(['.', '…']);
-        if could_replace_data && hints_at_more(remark) {
-            return Err(FaultKind::Placeholder.at(self.at).into());
+        // In a list it may stand for items: `["a", "b" // 38 further items`. In an object, only
+        // the schema can tell whether anything is missing.
+        if self.container() != Some(Container::Object) {
+            return Err(FaultKind::Comment.at(self.at).into());
         }
+        sink.comment();
         sink.repaired(RepairKind::Comment);
         self.at = from + length + closer.len();
         Ok(())
@@ -400,13 +377,8 @@ impl Reader {
 
     #[cold]
     fn unexpected(&self, found: &str) -> Stop {
-        const TYPE_NAMES: [&str; 8] = [
-            "string", "str", "number", "integer", "int", "float", "boolean", "bool",
-        ];
         let kind = match self.expect {
-            _ if found.starts_with(['<', '.', '…']) || TYPE_NAMES.contains(&found) => {
-                FaultKind::Placeholder
-            }
+            _ if found.starts_with(['<', '.', '…']) => FaultKind::Placeholder,
             Expect::FirstKey | Expect::Key => FaultKind::NoKey,
             Expect::Colon => FaultKind::NoColon,
             Expect::Separator => FaultKind::NoSeparator,
@@ -422,6 +394,11 @@ impl Reader {
 fn lacks_only_a_comma(before: &str, next: Mark, container: Container) -> bool {
     let previous = before.trim_end_matches(is_space);
     let starts_a_line = before[previous.len()..].contains('\n');
+    // In `"Oslo," "n": 5`, the comma may have slipped inside the quotes.
+    let mut last_two = previous.chars().rev().map(Mark::of);
+    if let (Some(Mark::Quote(_)), Some(Mark::Comma)) = (last_two.next(), last_two.next()) {
+        return false;
+    }
     match (container, next) {
         (_, Mark::Quote(Quote::Backtick)) => false,
         (Container::Object, Mark::Quote(_)) => true,

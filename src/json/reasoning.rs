@@ -1,27 +1,7 @@
 //! Blocks of reasoning that a server left in a model's text.
 
+use super::families::{GENERAL_CLOSERS, REASONING};
 use super::reader::Input;
-
-/// The marks that open and close a block, whatever their letter case.
-const MARKS: [(&str, &str); 17] = [
-    ("<think>", "</think>"),
-    ("<think ", "</think>"),
-    ("<thinking>", "</thinking>"),
-    ("<thought>", "</thought>"),
-    ("<thoughts>", "</thoughts>"),
-    ("<reasoning>", "</reasoning>"),
-    ("<reflection>", "</reflection>"),
-    ("<scratchpad>", "</scratchpad>"),
-    ("<analysis>", "</analysis>"),
-    ("<seed:think>", "</seed:think>"),
-    ("<|begin_of_thought|>", "<|end_of_thought|>"),
-    ("<|start_thinking|>", "<|end_thinking|>"),
-    ("<|channel|>analysis", "<|end|>"),
-    ("[think]", "[/think]"),
-    ("◁think▷", "◁/think▷"),
-    ("```think", "\n```"),
-    ("```reasoning", "\n```"),
-];
 
 pub(super) enum Edge {
     Opens(Block),
@@ -33,32 +13,33 @@ pub(super) enum Edge {
 
 /// A block whose end is being looked for.
 pub(super) struct Block {
-    closer: &'static str,
+    closers: &'static [&'static str],
     searched: usize,
 }
 
 /// The mark that stands at this place, if any. The outer `None` means that only more text can tell.
 #[inline]
 pub(super) fn mark_at(at: usize, input: Input<'_>) -> Option<Option<Edge>> {
-    let first = input.text.as_bytes()[at];
-    if !matches!(first, b'<' | b'[' | b'`' | 0xE2) {
+    // The first bytes of all marks, and the second where the first is a common letter.
+    let rest = &input.text.as_bytes()[at..];
+    if !matches!(
+        rest,
+        [b'<' | b'[' | b'`' | 0xE2, ..] | [b'a'] | [b'a', b's', ..]
+    ) {
         return Some(None);
     }
-    for &(opener, closer) in MARKS
-        .iter()
-        .filter(|(opener, _)| opener.as_bytes()[0] == first)
-    {
-        // Fences and turns end in the same way whether or not they held reasoning.
-        let is_telling = !matches!(closer, "\n```" | "<|end|>");
-        if stands_at(opener, at, input)? {
+    for marks in &REASONING {
+        if stands_at(marks.opener, at, input)? {
             return Some(Some(Edge::Opens(Block {
-                closer,
-                searched: at + opener.len(),
+                closers: marks.closers,
+                searched: at + marks.opener.len(),
             })));
-        } else if is_telling && stands_at(closer, at, input)? {
-            return Some(Some(Edge::Closes {
-                until: at + closer.len(),
-            }));
+        }
+        for closer in marks.closers {
+            if stands_at(closer, at, input)? && !GENERAL_CLOSERS.contains(closer) {
+                let until = at + closer.len();
+                return Some(Some(Edge::Closes { until }));
+            }
         }
     }
     Some(None)
@@ -68,11 +49,14 @@ impl Block {
     /// The place just after its closing mark, once that has come.
     pub fn end(&mut self, input: Input<'_>) -> Option<usize> {
         let bytes = input.text.as_bytes();
-        while let Some(skipped) = memchr::memchr(self.closer.as_bytes()[0], &bytes[self.searched..])
-        {
+        // The closers of one block all begin with the same byte.
+        let first = self.closers[0].as_bytes()[0];
+        while let Some(skipped) = memchr::memchr(first, &bytes[self.searched..]) {
             self.searched += skipped;
-            if stands_at(self.closer, self.searched, input)? {
-                return Some(self.searched + self.closer.len());
+            for closer in self.closers {
+                if stands_at(closer, self.searched, input)? {
+                    return Some(self.searched + closer.len());
+                }
             }
             self.searched += 1;
         }
@@ -130,7 +114,7 @@ impl PastReasoning {
                     let start = self.held.len() - self.held.trim_start().len();
                     match stands_at("<think>", start, input) {
                         Some(true) => Stage::Within(Block {
-                            closer: "</think>",
+                            closers: &["</think>"],
                             searched: start,
                         }),
                         Some(false) => Stage::Passing,

@@ -14,7 +14,8 @@ pub struct Repair {
     pub kind: RepairKind,
     /// Where. A slip of syntax that recurs is reported once, at its first place.
     pub path: Path,
-    /// How often that slip occurred. A change to a value has a report of its own, and counts 1.
+    /// How often it occurred. A change to a value has a report of its own and counts 1, until the
+    /// reports fill 4 MB. Later changes add to the count of the last report of their kind.
     pub count: usize,
 }
 
@@ -90,7 +91,7 @@ kinds! {
     WholeNumber => "read a number with no fraction as an integer",
     EnumSpelling => "matched an allowed value written in another case",
     KeySpelling => "matched a key written in another case",
-    ItemToList => "read one item as a list",
+    ItemToList => "read one object as a list",
     ListToItem => "took the only item of a list",
     JsonInString => "read the JSON inside a string",
     Wrapper => "took the value out of a wrapper",

@@ -4,7 +4,7 @@ use super::RepairKind;
 use super::fault::FaultKind;
 use super::mark::{Mark, Quote};
 use super::quote::{InnerQuotes, Role};
-use super::reader::{Expect, Input, Reader, Scalar, Sink, Stop, Text};
+use super::reader::{Expect, Input, Reader, Scalar, Sink, Stop};
 
 /// A string whose end has not been read yet.
 #[derive(Clone, Copy)]
@@ -72,10 +72,7 @@ impl Reader {
             && matches!(next, b':' | b',' | b'}' | b']')
             && (next == b':') == self.reads_a_key()
         {
-            let text = Text {
-                content: &input.text[start..self.at],
-                at: Some(start),
-            };
+            let text = &input.text[start..self.at];
             self.at += 1;
             self.expect = emit(text, quote, self.reads_a_key(), sink);
             if next == b':' {
@@ -106,18 +103,12 @@ impl Reader {
     ) -> Result<(), Stop> {
         let outcome = self.find_end(&mut string, input, sink);
         let text = if string.decoded_to == string.start {
-            Text {
-                content: &input.text[string.start..self.at],
-                at: Some(string.start),
-            }
+            &input.text[string.start..self.at]
         } else {
             self.decoded
                 .push_str(&input.text[string.decoded_to..self.at]);
             string.decoded_to = self.at;
-            Text {
-                content: &self.decoded,
-                at: None,
-            }
+            &self.decoded
         };
         let outcome = outcome.and_then(|width| {
             self.escapes.0 |= string.seen.0;
@@ -137,7 +128,7 @@ impl Reader {
             }
             Err(stop) => {
                 if !self.reads_a_key() {
-                    sink.unfinished(text.content);
+                    sink.unfinished(text);
                 }
                 self.string = Some(string);
                 Err(stop)
@@ -282,7 +273,7 @@ impl Reader {
 
 /// Hands a finished string to the sink, and returns what must come next.
 #[inline(always)]
-fn emit(text: Text<'_>, quote: Quote, is_key: bool, sink: &mut impl Sink) -> Expect {
+fn emit(text: &str, quote: Quote, is_key: bool, sink: &mut impl Sink) -> Expect {
     if is_key {
         sink.key(text);
     }

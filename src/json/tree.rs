@@ -5,8 +5,8 @@ use serde_json::map::Entry;
 use serde_json::{Map, Value};
 
 use super::mark::Container;
-use super::preview::{Grow, Step};
-use super::{Path, Segment};
+use super::step::{Grow, Step};
+use super::{Path, Segment, number};
 
 /// How a partial value grew. It is small, so a server can forward it to a browser as JSON.
 ///
@@ -67,6 +67,9 @@ impl Change {
     }
 }
 
+/// Each change carries its whole path, so what lies under a longer key is left out of partial values.
+const LONGEST_KEY: usize = 1024;
+
 /// What one step did to a [`Tree`].
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Growth {
@@ -83,13 +86,18 @@ pub(crate) struct Tree {
     /// How many containers are open.
     depth: usize,
     key: String,
-    /// How many open containers and strings lie under a repeated key, which is left out.
+    /// How many open containers and strings lie under a repeated or overlong key, which is left out.
     ignored: usize,
 }
 
 impl Tree {
     pub fn value(&self) -> Option<&Value> {
         self.root.as_ref()
+    }
+
+    /// How many containers are open.
+    pub fn depth(&self) -> usize {
+        self.depth
     }
 
     pub fn take(&mut self) -> Option<Value> {
@@ -129,14 +137,11 @@ impl Tree {
                     finished: Some(self.depth),
                 };
             }
-            Step::Whole(value) => {
-                if self.add(value) {
-                    return Growth {
-                        changed: here,
-                        finished: here,
-                    };
-                }
-            }
+            Step::Null => return self.add_whole(Value::Null),
+            Step::Bool(flag) => return self.add_whole(flag.into()),
+            Step::Integer(integer) => return self.add_whole(integer.into()),
+            Step::Number(digits) => return self.add_whole(number::value(&digits).into()),
+            Step::Comment => {}
             Step::Text {
                 piece,
                 is_first: true,
@@ -172,6 +177,16 @@ impl Tree {
         Growth::default()
     }
 
+    fn add_whole(&mut self, value: Value) -> Growth {
+        if !self.add(value) {
+            return Growth::default();
+        }
+        Growth {
+            changed: Some(self.depth),
+            finished: Some(self.depth),
+        }
+    }
+
     fn add(&mut self, value: Value) -> bool {
         let Some(parent_depth) = self.depth.checked_sub(1) else {
             self.root = Some(value);
@@ -179,6 +194,7 @@ impl Tree {
         };
         match last_mut(&mut self.root, parent_depth).filter(|_| self.ignored == 0) {
             Some(Value::Array(items)) => items.push(value),
+            Some(Value::Object(_)) if self.key.len() > LONGEST_KEY => return false,
             Some(Value::Object(members)) => match members.entry(std::mem::take(&mut self.key)) {
                 Entry::Vacant(slot) => _ = slot.insert(value),
                 Entry::Occupied(_) => return false,

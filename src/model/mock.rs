@@ -7,9 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use async_trait::async_trait;
 use serde::Serialize;
 
-use super::{
-    Capabilities, ChatModel, ErrorKind, ModelError, Reply, ReplyStream, Request, Usage, encode,
-};
+use super::{Capabilities, ChatModel, ErrorKind, ModelError, Reply, ReplyStream, Request, Usage};
 
 type Responder = Arc<dyn Fn(&Request) -> Result<Reply, ModelError> + Send + Sync>;
 
@@ -67,7 +65,7 @@ impl MockModel {
         self.then(move |request| {
             let json = json.clone()?;
             let arguments = match request.tools.iter().find(|tool| *tool.name == name) {
-                Some(tool) => encode(&tool.parameters, &json),
+                Some(tool) => tool.parameters.encode(&json),
                 None => json,
             };
             Ok(Reply::default().with_tool_call(&name, arguments))

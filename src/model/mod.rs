@@ -2,7 +2,6 @@
 
 mod attachment;
 mod capabilities;
-mod encode;
 pub(crate) mod error;
 pub(crate) mod failover;
 mod message;
@@ -22,7 +21,6 @@ use futures_util::{StreamExt, TryFutureExt};
 pub(crate) use attachment::set_attachments_aside;
 pub use attachment::{Attachment, Source};
 pub use capabilities::{Capabilities, Rejected};
-pub(crate) use encode::encode;
 pub(crate) use error::ErrorKind;
 pub use error::ModelError;
 pub use failover::{Failover, Sides};

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Format, Request, ToolCall, Turn, Usage, encode};
+use super::{Format, Request, ToolCall, Turn, Usage};
 
 /// A model's whole reply.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -93,10 +93,10 @@ impl Reply {
     pub fn answer(request: &Request, value: impl ToString) -> Self {
         let json = value.to_string();
         if let Some(tool) = request.tools.iter().find(|tool| tool.is_answer) {
-            return Self::default().with_tool_call(&*tool.name, encode(&tool.parameters, &json));
+            return Self::default().with_tool_call(&*tool.name, tool.parameters.encode(&json));
         }
         match &request.response_format {
-            Some(Format::Schema { schema, .. }) => Self::text(encode(schema, &json)),
+            Some(Format::Schema { schema, .. }) => Self::text(schema.encode(&json)),
             _ => Self::text(json),
         }
     }

@@ -7,15 +7,16 @@ use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 use jsonschema::error::ValidationErrorKind;
 use jsonschema::{Draft, ValidationError};
 use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::lower::{Allowance, Dialect, Form, WireSchema};
-use super::notation;
-use super::shape::{Kind, Shapes};
-use super::validator::{self, Validator};
+use super::shape::{Cost, Kind, Probe, Shapes};
+use super::validator::Validator;
+use super::{Sent, check, notation};
 use crate::json::clip;
 
-/// A JSON Schema is not valid.
+/// A JSON Schema is not valid, is past a limit, or has no value that fits it.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("invalid schema at #{pointer}: {reason}")]
 #[non_exhaustive]
@@ -28,19 +29,25 @@ pub struct SchemaError {
 
 pub(crate) struct Compiled {
     pub(super) source: Value,
-    pub(super) shapes: Shapes,
+    pub shapes: Arc<Shapes>,
+    pub(super) cost: Cost,
+    /// Reads a value as the Rust type that stands behind the schema, if one does.
+    probe: Option<Probe>,
     validator: Result<Validator, SchemaError>,
     prompt: OnceLock<String>,
-    forms: [OnceLock<Form>; Dialect::COUNT],
+    forms: [OnceLock<Arc<Form>>; Dialect::COUNT],
     wires: [OnceLock<WireSchema>; Dialect::COUNT],
 }
 
 impl Compiled {
-    pub fn of<T: JsonSchema + 'static>() -> Arc<Self> {
-        Self::cached(TypeId::of::<T>(), || schemars::schema_for!(T).to_value())
+    pub fn of<T: DeserializeOwned + JsonSchema + 'static>() -> Arc<Self> {
+        Self::cached(TypeId::of::<T>(), || {
+            let source = schemars::schema_for!(T).to_value();
+            Self::build(source, true, Some(check::probe::<T>))
+        })
     }
 
-    fn cached(id: TypeId, source: fn() -> Value) -> Arc<Self> {
+    fn cached(id: TypeId, build: fn() -> Self) -> Arc<Self> {
         static CACHE: RwLock<BTreeMap<TypeId, Arc<Compiled>>> = RwLock::new(BTreeMap::new());
         if let Some(known) = CACHE
             .read()
@@ -49,32 +56,41 @@ impl Compiled {
         {
             return known.clone();
         }
-        let compiled = Arc::new(Self::new(source(), true));
-        CACHE
-            .write()
-            .unwrap_or_else(PoisonError::into_inner)
-            .entry(id)
-            .or_insert(compiled)
-            .clone()
+        let compiled = Arc::new(build());
+        let mut cache = CACHE.write().unwrap_or_else(PoisonError::into_inner);
+        cache.entry(id).or_insert(compiled).clone()
     }
 
     /// The schema `is_typed` if a Rust type stands behind it, which has no place for undeclared keys.
     pub fn new(source: Value, is_typed: bool) -> Self {
-        let (shapes, validator) = match compile(&source, is_typed) {
-            Ok((validator, draft)) => (Shapes::new(&source, draft, is_typed), Ok(validator)),
-            Err(error) => (
-                Shapes::new(&Value::Bool(true), Draft::default(), is_typed),
-                Err(error),
-            ),
+        Self::build(source, is_typed, None)
+    }
+
+    /// Another schema for the same Rust type.
+    pub fn with_source(&self, source: Value) -> Self {
+        Self::build(source, self.shapes.is_typed, self.probe)
+    }
+
+    fn build(source: Value, is_typed: bool, probe: Option<Probe>) -> Self {
+        let (validator, mut shapes, cost) = match compile(&source, is_typed) {
+            Ok((validator, shapes, cost)) => (Ok(validator), shapes, cost),
+            Err(error) => {
+                let anything = Shapes::new(&Value::Bool(true), Draft::default(), is_typed);
+                (Err(error), anything, Cost::default())
+            }
         };
-        let (prompt, forms, wires) = Default::default();
+        if let Some(probe) = probe {
+            shapes.probe_nulls(probe);
+        }
         Self {
             source,
-            shapes,
+            shapes: Arc::new(shapes),
+            cost,
+            probe,
             validator,
-            prompt,
-            forms,
-            wires,
+            prompt: OnceLock::new(),
+            forms: Default::default(),
+            wires: Default::default(),
         }
     }
 
@@ -120,41 +136,76 @@ impl Compiled {
         self.prompt.get_or_init(|| notation::prompt(&self.shapes))
     }
 
-    pub(super) fn form(&self, dialect: Dialect) -> &Form {
-        self.forms[dialect as usize].get_or_init(|| Form::new(&self.shapes, dialect))
+    /// The lowered form that a reply may be in.
+    pub(super) fn form_for(&self, sent: Sent) -> Option<&Arc<Form>> {
+        match sent {
+            Sent::Natural => None,
+            Sent::Lowered(dialect) => Some(self.form(dialect)),
+            Sent::Unknown => Some(self.form(Dialect::OpenAi)),
+        }
+    }
+
+    fn form(&self, dialect: Dialect) -> &Arc<Form> {
+        self.forms[dialect as usize].get_or_init(|| Arc::new(Form::new(&self.shapes, dialect)))
     }
 
     /// The schema in this dialect or, past what the vendor allows, in its plain form.
     pub fn lowered(&self, dialect: Dialect, allowance: &mut Allowance) -> &WireSchema {
-        let wire = |dialect| {
-            self.wires[dialect as usize]
-                .get_or_init(|| WireSchema::new(&self.shapes, self.form(dialect)))
-        };
-        if allowance.admits(wire(dialect)) {
-            wire(dialect)
+        if allowance.admits(self.wire(dialect)) {
+            self.wire(dialect)
         } else {
-            wire(Dialect::Plain)
+            self.wire(Dialect::Plain)
         }
+    }
+
+    fn wire(&self, dialect: Dialect) -> &WireSchema {
+        self.wires[dialect as usize].get_or_init(|| WireSchema::new(self.form(dialect).clone()))
     }
 }
 
-fn compile(source: &Value, is_typed: bool) -> Result<(Validator, Draft), SchemaError> {
+fn compile(source: &Value, is_typed: bool) -> Result<(Validator, Shapes, Cost), SchemaError> {
     let declared = source["$schema"]
         .as_str()
         .map(Draft::from_schema_uri)
         .filter(|draft| *draft != Draft::Unknown);
-    let under =
-        |draft| validator::compile(source, draft, is_typed).map(|validator| (validator, draft));
-    under(declared.unwrap_or(Draft::Draft202012)).or_else(|error| {
-        // A schema that names no draft is often written in an older one.
-        let older = [Draft::Draft7, Draft::Draft4]
-            .into_iter()
-            .filter(|_| declared.is_none());
-        older
-            .flat_map(under)
-            .next()
-            .ok_or_else(|| SchemaError::new(source, &error))
-    })
+    let mut result = compile_as(source, declared.unwrap_or(Draft::Draft202012), is_typed);
+    // A schema that names no draft is often written in an older one.
+    for older in [Draft::Draft7, Draft::Draft4] {
+        if result.is_err() && declared.is_none() {
+            result = compile_as(source, older, is_typed).or(result);
+        }
+    }
+    result
+}
+
+fn compile_as(
+    source: &Value,
+    draft: Draft,
+    is_typed: bool,
+) -> Result<(Validator, Shapes, Cost), SchemaError> {
+    let cost = Cost::of(source, draft).map_err(|reason| SchemaError {
+        pointer: String::new(),
+        reason,
+    })?;
+    let validator = Validator::new(source, draft, is_typed)
+        .map_err(|error| SchemaError::new(source, &error))?;
+    let shapes = Shapes::new(source, draft, is_typed);
+    if let Some(path) = shapes.impossible_value() {
+        let steps = path
+            .iter()
+            .map(|name| format!("/properties/{}", escape(name)));
+        return Err(SchemaError {
+            pointer: steps.collect(),
+            reason: "no value can fit here, as where an `enum` is empty, so no answer could pass"
+                .into(),
+        });
+    }
+    Ok((validator, shapes, cost))
+}
+
+/// A key as a step of a JSON Pointer.
+fn escape(key: &str) -> String {
+    key.replace('~', "~0").replace('/', "~1")
 }
 
 impl SchemaError {
@@ -174,7 +225,7 @@ fn place_of_reference(schema: &Value, message: &str) -> Option<String> {
     let within = |step: &str, child| {
         Some(format!(
             "/{}{}",
-            step.replace('~', "~0").replace('/', "~1"),
+            escape(step),
             place_of_reference(child, message)?
         ))
     };

@@ -2,13 +2,12 @@
 
 mod check;
 mod compiled;
-mod fit;
+mod lift;
 mod lower;
 mod notation;
 mod parsing;
 mod problem;
-mod shape;
-mod unfold;
+pub(crate) mod shape;
 mod validator;
 mod wording;
 
@@ -23,11 +22,11 @@ use serde_json::{Value, json};
 pub(crate) use check::{Asked, Checked, Sent};
 pub(crate) use compiled::Compiled;
 pub use compiled::SchemaError;
+pub(crate) use lift::Unfold;
 pub(crate) use lower::Allowance;
 pub use lower::{Dialect, WireSchema};
 pub use parsing::Parsing;
 pub use problem::{Problem, Problems};
-pub(crate) use unfold::Unfold;
 
 use crate::json::Repair;
 
@@ -86,12 +85,7 @@ impl<T: DeserializeOwned + JsonSchema + 'static> Schema<T> {
 impl Schema<Value> {
     /// Compiles a JSON Schema of any draft from 4 to 2020-12. A `$ref` never reads a file or the network.
     pub fn from_value(schema: Value) -> Result<Self, SchemaError> {
-        let compiled = Compiled::new(schema, false);
-        compiled.validator()?;
-        Ok(Self {
-            compiled: Arc::new(compiled),
-            output: PhantomData,
-        })
+        Self::checked(Compiled::new(schema, false))
     }
 }
 
@@ -99,6 +93,41 @@ impl<T> Schema<T> {
     /// The JSON Schema that every value is checked against.
     pub fn as_value(&self) -> &Value {
         &self.compiled.source
+    }
+
+    /// A schema for the same type, with changes that are known only at run time.
+    ///
+    /// The closure edits the JSON Schema. Narrow it only: what `T` cannot hold is still refused.
+    /// Keep the result and clone it, since compiling costs far more than a call's own work.
+    ///
+    /// ```
+    /// use formwork::Schema;
+    /// use serde_json::json;
+    ///
+    /// #[derive(serde::Deserialize, schemars::JsonSchema)]
+    /// struct Ticket {
+    ///     team: String,
+    /// }
+    ///
+    /// let teams = ["billing", "shipping"];
+    /// let schema = Schema::<Ticket>::of().refine(|json| json["properties"]["team"]["enum"] = json!(teams))?;
+    ///
+    /// assert_eq!(schema.parse(r#"{"team": "Billing"}"#)?.value.team, "billing");
+    /// assert!(schema.parse(r#"{"team": "legal"}"#).is_err());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn refine(&self, edit: impl FnOnce(&mut Value)) -> Result<Self, SchemaError> {
+        let mut source = self.as_value().clone();
+        edit(&mut source);
+        Self::checked(self.compiled.with_source(source))
+    }
+
+    fn checked(compiled: Compiled) -> Result<Self, SchemaError> {
+        compiled.validator()?;
+        Ok(Self {
+            compiled: Arc::new(compiled),
+            output: PhantomData,
+        })
     }
 
     /// Text for a prompt that asks for this shape, with every description and constraint.
@@ -124,7 +153,8 @@ impl<T> Schema<T> {
 impl<T: DeserializeOwned> Schema<T> {
     /// Reads a reply to [`prompt`](Self::prompt) or to [`response_format`](Self::response_format).
     ///
-    /// It mends what has exactly one reading. The error says what a model must correct.
+    /// It mends what has exactly one reading. The error says what a model must correct. A value that
+    /// fits but looks like an accident is refused too, since there is no model here to confirm it.
     pub fn parse(&self, reply: &str) -> Result<Parsed<T>, Problems> {
         self.parse_with(reply, Parsing::default())
     }
@@ -135,11 +165,17 @@ impl<T: DeserializeOwned> Schema<T> {
             parsing,
             sent: Sent::Unknown,
             name: None,
+            tools: &[],
             keeps_json: false,
         };
-        self.compiled
-            .check(reply, asked)
-            .map(|Checked { value, repairs, .. }| Parsed { value, repairs })
+        let checked = self.compiled.check(reply, asked)?;
+        match checked.doubt {
+            Some(doubt) => Err(doubt),
+            None => Ok(Parsed {
+                value: checked.value,
+                repairs: checked.repairs,
+            }),
+        }
     }
 }
 

@@ -17,9 +17,24 @@ pub(super) fn prompt(shapes: &Shapes) -> String {
             None => ", starting with {".into(),
         },
         Kind::List(_) => ", starting with [".into(),
+        // They copy the notation of a union, bars and all.
+        Kind::Union(_) if !shapes.can_be(shapes.root, |kind| kind.as_object().is_none()) => {
+            ", with one of these, starting with {".into()
+        }
         _ => ".".into(),
     };
-    format!("Type:\n{}\nReply in JSON only{start}", notation(shapes))
+    // They give a tree as a map from its nodes' names.
+    let mut layout = Layout::new(shapes, REPEATABLE);
+    let root = shapes.target(shapes.root);
+    let which = if layout.is_recursive(root) && shapes.kind(root).as_object().is_some() {
+        format!(" with the outermost {},", layout.name(shapes, root))
+    } else {
+        String::new()
+    };
+    format!(
+        "Type:\n{}\nReply{which} in JSON only{start}",
+        notation(shapes)
+    )
 }
 
 /// Shows a shape that the server enforces, so that the model knows what its fields mean.
@@ -75,6 +90,8 @@ pub(super) fn rule(keyword: &str, value: &Value) -> String {
             value.as_str().unwrap_or_default().replace('\n', r"\n")
         ),
         "format" if text == "date" => "date, YYYY-MM-DD".into(),
+        "format" if text == "partial-date-time" => "YYYY-MM-DDTHH:MM:SS".into(),
+        "format" if text == "partial-time" => "HH:MM:SS".into(),
         "format" => text,
         _ => format!("{keyword} {value}"),
     }

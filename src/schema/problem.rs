@@ -105,6 +105,10 @@ impl Problems {
             }
             listed.push(problem);
         }
+        Self::first_of(listed, total)
+    }
+
+    pub(super) fn first_of(listed: Vec<Problem>, total: usize) -> Self {
         Self {
             omitted: total.saturating_sub(listed.len()),
             ..Self::all(listed)

@@ -1,34 +1,149 @@
-//! All that the checks say to models.
+//! What the checks say to models and to programmers.
 
 use std::fmt;
 
-use jsonschema::ValidationError;
 use jsonschema::error::ValidationErrorKind;
 use serde_json::Value;
 
-use crate::json::{Document, Node, Path, Segment, clip};
+use super::lower::{Carrier, Form, KEY, VALUE, item_key};
+use super::notation;
+use super::shape::{Field, Id, Kind, Precision, Shapes};
+use crate::json::{Document, Node, clip};
 
 pub(super) const CONFLICT: &str = "this key is given twice, with different values";
 pub(super) const ECHO: &str = "found the schema itself, expected the actual values";
+pub(super) const SEVERAL: &str = "found more than one answer, expected exactly one";
+pub(super) const ONLY_QUOTED: &str = "found JSON only inside a sentence, expected the answer alone";
+pub(super) const NOT_ONE_LIST: &str =
+    "found separate values, expected one complete JSON list of them";
+pub(super) const CALL_AS_ELEMENTS: &str = "found a call written as XML elements, expected JSON";
+pub(super) const COMMENT: &str = "found a comment, expected every key written out and no comment";
+pub(super) const CALL_MARKUP: &str = "found the markup of a tool call, expected only the content";
+pub(super) const LATEX: &str =
+    r"found \f or \b, which JSON reads as a control character; write a backslash as \\";
+pub(super) const INEXACT: &str =
+    "a number that can be held exactly: an integer of up to 64 bits, or 15 digits";
+pub(super) const TOO_INTRICATE: &str = "a value fits more than one alternative of a `oneOf`, breaks a conditional rule, or is nested too deeply to check";
+
+pub(super) const UNBUFFERABLE: &str = "serde cannot read a 128-bit integer, or a map with integer keys, inside `#[serde(flatten)]`, `#[serde(tag)]` or `#[serde(untagged)]`; use a 64-bit integer or `String` keys there";
+pub(super) const SHADOWED: &str = "serde reads a right answer as an earlier variant of an untagged enum, which drops some of its keys or does not meet its rules; put the variant with more fields first, add `#[serde(deny_unknown_fields)]`, or give the enum a tag";
+
+pub(super) fn hidden_field(name: &str) -> String {
+    format!(
+        "the type requires the field `{name}`, which its schema does not offer; add `#[serde(default)]` to it, or do not skip it in the schema"
+    )
+}
+
+pub(super) fn another_call(name: &str) -> String {
+    format!(
+        "found a call of {:?} written as text, which is not run; make a real tool call to use a tool, or else give the answer itself",
+        clip(name, 64)
+    )
+}
 
 /// A few words for what stands in the reply.
 pub(super) fn found(document: &Document<'_>, node: Node) -> String {
     match node {
         Node::String(text) => Value::from(clip(document.text(text), 40)).to_string(),
-        Node::Number(text) => clip(document.text(text), 40).into(),
+        Node::Number(text) | Node::Decimal(text) => clip(document.text(text), 40).into(),
         Node::List(items) => format!("a list of {}", items.len()),
         Node::Object(_) => "an object".into(),
         scalar => document.to_value(scalar).to_string(),
     }
 }
 
+/// A few words for what a shape takes, in the form that the model was `sent`.
+///
+/// Where there are many allowed values, those nearest to the `written` text come first.
+pub(super) fn describe(shapes: &Shapes, sent: Option<&Form>, id: Id, written: &str) -> String {
+    let mut values = Vec::new();
+    let mut kinds = Vec::new();
+    for leaf in shapes.leaves(id) {
+        let carrier = sent.map_or(Carrier::Natural, |form| form.carrier(leaf));
+        let mut kind = match (&shapes[leaf].kind, carrier) {
+            (Kind::Enum(choices), _) => {
+                values.extend(&choices.values);
+                continue;
+            }
+            (Kind::Never, _) => continue,
+            (Kind::String, _) if shapes[leaf].precision == Precision::Decimal => continue,
+            (Kind::Object(_), Carrier::Pairs) => {
+                format!(r#"a list of objects with "{KEY}" and "{VALUE}""#)
+            }
+            (Kind::List(tuple), Carrier::Items) => {
+                let keys = (0..tuple.prefix.len()).map(item_key);
+                format!("an object with {}", listing(keys))
+            }
+            (Kind::Object(object), _) if !object.fields.is_empty() => {
+                format!("an object with {}", names_of(&object.fields))
+            }
+            (Kind::Object(_), _) => "an object".into(),
+            (Kind::List(_), _) => "a list".into(),
+            (Kind::String, _) => "a string".into(),
+            (Kind::Integer, _) => "an integer".into(),
+            (Kind::Number, _) => "a number".into(),
+            (Kind::Boolean, _) => "true or false".into(),
+            (Kind::Null, _) => "null".into(),
+            _ => "a JSON value".into(),
+        };
+        let rules = shapes[leaf].rules.iter();
+        let rules: Vec<_> = rules
+            .map(|(keyword, value)| notation::rule(keyword, value))
+            .collect();
+        if !rules.is_empty() {
+            kind = format!("{kind} ({})", rules.join(", "));
+        }
+        if kinds.len() < 16 && !kinds.contains(&kind) {
+            kinds.push(kind);
+        }
+    }
+    if !values.is_empty() {
+        kinds.insert(0, one_of(values, written));
+    }
+    if kinds.is_empty() {
+        return "nothing here".into();
+    }
+    kinds.join(" or ")
+}
+
+/// The allowed values. If a line cannot hold them all, it holds those nearest to the `written` text.
+pub(super) fn one_of(mut values: Vec<&Value>, written: &str) -> String {
+    if let [only] = values[..] {
+        return only.to_string();
+    }
+    let texts = values.iter().filter_map(|value| value.as_str());
+    let length: usize = texts.map(|text| text.len() + r#""", "#.len()).sum();
+    if length > LONGEST_LISTING && !written.is_empty() {
+        let written = clip(written, 80).to_lowercase();
+        values.sort_by_cached_key(|value| {
+            let text = clip(value.as_str().unwrap_or_default(), 80).to_lowercase();
+            let is_a_part = text.contains(&written) || written.contains(&text);
+            let distance = 1.0 - strsim::normalized_levenshtein(&text, &written);
+            (!is_a_part, (distance * 1000.0) as u32)
+        });
+    }
+    format!("one of {}", listing(values))
+}
+
+pub(super) fn names_of(fields: &[Field]) -> String {
+    if fields.is_empty() {
+        return "none".into();
+    }
+    listing(fields.iter().map(|field| Value::from(&*field.name)))
+}
+
+const LONGEST_LISTING: usize = 400;
+
 /// The items with commas between them, as many as make a readable line.
-pub(super) fn listing<T: fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
-    let (mut line, mut items) = (String::new(), items.into_iter());
+fn listing<T: fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
+    let mut line = String::new();
+    let mut items = items.into_iter();
     for item in items.by_ref() {
-        line += if line.is_empty() { "" } else { ", " };
+        if !line.is_empty() {
+            line += ", ";
+        }
         line += &clip(&item.to_string(), 80);
-        if line.len() > 400 {
+        if line.len() > LONGEST_LISTING {
             break;
         }
     }
@@ -38,50 +153,8 @@ pub(super) fn listing<T: fmt::Display>(items: impl IntoIterator<Item = T>) -> St
     }
 }
 
-/// Where in `root` a rule is broken, and what was found and is wanted there.
-pub(super) fn broken_rule(
-    document: &Document<'_>,
-    root: Node,
-    error: &ValidationError<'_>,
-) -> (Path, String) {
-    let (error, mut node) = (closest_branch(error), root);
-    let path = error.instance_path().segments().map_while(|step| {
-        let step = step.to_string();
-        let segment = if let Node::List(_) = node {
-            Segment::Index(step.parse().ok()?)
-        } else {
-            Segment::Key(step)
-        };
-        node = document.child(node, &segment)?;
-        Some(segment)
-    });
-    (
-        path.collect(),
-        format!(
-            "found {}, expected {}",
-            found(document, node),
-            wanted_by(error.kind())
-        ),
-    )
-}
-
-/// The error itself or, for a union, the first of the branch that came closest.
-fn closest_branch<'e, 'i>(error: &'e ValidationError<'i>) -> &'e ValidationError<'i> {
-    use ValidationErrorKind::{AnyOf, OneOfNotValid};
-    let (AnyOf { context } | OneOfNotValid { context }) = error.kind() else {
-        return error;
-    };
-    let is_another_branch =
-        |error: &ValidationError<'_>| matches!(error.kind().keyword(), "type" | "const" | "enum");
-    let closest = context
-        .iter()
-        .min_by_key(|errors| (errors.iter().any(is_another_branch), errors.len()));
-    closest
-        .and_then(|errors| errors.first())
-        .map_or(error, closest_branch)
-}
-
-fn wanted_by(rule: &ValidationErrorKind) -> String {
+/// What a rule asks for. `written` is the text that broke it, if that was a string.
+pub(super) fn wanted_by(rule: &ValidationErrorKind, written: &str) -> String {
     use ValidationErrorKind::*;
     match rule {
         Minimum { limit } => format!("at least {limit}"),
@@ -98,6 +171,10 @@ fn wanted_by(rule: &ValidationErrorKind) -> String {
             "date-time" => {
                 "a date and time as YYYY-MM-DDTHH:MM:SSZ, or with +HH:MM for the Z".into()
             }
+            "partial-date-time" => {
+                "a date and time as YYYY-MM-DDTHH:MM:SS, with no Z or offset".into()
+            }
+            "partial-time" => "a time as HH:MM:SS, with no Z or offset".into(),
             "duration" => "an ISO 8601 duration such as P1DT2H".into(),
             "uri" => "an absolute URI with its scheme".into(),
             _ => format!("a valid {format}"),
@@ -108,10 +185,8 @@ fn wanted_by(rule: &ValidationErrorKind) -> String {
         MinProperties { limit } => format!("at least {limit} keys"),
         MaxProperties { limit } => format!("at most {limit} keys"),
         Required { property } => format!("it to have the key {property}"),
-        Enum { options } => format!(
-            "one of {}",
-            listing(options.as_array().into_iter().flatten())
-        ),
+        Enum { options } => one_of(options.as_array().into_iter().flatten().collect(), written),
+        Custom { message, .. } => message.clone(),
         Constant { expected_value } => expected_value.to_string(),
         Not { schema } => format!("a value that does not match {schema}"),
         OneOfMultipleValid { .. } => {

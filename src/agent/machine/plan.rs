@@ -8,7 +8,6 @@ use crate::agent::settings::Settings;
 use crate::agent::{Strategy, wording};
 use crate::model::{
     Capabilities, Format, Message, Request, ToolCall, ToolChoice, ToolResult, ToolSpec, Turn,
-    encode,
 };
 use crate::schema::{Allowance, Compiled, Dialect, Sent, WireSchema};
 
@@ -157,7 +156,7 @@ impl<'a> Inputs<'a> {
     fn show(&self, index: usize, example: &Example, wire: Option<&WireSchema>) -> Vec<Message> {
         let prompt = Message::user(&example.prompt);
         let answer = match wire {
-            Some(wire) => encode(wire, &example.answer),
+            Some(wire) => wire.encode(&example.answer),
             None => example.answer.clone(),
         };
         if self.strategy != Strategy::Tool {

@@ -1,19 +1,36 @@
-//! The one checking pipeline, for answers and for tool arguments.
+//! The one checking pipeline, for answers, tool arguments and streamed items.
+//!
+//! | pass | from | to |
+//! |---|---|---|
+//! | [`select`] | the reply's text | the one `Candidate` that is the answer |
+//! | [`call`] | a call of the answer tool, written as JSON | its arguments |
+//! | [`lift`](super::lift) | the form that the vendor was sent | the user's shape |
+//! | [`coerce`] | that value | a [`Reading`], mended where it has one reading |
+//! | [`explain`] | a reading that breaks the schema | its `Problems` |
+//! | serde | a reading that passes | `T`, and what was `Observed` on the way |
+//! | [`audit`] | those observations | problems, if `T` lost any of the reading |
+//! | [`doubt`] | the reading | why it looks like an accident |
 
-mod judge;
+mod audit;
+mod bare;
+mod buffering;
+mod call;
+mod coerce;
+mod doubt;
+mod explain;
+mod likeness;
 mod lines;
-mod lone;
+mod matcher;
+mod names;
+mod pipeline;
 mod select;
-mod shown;
 
 use serde::de::DeserializeOwned;
-use serde_json::Value;
 
-use self::judge::{Deserialize, Judge, Passed};
-use super::fit::Terms;
-use super::lower::{ENTRIES, JSON_TEXT};
+pub(super) use self::matcher::{Matcher, Strictness};
+use self::pipeline::{Pipeline, Reading};
 use super::{Compiled, Dialect, Parsing, Problems};
-use crate::json::{Document, Repair};
+use crate::json::{Candidate, Document, ExactJson, Node, Observed, Repair};
 
 /// How the model was asked.
 #[derive(Clone, Copy)]
@@ -22,11 +39,14 @@ pub(crate) struct Asked<'a> {
     pub sent: Sent,
     /// The name that the schema went by, in case the model writes out a call of it.
     pub name: Option<&'a str>,
+    /// The names of the other tools on offer. A call of one of them is never the answer.
+    pub tools: &'a [&'a str],
     /// Whether the caller wants the answer as JSON too.
     pub keeps_json: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// The form that the model was given the schema in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Sent {
     Natural,
     Lowered(Dialect),
@@ -37,79 +57,88 @@ pub(crate) enum Sent {
 pub(crate) struct Checked<T> {
     pub value: T,
     pub repairs: Vec<Repair>,
-    /// The value as JSON, if the caller asked for it or there is a `doubt`.
-    pub json: Option<Value>,
+    /// The value in the user's shape, if the caller asked for it or there is a `doubt`.
+    pub json: Option<ExactJson>,
     /// Why a value that fits looks like an accident. It is accepted only when it is given again.
     pub doubt: Option<Problems>,
 }
 
 impl Compiled {
+    /// The answer in a reply, or the correction to send.
     pub fn check<T: DeserializeOwned>(
         &self,
         text: &str,
         asked: Asked<'_>,
     ) -> Result<Checked<T>, Problems> {
-        let (mut document, mut latest) = (Document::new(text), None);
-        // Only this closure is compiled anew for each `T`.
-        let mut deserialize = |document: &Document<'_>, node| {
-            let (value, took_every_key) = document.deserialize::<T>(node)?;
-            latest = Some((node, value));
-            Ok(took_every_key)
-        };
-        let Passed { node, repairs } = select::answer(
-            &mut document,
-            &mut self.judge(text, asked, &mut deserialize)?,
-        )?;
-        let value = match latest {
-            Some((deserialized, value)) if deserialized == node => value,
-            _ => {
-                document
-                    .deserialize(node)
-                    .map_err(|refusal| Problems::whole(refusal.to_string()))?
-                    .0
+        let pipeline = Pipeline::new(self, asked, Problems::MOST_LISTED)?;
+        let mut document = Document::new(text);
+        let mut reading = select::answer(&mut document, &pipeline)?;
+        match finish(&mut document, &pipeline, &mut reading) {
+            Ok(mut checked) => {
+                let doubt = checked.doubt.take();
+                checked.doubt =
+                    doubt.map(|doubt| pipeline.as_correction(&document, &reading, doubt));
+                Ok(checked)
             }
-        };
-        Ok(Checked {
-            value,
-            repairs,
-            json: asked.keeps_json.then(|| document.to_value(node)),
-            doubt: None,
-        })
+            Err(problems) => Err(pipeline.as_correction(&document, &reading, problems)),
+        }
     }
 
-    fn judge<'j>(
-        &'j self,
-        text: &str,
-        asked: Asked<'j>,
-        deserialize: Deserialize<'j>,
-    ) -> Result<Judge<'j>, Problems> {
-        let (most, length) = (asked.parsing.max_bytes, text.len());
-        if length > most {
-            return Err(Problems::whole(format!(
-                "the reply has {length} bytes, over the limit of {most}"
-            )));
-        }
-        let form = match asked.sent {
-            Sent::Natural => None,
-            Sent::Lowered(dialect) => Some(self.form(dialect)),
-            Sent::Unknown => Some(self.form(Dialect::OpenAi)),
+    /// Checks a value that is already in the user's shape. The error has every problem, with its path in that shape.
+    pub fn check_json<T: DeserializeOwned>(
+        &self,
+        json: &ExactJson,
+        parsing: Parsing,
+    ) -> Result<Checked<T>, Problems> {
+        let asked = Asked {
+            parsing,
+            sent: Sent::Natural,
+            name: None,
+            tools: &[],
+            keeps_json: true,
         };
-        let may_be_carried = form.is_some_and(|form| form.has_carriers)
-            && [ENTRIES, JSON_TEXT].iter().any(|key| text.contains(key));
-        Ok(Judge {
-            terms: Terms {
-                shapes: &self.shapes,
-                parsing: asked.parsing,
-                form,
-                was_sent: matches!(asked.sent, Sent::Lowered(_)),
-            },
-            source: &self.source,
-            validator: self
-                .validator()
-                .map_err(|error| Problems::whole(error.to_string()))?,
-            name: asked.name,
-            may_be_carried,
-            deserialize,
-        })
+        let pipeline = Pipeline::new(self, asked, usize::MAX)?;
+        let mut document = Document::new(json.as_str());
+        let mut candidate = Candidate::read(&mut document, json.as_str(), ExactJson::MAX_DEPTH)
+            .map_err(|_| Problems::whole("the value is not JSON"))?;
+        pipeline.refuse_conflict(candidate.conflict.take())?;
+        let mut reading = pipeline.coerce(&mut document, candidate.node);
+        finish(&mut document, &pipeline, &mut reading)
     }
+
+    /// The one value of a reply in the user's shape, mended as far as it goes and not yet checked.
+    pub fn read(&self, text: &str, asked: Asked<'_>) -> Result<(ExactJson, Vec<Repair>), Problems> {
+        let pipeline = Pipeline::new(self, asked, Problems::MOST_LISTED)?;
+        let mut document = Document::new(text);
+        let reading = select::answer(&mut document, &pipeline)?;
+        // JSON text has no place for a comment, so what it may stand for could not be told later.
+        pipeline.refuse_comments(&document, &reading)?;
+        Ok((ExactJson::of(&document, reading.node), reading.repairs))
+    }
+}
+
+/// The passes from a reading to a `T`. Only this much is compiled anew for each type.
+fn finish<T: DeserializeOwned>(
+    document: &mut Document<'_>,
+    pipeline: &Pipeline<'_>,
+    reading: &mut Reading,
+) -> Result<Checked<T>, Problems> {
+    pipeline.check(document, reading)?;
+    let (result, observed) = document.deserialize::<T>(reading.node);
+    let value = result.map_err(|refusal| explain::refusal(pipeline, &refusal))?;
+    audit::audit(document, pipeline, reading, &observed, probe::<T>)?;
+    let doubt = doubt::doubt(document, pipeline, reading, &observed);
+    let keeps_json = pipeline.asked.keeps_json || doubt.is_some();
+    Ok(Checked {
+        value,
+        repairs: std::mem::take(&mut reading.repairs),
+        json: keeps_json.then(|| ExactJson::of(document, reading.node)),
+        doubt,
+    })
+}
+
+/// Reads a node as a `T`, only to see what happens.
+pub(super) fn probe<T: DeserializeOwned>(document: &Document<'_>, node: Node) -> (bool, Observed) {
+    let (result, observed) = document.deserialize::<T>(node);
+    (result.is_ok(), observed)
 }

@@ -1,6 +1,7 @@
 //! Lowering: a schema rewritten into the subset that a vendor enforces.
 
 mod dialect;
+mod encode;
 mod form;
 mod limits;
 mod pattern;
@@ -16,7 +17,8 @@ use serde_json::value::RawValue;
 
 pub use dialect::Dialect;
 pub(super) use form::{
-    Carrier, ENTRIES, Form, JSON_TEXT, KEY, MORE_ITEMS, VALUE, is_item_key, item_key, item_position,
+    ABSENT, Absence, Carrier, ENTRIES, Form, JSON_TEXT, KEY, MORE_ITEMS, NO_VALUE, NULL, VALUE,
+    is_item_key, is_our_key, item_key, item_position,
 };
 pub(crate) use limits::Allowance;
 use limits::Load;
@@ -42,20 +44,20 @@ struct Inner {
     value: Value,
     /// Serialized once, so that a request only copies it.
     text: Box<RawValue>,
-    dialect: Dialect,
+    form: Arc<Form>,
     load: Load,
     prompt: OnceLock<String>,
 }
 
 impl WireSchema {
-    pub(super) fn new(shapes: &Shapes, form: &Form) -> Self {
-        let value = write::lower(shapes, form);
+    pub(super) fn new(form: Arc<Form>) -> Self {
+        let value = write::lower(&form);
         let text = serde_json::value::to_raw_value(&value).unwrap_or_default();
         Self(Arc::new(Inner {
             load: Load::of(&value),
             value,
             text,
-            dialect: form.dialect,
+            form,
             prompt: OnceLock::new(),
         }))
     }
@@ -67,16 +69,16 @@ impl WireSchema {
 
     /// Whether the vendor is asked to enforce it. A schema past the vendor's limits is only shown.
     pub fn is_strict(&self) -> bool {
-        self.0.dialect != Dialect::Plain
+        self.0.form.dialect != Dialect::Plain
     }
 
     pub(crate) fn dialect(&self) -> Dialect {
-        self.0.dialect
+        self.0.form.dialect
     }
 
-    /// A value of the user's schema, written in the form that this schema asks for.
-    pub(crate) fn encode(&self, value: &Value) -> Value {
-        value.clone()
+    /// JSON text in the user's shape, as a model would write it in the form that this schema asks for.
+    pub(crate) fn encode(&self, json: &str) -> String {
+        encode::encode(&self.0.form, json)
     }
 
     pub(crate) fn text(&self) -> &str {
@@ -110,6 +112,6 @@ impl fmt::Display for WireSchema {
 
 impl fmt::Debug for WireSchema {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "WireSchema({:?}, {})", self.0.dialect, self.text())
+        write!(f, "WireSchema({:?}, {})", self.0.form.dialect, self.text())
     }
 }

@@ -2,9 +2,12 @@
 
 use serde_json::{Map, Value, json};
 
-use super::form::{Carrier, ENTRIES, Form, JSON_TEXT, KEY, MORE_ITEMS, VALUE, item_key};
+use super::form::{
+    ABSENT, Absence, Carrier, ENTRIES, Form, JSON_TEXT, KEY, MORE_ITEMS, NO_VALUE, NULL, VALUE,
+    item_key,
+};
 use crate::schema::notation;
-use crate::schema::shape::{Entry, Id, Kind, Layout, List, Object, Shapes, Union};
+use crate::schema::shape::{Entry, Field, Id, Kind, Layout, List, Object, Shapes, Union};
 
 /// Some models never see `$defs`, so a shared shape is repeated unless it is large.
 const REPEATABLE: usize = 24;
@@ -13,7 +16,8 @@ const REPEATABLE: usize = 24;
 const DEEPEST_OBJECTS: usize = 7;
 const DEEPEST_SHAPES: usize = 24;
 
-pub(super) fn lower(shapes: &Shapes, form: &Form) -> Value {
+pub(super) fn lower(form: &Form) -> Value {
+    let shapes = &*form.shapes;
     let mut writer = Writer {
         shapes,
         form,
@@ -93,7 +97,7 @@ impl Writer<'_> {
     fn child(&mut self, id: Id, key: &str, place: Place) -> Value {
         let (target, features) = (self.shapes.target(id), self.form.features);
         let is_too_deep = place.objects >= DEEPEST_OBJECTS || place.shapes >= DEEPEST_SHAPES;
-        let schema = if !features.recursion && self.layout.closes_a_loop(place.parent, target) {
+        let schema = if self.form.is_text_in(place.parent, target) {
             let name = self.layout.name(self.shapes, target);
             json_text(&format!(
                 "Another {name}, in its natural form, written as JSON text."
@@ -206,7 +210,7 @@ impl Writer<'_> {
         let is_taken = match (&shape.kind, keyword) {
             _ if keyword != "default" && shape.rules.simple.get(keyword) != Some(value) => false,
             _ if features.everything => true,
-            _ if self.form.carrier(self.shapes, id) != Carrier::Natural => false,
+            _ if self.form.carrier(id) != Carrier::Natural => false,
             (Kind::Integer, _) => features.integer_rules.contains(&keyword) && value.is_i64(),
             (Kind::Number, _) => features.number_rules.contains(&keyword),
             (_, "pattern") => {
@@ -282,14 +286,18 @@ impl Writer<'_> {
 
     fn list(&mut self, id: Id, list: &List, place: Place) -> Value {
         let has_rest = list.rest != Id::NEVER;
-        if self.form.carrier(self.shapes, id) == Carrier::Items {
+        if self.form.carrier(id) == Carrier::Items {
             let place = place.inside_object();
-            let items = list
-                .prefix
-                .iter()
-                .enumerate()
-                .map(|(at, &item)| (item_key(at), item, at < list.required));
-            let mut schema = self.fields(items, place);
+            let mut schema = closed([]);
+            for (position, &item) in list.prefix.iter().enumerate() {
+                let key = item_key(position);
+                let is_required = position < list.required || !self.form.features.optional_fields;
+                let mut field = self.child(item, &key, place);
+                if is_required && position >= list.required {
+                    field = self.or_null(field, item);
+                }
+                add_field(&mut schema, key, field, is_required);
+            }
             if has_rest {
                 add_field(
                     &mut schema,
@@ -319,18 +327,23 @@ impl Writer<'_> {
     }
 
     fn object(&mut self, id: Id, object: &Object, place: Place) -> Value {
-        let carrier = self.form.carrier(self.shapes, id);
+        let carrier = self.form.carrier(id);
         if carrier == Carrier::Pairs {
             return self.pairs(&object.entries, place);
         }
         let place = place.inside_object();
-        let mut schema = self.fields(
-            object
-                .fields
-                .iter()
-                .map(|field| (field.name.clone(), field.shape, field.is_required)),
-            place,
-        );
+        let mut schema = closed([]);
+        for field in &object.fields {
+            if !matches!(self.shapes.kind(field.shape), Kind::Never) {
+                let is_required = field.is_required || !self.form.features.optional_fields;
+                add_field(
+                    &mut schema,
+                    field.name.clone(),
+                    self.field(field, place),
+                    is_required,
+                );
+            }
+        }
         if carrier == Carrier::Entries {
             add_field(
                 &mut schema,
@@ -364,7 +377,7 @@ impl Writer<'_> {
                 schema["propertyNames"] = self.child(entry.key, "", place);
             }
         }
-        if object.is_ajar && self.form.features.everything {
+        if object.is_open && self.form.features.everything {
             remove(schema, "additionalProperties");
         }
         if object.is_map() {
@@ -373,19 +386,42 @@ impl Writer<'_> {
         }
     }
 
-    fn fields(&mut self, fields: impl Iterator<Item = (String, Id, bool)>, place: Place) -> Value {
-        let mut schema = closed([]);
-        let may_omit = self.form.features.optional_fields;
-        for (name, shape, is_required) in
-            fields.filter(|(_, shape, _)| !matches!(self.shapes.kind(*shape), Kind::Never))
-        {
-            let mut field = self.child(shape, &name, place);
-            if !is_required && !may_omit && !self.shapes.allows_null(shape) {
-                field = any_of(vec![field, json!({"type": "null"})]);
+    /// A field, with its way of saying that it is left out.
+    fn field(&mut self, field: &Field, place: Place) -> Value {
+        let (id, key) = (field.shape, field.name.as_str());
+        match self.form.absence(field) {
+            Absence::Natural | Absence::KeptNull => self.child(id, key, place),
+            Absence::DroppedNull => {
+                let schema = self.child(id, key, place);
+                self.or_null(schema, id)
             }
-            add_field(&mut schema, name, field, is_required || !may_omit);
+            Absence::Marked => {
+                let marker = no_value(
+                    &[ABSENT],
+                    "Leaves the field out, which is not the same as null.",
+                );
+                any_of(vec![self.child(id, key, place), marker])
+            }
+            Absence::MarkedLikeNull => {
+                let shapes = self.shapes;
+                let leaves = shapes.leaves(id);
+                let mut branches: Vec<_> = leaves
+                    .filter(|&leaf| !matches!(shapes[leaf].kind, Kind::Null))
+                    .map(|leaf| self.child(leaf, key, place))
+                    .collect();
+                let meaning =
+                    r#""absent" if nothing is said of the field, "null" to set it to null."#;
+                branches.push(no_value(&[ABSENT, NULL], meaning));
+                described(any_of(branches), shapes.meaning(id, key))
+            }
         }
-        schema
+    }
+
+    fn or_null(&self, schema: Value, id: Id) -> Value {
+        if self.shapes.allows_null(id) {
+            return schema;
+        }
+        any_of(vec![schema, json!({"type": "null"})])
     }
 
     fn pairs(&mut self, entries: &[Entry], place: Place) -> Value {
@@ -453,6 +489,11 @@ fn json_text(description: &str) -> Value {
         JSON_TEXT.into(),
         json!({"type": "string", "description": description}),
     )])
+}
+
+fn no_value(choices: &[&str], description: &str) -> Value {
+    let choice = json!({"type": "string", "enum": choices, "description": description});
+    closed([(NO_VALUE.into(), choice)])
 }
 
 /// The shortest schema for any one of the branches.

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::{Id, Shape, Shapes};
 
-pub(in crate::schema) struct Layout {
+pub(crate) struct Layout {
     /// Every shape that the root reaches, with how often it is used.
     uses: HashMap<Id, usize>,
     /// The uses that close a cycle, as user and used.

@@ -3,8 +3,10 @@
 //! Coercing, lowering and the prompt notation all walk this graph, so none of them knows the many
 //! spellings of JSON Schema. It guides them only: the verdict on a value is the full validator's.
 
+mod cost;
 mod layout;
 mod normalize;
+mod nulls;
 mod part;
 mod rules;
 mod spelling;
@@ -15,13 +17,17 @@ use std::sync::OnceLock;
 
 use serde_json::Value;
 
-pub(super) use layout::Layout;
-pub(super) use rules::Rules;
-pub(super) use spelling::{fold, is_typo};
+use crate::json::Segment;
+
+pub(super) use cost::Cost;
+pub(crate) use layout::Layout;
+pub(super) use nulls::Probe;
+pub(crate) use rules::Rules;
+pub(crate) use spelling::{fold, is_typo};
 
 /// A shape's place in its [`Shapes`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct Id(usize);
+pub(crate) struct Id(usize);
 
 impl Id {
     pub const ANY: Self = Self(0);
@@ -31,28 +37,45 @@ impl Id {
     pub const STRING: Self = Self(4);
 }
 
-pub(super) struct Shapes {
+pub(crate) struct Shapes {
     all: Vec<Shape>,
     pub root: Id,
     /// Whether a Rust type stands behind the schema.
     pub is_typed: bool,
+    field_names: OnceLock<HashSet<String>>,
 }
 
 #[derive(Default)]
-pub(super) struct Shape {
+pub(crate) struct Shape {
     pub kind: Kind,
     /// The name of its definition.
     pub name: Option<String>,
     pub title: Option<String>,
     pub description: Option<String>,
     pub default: Option<Value>,
+    /// Whether the schema gives `null` as its default, which `default` leaves out.
+    pub is_null_by_default: bool,
     pub rules: Rules,
+    pub precision: Precision,
     /// Its kind was only inferred from its keywords, so the schema lets other kinds pass.
     pub is_inferred: bool,
 }
 
+/// How many digits of a number must be kept.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Precision {
+    #[default]
+    Exact,
+    /// The schema asks for an `f32`.
+    Single,
+    /// It asks for an `f64`.
+    Double,
+    /// All of them, for a decimal type. That takes a string too, so it has a shape for each.
+    Decimal,
+}
+
 #[derive(Default)]
-pub(super) enum Kind {
+pub(crate) enum Kind {
     #[default]
     Any,
     Never,
@@ -93,12 +116,12 @@ impl Kind {
     }
 }
 
-pub(super) struct Choices {
+pub(crate) struct Choices {
     pub values: Vec<Value>,
     pub strings: Names,
 }
 
-pub(super) struct List {
+pub(crate) struct List {
     /// The shapes of the first items, if it is a tuple.
     pub prefix: Vec<Id>,
     /// How many of those must be there.
@@ -106,35 +129,49 @@ pub(super) struct List {
     pub rest: Id,
 }
 
-pub(super) struct Object {
+pub(crate) struct Object {
     pub fields: Vec<Field>,
     pub names: Names,
     /// The undeclared members that it takes. The first whose key fits applies.
     pub entries: Vec<Entry>,
     /// Whether the schema passes other keys without saying so.
-    pub is_ajar: bool,
+    pub is_open: bool,
+    /// The positions of the required fields that can hold only one value, and so name a branch.
+    pub tags: Vec<usize>,
 }
 
-pub(super) struct Field {
+pub(crate) struct Field {
     pub name: String,
     pub shape: Id,
     pub is_required: bool,
+    pub null: NullField,
+}
+
+/// Whether it matters if an optional field that takes null is null or is left out.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum NullField {
+    /// `Option<T>`.
+    SameAsAbsent,
+    /// `Option<Option<T>>`, or a field with a default of its own.
+    Distinct,
+    /// serde reads the field out of our sight, as in a tagged enum.
+    Unknown,
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Entry {
+pub(crate) struct Entry {
     pub key: Id,
     pub value: Id,
 }
 
-pub(super) struct Union {
+pub(crate) struct Union {
     pub branches: Vec<Id>,
     leaves: OnceLock<Vec<Id>>,
 }
 
 /// Finds a name's position, as it is spelt or in another case.
 #[derive(Default)]
-pub(super) struct Names {
+pub(crate) struct Names {
     exact: HashMap<String, usize>,
     /// `None` where two names differ only in case.
     folded: HashMap<String, Option<usize>>,
@@ -160,11 +197,15 @@ impl Names {
     }
 
     pub fn respelt(&self, name: &str) -> Option<usize> {
+        self.spellings(name).flatten()
+    }
+
+    /// `None` if no name is spelt like this, and `Some(None)` if several are.
+    pub fn spellings(&self, name: &str) -> Option<Option<usize>> {
         if self.folded.is_empty() {
-            None
-        } else {
-            *self.folded.get(&fold(name))?
+            return None;
         }
+        self.folded.get(&fold(name)).copied()
     }
 }
 
@@ -289,11 +330,42 @@ impl Shapes {
         self.leaves(id).any(|leaf| is_wanted(&self[leaf].kind))
     }
 
-    /// Whether any union has several branches with something inside them.
-    pub fn has_branching_containers(&self) -> bool {
-        let is_a_container =
-            |&leaf: &Id| matches!(self[leaf].kind, Kind::Object(_) | Kind::List(_));
-        (0..self.all.len()).any(|id| self.leaves(Id(id)).filter(is_a_container).nth(1).is_some())
+    /// Whether any object has a field of this name. If so, the name is the programmer's word.
+    pub fn declares(&self, name: &str) -> bool {
+        let names = self.field_names.get_or_init(|| {
+            let fields = self.all.iter().flat_map(|shape| shape.kind.fields());
+            fields.map(|field| field.name.clone()).collect()
+        });
+        names.contains(name)
+    }
+
+    /// The path of a value that must be there and that nothing can fit, such as an empty `enum`.
+    pub fn impossible_value(&self) -> Option<Vec<&str>> {
+        let mut seen = HashSet::new();
+        // Each shape to look at, with the position of its parent here and the name that it has there.
+        let mut trail = vec![(self.root, 0, "")];
+        let mut next = 0;
+        while let Some(&(id, ..)) = trail.get(next) {
+            if self
+                .leaves(id)
+                .all(|leaf| matches!(self[leaf].kind, Kind::Never))
+            {
+                let mut path = Vec::new();
+                while next > 0 {
+                    path.insert(0, trail[next].2);
+                    next = trail[next].1;
+                }
+                return Some(path);
+            }
+            for field in self.kind(id).fields() {
+                let is_certain = field.is_required && !self[self.target(id)].is_inferred;
+                if is_certain && seen.insert(self.target(field.shape)) {
+                    trail.push((field.shape, next, &field.name));
+                }
+            }
+            next += 1;
+        }
+        None
     }
 
     pub fn allows_null(&self, id: Id) -> bool {
@@ -301,6 +373,15 @@ impl Shapes {
             Kind::Enum(choices) => choices.values.contains(&Value::Null),
             _ => matches!(kind, Kind::Null | Kind::Any),
         })
+    }
+
+    /// The shape of what a value of this leaf has at this step.
+    pub fn child(&self, leaf: Id, segment: &Segment) -> Option<Id> {
+        match (&self[leaf].kind, segment) {
+            (Kind::Object(object), Segment::Key(key)) => object.member(key).next(),
+            (Kind::List(list), &Segment::Index(index)) => Some(list.item(index)),
+            _ => None,
+        }
     }
 
     /// The shapes that this one is made of, with aliases followed.

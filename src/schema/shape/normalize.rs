@@ -5,12 +5,15 @@
 
 use std::collections::{HashMap, HashSet};
 
-use jsonschema::{Draft, Registry};
+use jsonschema::Draft;
 use serde_json::Value;
 
 use super::part::{Part, STRUCTURAL};
 use super::rules::SIMPLE;
-use super::{Choices, Entry, Field, Id, Kind, List, Names, Object, Rules, Shape, Shapes, Union};
+use super::{
+    Choices, Entry, Field, Id, Kind, List, Names, NullField, Object, Precision, Rules, Shape,
+    Shapes, Union,
+};
 
 const TYPES: [&str; 7] = [
     "object", "array", "string", "number", "integer", "boolean", "null",
@@ -18,7 +21,6 @@ const TYPES: [&str; 7] = [
 
 impl Shapes {
     pub fn new(source: &Value, draft: Draft, is_typed: bool) -> Self {
-        const BASE: &str = "json-schema:///";
         let any_map = Object::new(
             Vec::new(),
             vec![Entry {
@@ -44,15 +46,9 @@ impl Shapes {
             all: all.into(),
             root: Id::ANY,
             is_typed,
+            field_names: Default::default(),
         };
-        let registry = Registry::new()
-            .draft(draft)
-            .add(BASE, draft.create_resource_ref(source));
-        if let (Ok(registry), Ok(base)) = (
-            registry.and_then(|registry| registry.prepare()),
-            jsonschema::uri::from_str(BASE),
-        ) {
-            let root = Part::new(source, registry.resolver(base), draft).child(source);
+        Part::with_root(source, draft, |root| {
             let allowance = 1000 + 8 * size(source);
             let mut normalizer = Normalizer {
                 shapes: &mut shapes,
@@ -69,9 +65,30 @@ impl Shapes {
                     ..shape
                 };
             }
-        }
+        });
         shapes.shorten_aliases();
+        shapes.describe_fields();
         shapes
+    }
+
+    /// Notes what can be told of each field only once all shapes are built.
+    fn describe_fields(&mut self) {
+        for at in 0..self.all.len() {
+            let mut tags = Vec::new();
+            let mut nulls = Vec::new();
+            for (position, field) in self.all[at].kind.fields().iter().enumerate() {
+                if field.is_required && self.kind(field.shape).values().len() == 1 {
+                    tags.push(position);
+                }
+                nulls.push(self.null_by_the_schema(field));
+            }
+            if let Kind::Object(object) = &mut self.all[at].kind {
+                object.tags = tags;
+                for (field, null) in object.fields.iter_mut().zip(nulls) {
+                    field.null = null;
+                }
+            }
+        }
     }
 
     /// Points each alias at the end of its chain. A chain that never ends constrains nothing.
@@ -157,6 +174,7 @@ impl<'r> Normalizer<'_, 'r> {
             title: text("title"),
             description: text("description"),
             default,
+            is_null_by_default: own("default").is_some_and(Value::is_null),
             ..shape
         }
     }
@@ -243,7 +261,30 @@ impl<'r> Normalizer<'_, 'r> {
         Shape {
             kind,
             rules,
+            precision: self.precision(parts, json_type),
             ..Shape::default()
+        }
+    }
+
+    fn precision(&self, parts: &[Part<'r>], json_type: &str) -> Precision {
+        // This is all that schemars says of `rust_decimal::Decimal` and `bigdecimal::BigDecimal`.
+        const DECIMAL: &str = r"^-?\d+(\.\d+)?([eE]\d+)?$";
+        let has = |keyword, wanted: &str| {
+            parts
+                .iter()
+                .any(|part| part.get(keyword).is_some_and(|value| value == wanted))
+        };
+        match json_type {
+            "string" | "number"
+                if self.shapes.is_typed
+                    && has("pattern", DECIMAL)
+                    && stated_types(parts).is_some_and(|types| types.contains(&"number")) =>
+            {
+                Precision::Decimal
+            }
+            "number" if has("format", "float") => Precision::Single,
+            "number" if has("format", "double") => Precision::Double,
+            _ => Precision::Exact,
         }
     }
 
@@ -299,24 +340,29 @@ impl<'r> Normalizer<'_, 'r> {
         let fields = self.fields(parts);
         let is_unstated = others.is_empty();
         // An object that declares nothing is a map of anything, unless it is an empty Rust struct.
-        let is_ajar =
+        let is_open =
             is_unstated && (self.shapes.is_typed || !fields.is_empty() || !entries.is_empty());
         let value = self.intern(others);
-        if !is_ajar && value != Id::NEVER {
-            let names = Part::expand(all("propertyNames").collect());
-            let key = match self.combine(&names) {
-                key @ Shape {
-                    kind: Kind::String | Kind::Enum(_) | Kind::Union(_),
-                    ..
-                } => self.add(Shape {
-                    is_inferred: false,
-                    ..key
-                }),
-                _ => Id::STRING,
-            };
+        if !is_open && value != Id::NEVER {
+            let key = self.key(&Part::expand(all("propertyNames").collect()));
             entries.push(Entry { key, value });
         }
-        Object::new(fields, entries, is_ajar)
+        Object::new(fields, entries, is_open)
+    }
+
+    /// The shape of an object's keys. They are strings, whatever else their schema would admit.
+    fn key(&mut self, parts: &[Part<'r>]) -> Id {
+        let has = |keyword| parts.iter().any(|part| part.get(keyword).is_some());
+        let key = if ["enum", "const", "anyOf", "oneOf"].into_iter().any(has) {
+            self.combine(parts)
+        } else {
+            self.typed(parts, "string")
+        };
+        match key.kind {
+            Kind::String if key.rules.iter().next().is_none() => Id::STRING,
+            Kind::String | Kind::Enum(_) | Kind::Union(_) => self.add(key),
+            _ => Id::STRING,
+        }
     }
 
     fn fields(&mut self, parts: &[Part<'r>]) -> Vec<Field> {
@@ -363,6 +409,7 @@ impl<'r> Normalizer<'_, 'r> {
                 name: name.into(),
                 shape: self.intern(applying.collect()),
                 is_required: is_required.contains(name),
+                null: NullField::Unknown,
             }
         };
         all.filter(|name| seen.insert(*name)).map(field).collect()
@@ -370,12 +417,13 @@ impl<'r> Normalizer<'_, 'r> {
 }
 
 impl Object {
-    fn new(fields: Vec<Field>, entries: Vec<Entry>, is_ajar: bool) -> Self {
+    fn new(fields: Vec<Field>, entries: Vec<Entry>, is_open: bool) -> Self {
         Self {
             names: Names::new(fields.iter().map(|field| field.name.as_str()).enumerate()),
             fields,
             entries,
-            is_ajar,
+            is_open,
+            tags: Vec::new(),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use jsonschema::Draft;
+use jsonschema::{Draft, Registry};
 use referencing::Resolver;
 use serde_json::Value;
 
@@ -39,7 +39,23 @@ pub(super) struct Part<'r> {
 }
 
 impl<'r> Part<'r> {
-    pub fn new(schema: &'r Value, resolver: Resolver<'r>, draft: Draft) -> Self {
+    /// Does the work on the whole schema, unless its references cannot be resolved.
+    pub fn with_root<R>(
+        source: &Value,
+        draft: Draft,
+        work: impl FnOnce(Part<'_>) -> R,
+    ) -> Option<R> {
+        const BASE: &str = "json-schema:///";
+        let registry = Registry::new()
+            .draft(draft)
+            .add(BASE, draft.create_resource_ref(source))
+            .and_then(|registry| registry.prepare())
+            .ok()?;
+        let resolver = registry.resolver(jsonschema::uri::from_str(BASE).ok()?);
+        Some(work(Part::new(source, resolver, draft).child(source)))
+    }
+
+    fn new(schema: &'r Value, resolver: Resolver<'r>, draft: Draft) -> Self {
         Self {
             schema,
             resolver,
@@ -146,9 +162,14 @@ impl<'r> Part<'r> {
     }
 
     fn referent(&self) -> Option<Self> {
+        self.follow("$ref")
+    }
+
+    /// The subschema that the reference under this keyword points to.
+    pub fn follow(&self, keyword: &str) -> Option<Self> {
         let (schema, resolver, draft) = self
             .resolver
-            .lookup(self.get("$ref")?.as_str()?)
+            .lookup(self.get(keyword)?.as_str()?)
             .ok()?
             .into_inner();
         Some(Self::new(schema, resolver, draft))

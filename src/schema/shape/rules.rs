@@ -6,7 +6,7 @@ use jsonschema::Draft;
 use serde_json::{Map, Value};
 
 use super::part::Part;
-use crate::schema::validator::{self, Validator};
+use crate::schema::validator::Validator;
 
 /// The keywords that judge a value alone, for each JSON type.
 pub(super) const SIMPLE: [(&str, &[&str]); 4] = [
@@ -37,7 +37,7 @@ pub(super) const INTRICATE: [(&str, &[&str]); 4] = [
 ];
 
 #[derive(Default)]
-pub(in crate::schema) struct Rules {
+pub(crate) struct Rules {
     /// In the spelling of draft 2020-12.
     pub simple: Map<String, Value>,
     pub intricate: Vec<(&'static str, Value)>,
@@ -117,12 +117,12 @@ impl Rules {
 
     /// A validator for these rules alone, which tells which branch of a union a value meets.
     #[inline]
-    pub fn validator(&self) -> Option<&Validator> {
+    pub(in crate::schema) fn validator(&self) -> Option<&Validator> {
         if self.simple.is_empty() && self.intricate.is_empty() {
             return None;
         }
         let compile =
-            |schema: Map<_, _>| validator::compile(&schema.into(), Draft::Draft202012, true).ok();
+            |schema: Map<_, _>| Validator::new(&schema.into(), Draft::Draft202012, true).ok();
         self.validator
             .get_or_init(|| {
                 self.all_in_one()

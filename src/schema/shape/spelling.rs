@@ -5,7 +5,7 @@ use crate::json::is_space;
 /// The name without its letter case and word separators, so that `unitPrice` meets `unit_price`.
 ///
 /// A separator at either end or between digits stays: `-1`, `A-` and `1-2` mean something else without.
-pub(in crate::schema) fn fold(name: &str) -> String {
+pub(crate) fn fold(name: &str) -> String {
     let (mut folded, mut previous) = (String::with_capacity(name.len()), ' ');
     let mut chars = name.trim_matches(is_space).chars().peekable();
     while let Some(c) = chars.next() {
@@ -22,7 +22,7 @@ pub(in crate::schema) fn fold(name: &str) -> String {
 }
 
 /// Whether `written` is a slip or two away from `name`. `line2` is no slip for `line1`.
-pub(in crate::schema) fn is_typo(written: &str, name: &str) -> bool {
+pub(crate) fn is_typo(written: &str, name: &str) -> bool {
     let slips = match name.len() {
         0..4 => 0,
         4..10 => 1,

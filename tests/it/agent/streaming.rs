@@ -106,7 +106,7 @@ async fn every_strategy_fills_in_corrects_and_ends_as_awaiting_does() {
             matches!(&watched.resets[..], [Reset::Correction(problems)] if problems.to_string().contains("age"))
         );
         assert!(
-            watched.drafts[1].contains(&json!([{"name": "Ad"}]))
+            watched.drafts[1].contains(&json!([{"name": "Ada"}]))
                 && watched.drafts[1].last() == Some(&json!([ada()]))
         );
     }

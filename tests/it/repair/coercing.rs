@@ -82,18 +82,16 @@ fn enums_match_in_another_case_only() {
             (r#""ON HOLD""#, json!("on_hold")),
             (r#""onHold""#, json!("on_hold")),
             (r#"" done""#, json!("Done")),
-            (r#""7""#, json!(7)),
         ],
-        &[r#""hold""#, r#""A-""#, r#""12""#, r#""Don""#],
+        &[r#""hold""#, r#""A-""#, r#""12""#, r#""Don""#, r#""7""#],
     );
     let documented = json!({"oneOf": [{"const": "mW", "description": "Milli."}, {"const": "MW"}, {"const": "kW"}]});
     field(documented, &[(r#""KW""#, json!("kW"))], &[r#""mw""#]);
 }
 
 #[test]
-fn lists_are_made_of_one_item_or_of_json_text() {
+fn lists_are_made_of_one_object_or_of_json_text() {
     let mended = [
-        (r#""red""#, json!(["red"])),
         (r#""['a', 'b']""#, json!(["a", "b"])),
         (r#"{"items": ["a"]}"#, json!(["a"])),
     ];
@@ -101,6 +99,9 @@ fn lists_are_made_of_one_item_or_of_json_text() {
         list("string"),
         &mended,
         &[
+            r#""red""#,
+            r#""There are none""#,
+            "0",
             r#""red, green""#,
             r#""none""#,
             r#""No tags found.""#,
@@ -111,6 +112,17 @@ fn lists_are_made_of_one_item_or_of_json_text() {
         ],
     );
     field(list(list("integer")), &[], &["[1, 2]", "1"]);
+    let stay = object(json!({"nights?": "integer"}));
+    field(
+        list(stay.clone()),
+        &[(r#"{"nights": "2"}"#, json!([{"nights": 2}]))],
+        &["{}", r#"{"error": "No."}"#],
+    );
+    field(
+        list(list(stay)),
+        &[],
+        &[r#"[{"nights": 1}, {"nights": 2}]"#],
+    );
     field(
         object(json!({"n": "integer"})),
         &[(r#""{\"n\": \"1\"}""#, json!({"n": 1}))],
@@ -119,21 +131,28 @@ fn lists_are_made_of_one_item_or_of_json_text() {
 }
 
 #[test]
-fn in_a_union_an_exact_match_wins_and_two_conversions_are_none() {
+fn in_a_union_a_type_changes_only_if_no_branch_admits_it() {
     keeps(
         &json!({"anyOf": [{"type": "integer"}, {"type": "string"}]}),
         &[r#""3""#],
     );
     field(
         json!({"anyOf": [{"type": "integer"}, {"type": "string", "pattern": "^[a-z]+$"}]}),
-        &[(r#""3""#, json!(3))],
-        &[],
-    );
-    field(
-        json!({"anyOf": [{"type": "integer"}, list("string")]}),
         &[],
         &[r#""3""#],
     );
+    field(
+        json!({"anyOf": [{"type": "integer", "maximum": 10}, {"type": "string"}]}),
+        &[],
+        &["11", "2.5"],
+    );
+    field(
+        json!({"anyOf": [{"type": "integer"}, list("string")]}),
+        &[(r#""3""#, json!(3))],
+        &[],
+    );
+    let either = json!({"anyOf": [object(json!({"n": "integer"})), object(json!({"n": "boolean"})), object(json!({"N": "string"}))]});
+    field(either, &[], &[r#"{"n": "1"}"#]);
     let shapes = json!({"oneOf": [object(json!({"is": {"const": "dot"}})), object(json!({"is": {"const": "bar"}, "n": "integer"}))]});
     field(
         shapes,
@@ -171,18 +190,26 @@ fn keys_match_in_another_case() {
 }
 
 #[test]
-fn one_wrapper_comes_off_unless_its_key_is_data() {
-    let note = object(json!({"text": "string"}));
+fn only_a_neutral_wrapper_comes_off() {
+    let mut note = object(json!({"text": "string"}));
+    note["title"] = "ShortNote".into();
     let replies = [
-        r#"{"note": {"text": "a"}}"#,
+        r#"{"short_note": {"text": "a"}}"#,
+        r#"{"Result": {"text": "a"}}"#,
+        r#"{"structured_response": "{\"text\": \"a\"}"}"#,
         r#"[{"text": "a"}]"#,
-        r#"{"type": "object", "properties": {"text": "a"}, "required": ["text"]}"#,
     ];
     mends(&note, &replies, json!({"text": "a"}));
+    refuses(
+        &json!({"type": "boolean"}),
+        &[r#"{"cannot_determine": true}"#],
+    );
+    refuses(&json!({"type": "number"}), &[r#"{"cents": 1250}"#]);
     refuses(
         &note,
         &[
             r#"{"error": {"text": "a"}}"#,
+            r#"{"beispiel": {"text": "a"}}"#,
             r#"{"a": {"b": {"text": "a"}}}"#,
             r#"{"ok": false, "note": {"text": "a"}}"#,
         ],
@@ -208,7 +235,7 @@ fn a_value_that_fits_by_accident_is_refused() {
         &filter,
         &[
             r#"{"size": 2, "colour": null}"#,
-            r#"{"filter": {"Size": 2}}"#,
+            r#"{"result": {"Size": "2"}}"#,
         ],
         json!({"size": 2}),
     );
@@ -224,11 +251,7 @@ fn a_value_that_fits_by_accident_is_refused() {
             r#"{"filter": {"size": "big"}}"#,
         ],
     );
-    mends(
-        &filter,
-        &[&format!(r#"{echo} gives {{"size": 2}}"#)],
-        json!({"size": 2}),
-    );
+    refuses(&filter, &[&format!(r#"{echo} gives {{"size": 2}}"#)]);
     refuses(
         &object(json!({"name": "string", "city": "string"})),
         &[r#"{"name": "string", "city": "string"}"#],
@@ -248,7 +271,7 @@ fn one_setting_turns_coercion_off() {
     for reply in [
         r#"{"max_size": "1"}"#,
         r#"{"maxSize": 1}"#,
-        r#"{"max_size": 1, "tags": "a"}"#,
+        r#"{"max_size": 1, "tags": "[]"}"#,
         r#"{"data": {"max_size": 1}}"#,
     ] {
         assert!(

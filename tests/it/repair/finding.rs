@@ -14,15 +14,15 @@ fn the_answer_is_found_among_other_text() {
         ("~~~json\n", "\n~~~"),
         ("````json\r\n", ""),
         ("Here it is: `", "`."),
-        ("Sure, it's this: ", " Isn't that \"neat\"?"),
+        ("Sure, it's this:\n", " Isn't that \"neat\"?"),
         ("The record for \"Tom\": ", ""),
         (
             "Per [3] and [4, 5], see {name} and [the guide](https://example.com).\n",
             "\n[3] A book.\n- [ ] feed it",
         ),
         ("Blocks open with { and lists with [ in JSON.\n", ""),
-        ("Use \"{\" to begin. ", ""),
-        ("On the interval [0, 1) we get ", ""),
+        ("Use \"{\" to begin.\n", ""),
+        ("On the interval [0, 1) we get: ", ""),
         ("", "\nThe final } matters."),
         (
             "```js\nfunction f(a) { return {b: a[0]}; }\n```\n```json\n",
@@ -35,7 +35,7 @@ fn the_answer_is_found_among_other_text() {
         ),
         ("The form is {\"kind\": string, \"legs\": number}, so: ", ""),
         (
-            "Settings were {\"debug\": true}. ",
+            "Settings were {\"debug\": true}.\n",
             " Also {\"elapsed\": 3}",
         ),
         ("First try: {\"kind\": \"cat\"}. With legs: ", ""),
@@ -46,8 +46,21 @@ fn the_answer_is_found_among_other_text() {
         ("Perhaps {\"kind\": \"ant\", \"legs\": 6}</think>", ""),
         (
             "<think>{\"kind\": \"a</think>",
-            "<think>or {\"kind\": \"ant\", \"legs\": 6}</think>",
+            "<think>That will do.</think>",
         ),
+        (
+            "<|channel>thought\n{\"kind\": \"ant\", \"legs\": 6}\n<channel|>",
+            "",
+        ),
+        (
+            "analysisNot {\"kind\": \"ant\", \"legs\": 6}.assistantfinal",
+            "",
+        ),
+        (
+            "{\"tool_calls\": [{\"name\": \"pet\", \"arguments\": ",
+            "}]}",
+        ),
+        ("<|python_tag|>", "<|eom_id|>"),
         (
             "<|channel|>analysis<|message|>{\"kind\": \"ant\", \"legs\": 6}<|end|><|channel|>final<|message|>",
             "",
@@ -106,6 +119,17 @@ fn a_reply_with_no_single_answer_is_refused() {
         r#"Example: {"kind": "cat", "legs": 4}. Yours: {"kind": "eel", "legs": ...}"#,
         r#"{"kind": "eel", "legs": null} {"kind": "cat", "legs": 4}"#,
         r#"{"kind": "cat", "legs": 4} <think>No, wait"#,
+        r#"{"kind": "cat", "legs": 4}<think>or {"kind": "ant", "legs": 6}</think>"#,
+        r#"I cannot return {"kind": "cat", "legs": 4} because it is a dog."#,
+        r#"It would be: {"kind": "cat", "legs": 4} if there were one."#,
+        "The format is\nas follows: {\"kind\": \"cat\", \"legs\": 4}",
+        "{\"kind\": \"cat\", \"legs\": 4}\n{\"error\": \"no pet\"}",
+        "{error}\n{\"kind\": \"cat\", \"legs\": 4}",
+        "{\"kind\": \"cat\", \"legs\": 4}\nActually {\"legs\": null}",
+        "<example>\nLike so:\n{\"kind\": \"cat\", \"legs\": 4}\n</example>",
+        "<wrong>\n```json\n{\"kind\": \"cat\", \"legs\": 4}\n```",
+        r#"The letter says </think> {"kind": "cat", "legs": 4} and no more."#,
+        r#"<invoke name="pet"><parameter name="young">{"kind": "cat", "legs": 4}</parameter></invoke>"#,
         r#"<think mode="deep">{"kind": "cat", "legs": 4}</think>"#,
         "```thinking\n{\"kind\": \"cat\", \"legs\": 4}\n```",
     ];
@@ -124,6 +148,11 @@ fn a_call_of_another_tool_is_no_answer() {
         "<function=NAME>{}</function>",
         "[TOOL_CALLS]NAME[ARGS]{}",
         "NAME({})",
+        "<|tool_call_begin|>functions.NAME:0<|tool_call_argument_begin|>{}<|tool_call_end|>",
+        "<｜tool▁call▁begin｜>function<｜tool▁sep｜>NAME\n```json\n{}\n```",
+        "<|channel|>commentary to=functions.NAME <|constrain|>json<|message|>{}",
+        "<|tool_call>call:NAME{}<tool_call|>",
+        r#"{"tool_calls": [{"type": "function", "function": {"name": "NAME", "arguments": {}}}]}"#,
     ];
     for call in spelt.map(|call| call.replace("{}", "{kind: 'cat', legs: 4}")) {
         mends(
@@ -133,6 +162,19 @@ fn a_call_of_another_tool_is_no_answer() {
         );
         refuses(&titled, &[&call.replace("NAME", "remove_pet")]);
     }
+    let mut contact = object(json!({"name": "string"}));
+    contact["title"] = "Contact".into();
+    let look = r#"{"name": "look", "arguments": {"word": "x"}}"#;
+    refuses(
+        &contact,
+        &[look, r#"<tool_call>{"name": "look"}</tool_call>"#],
+    );
+    let problems = super::schema(contact)
+        .parse(&format!("<tool_call>{look}</tool_call>"))
+        .unwrap_err();
+    assert!(problems.to_string().starts_with(
+        r#"found a call of "look" written as text, which is not run; make a real tool call"#
+    ));
     keeps(
         &object(json!({"name": "string", "arguments": "object"})),
         &[r#"{"name": "run", "arguments": {"name": "x", "arguments": {}}}"#],
@@ -171,12 +213,15 @@ fn a_value_inside_a_broken_one_is_never_the_answer() {
 fn citations_are_not_lists() {
     mends(
         &list("integer"),
-        &["The primes are [2, 3].", "Result: [2, 3] as asked"],
+        &["The primes are: [2, 3].", "Result:\n[2, 3]"],
         json!([2, 3]),
     );
     mends(
         &list("string"),
-        &["Source: [1]\n[\"a\"]", "See [1]. [\"a\"]"],
+        &[
+            "Source: [1]\n[\"a\"]",
+            "[\"a\"]\n[1] A book.\n- [ ] read it",
+        ],
         json!(["a"]),
     );
     mends(
@@ -198,6 +243,8 @@ fn citations_are_not_lists() {
         &list("string"),
         &[
             "I cannot say. Source: [1]",
+            "- name: Olaf\n- name: Ida\n  pets: []",
+            "[\"nuts\"]\nNo, there are none, so []",
             r#"I looked at row["name"] in vain."#,
         ],
     );
@@ -219,7 +266,7 @@ fn lines_make_a_list_only_when_none_is_missing() {
         &[
             &format!("{cat}\r\n{hen}"),
             &format!("```jsonl\n{cat}{hen}\n```"),
-            &format!("Both: {cat}, {hen}."),
+            &format!("Both:\n{cat}, {hen}."),
         ],
         both,
     );
@@ -227,6 +274,8 @@ fn lines_make_a_list_only_when_none_is_missing() {
         format!("{cat}\n{hen}\n..."),
         format!("{cat},\n{hen},"),
         format!("{cat}\n{hen}\n(and 40 more)"),
+        format!("{cat}\n{hen}\n以下略"),
+        format!("{cat}\nusw."),
         format!("{cat}\n{{\"kind\": \"eel\"}}"),
         format!("{cat}\n{{\"kind\": eel}}\n{hen}"),
         format!("{{\"kind\": \"eel\"}} and {cat}"),
@@ -247,7 +296,7 @@ fn a_lone_label_or_number_is_read() {
             "**calm**",
             "'calm'",
             "`calm`",
-            "<mood>calm</mood>",
+            "<answer>calm</answer>",
             "<think>cross?</think>\ncalm",
             r#"["calm"]"#,
         ],
@@ -258,6 +307,7 @@ fn a_lone_label_or_number_is_read() {
         &mood,
         &[
             "not calm",
+            "<not>calm</not>",
             "calm, cross",
             "calm?",
             "calmer",
@@ -272,9 +322,9 @@ fn a_lone_label_or_number_is_read() {
             "```\n12\n```",
             "It is:\n```json\n12\n```",
             "\"12\"",
-            r#"{"count": 12}"#,
+            r#"{"value": 12}"#,
             "The answer is 12.",
-            "<answer>12</answer><confidence>9</confidence>",
+            "I counted. <answer>12</answer>",
             "12<|im_end|>",
         ],
         json!(12),
@@ -283,6 +333,9 @@ fn a_lone_label_or_number_is_read() {
         &json!({"type": "integer"}),
         &[
             "12 or 13",
+            "<answer>12</answer> No, 13.",
+            "<confidence>9</confidence>",
+            "Error: 404",
             r#"{"error_code": 404}"#,
             "It prints:\n```\n7\n```\nbut should print 8.",
             "<total>12</total><sure>9</sure>",
@@ -302,6 +355,12 @@ fn a_lone_label_or_number_is_read() {
         &["2027-03-01"],
         json!("2027-03-01"),
     );
+    mends(
+        &json!({"type": "string", "pattern": "^[A-Z.]+$"}),
+        &["U.S.A."],
+        json!("U.S.A."),
+    );
+    refuses(&json!({"enum": ["None", "Some", null]}), &["None"]);
     refuses(&json!({"type": "string"}), &["Sorry, I cannot."]);
     keeps(
         &json!({"type": "string"}),

@@ -71,7 +71,11 @@ fn one_long_thing_is_not_copied_or_read_for_each_short_one() {
         .parse(&json!({"k".repeat(100_000): vec!["1"; 20_000]}).to_string())
         .unwrap()
         .repairs;
-    assert!(repairs.len() == 20_000 && format!("{:?}", repairs[0].path.segments()).len() < 200);
+    assert_eq!(
+        repairs.iter().map(|repair| repair.count).sum::<usize>(),
+        20_000
+    );
+    assert!(format!("{:?}", repairs[0].path.segments()).len() < 200);
     let repeated = format!(
         r#"{{"n": 1.{}{}}}"#,
         "0".repeat(100_000),
@@ -115,7 +119,7 @@ fn a_rule_that_only_the_validator_knows_is_reported_under_nested_unions() {
     assert!(
         problems
             .to_string()
-            .ends_with(r#"or an integer (not {"const":13})"#),
+            .ends_with(r#"found 13, expected a value that does not match {"const":13}"#),
         "{problems}"
     );
     let overlapping =

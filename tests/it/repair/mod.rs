@@ -1,7 +1,10 @@
 //! Replies that are mended, and replies that must not be.
 
 mod coercing;
+mod doubts;
+mod fidelity;
 mod finding;
+mod growth;
 mod limits;
 mod partial;
 mod problems;

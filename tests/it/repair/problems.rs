@@ -49,8 +49,8 @@ fn all_problems_are_listed_with_path_found_and_wanted() {
     );
     says(
         &list(object(json!({"a": "integer"}))),
-        r#"{"rows": [{}]}"#,
-        "rows[0].a: missing, expected an integer",
+        r#"{"items": [{}]}"#,
+        "[0].a: missing, expected an integer",
     );
     says(
         &list("string"),

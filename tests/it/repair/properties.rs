@@ -54,16 +54,7 @@ fn container(rng: &mut Rng, depth: u8) -> Value {
 fn damaged(rng: &mut Rng, value: &Value) -> String {
     let enclose = |rng: &mut Rng, open: &str, members: Vec<String>, close: &str| {
         let last = members.len().saturating_sub(1);
-        let ends = [
-            ",",
-            ", ",
-            ",\n",
-            "\n",
-            ", /* note */",
-            ", // it's a note\n",
-            "，",
-            ",\u{a0}",
-        ];
+        let ends = [",", ", ", ",\n", "\n", "，", ",\u{a0}"];
         let members = members.iter().enumerate().map(|(at, member)| {
             member.clone()
                 + if at < last || rng.u8(..4) == 0 {
@@ -143,8 +134,13 @@ fn whatever_serde_json_reads_is_read_the_same() {
             match (serde_json::from_str::<Value>(&text), any.parse(&text)) {
                 (Ok(expected), Ok(parsed)) => assert_eq!(parsed.value, expected, "{text}"),
                 (Ok(_), Err(problems)) => {
+                    // serde_json would keep the last of two values, round a number, or take `\frac` for a form feed.
+                    let problems = problems.to_string();
+                    let is_a_loss = ["given twice", "held exactly", "finite number"]
+                        .iter()
+                        .any(|words| problems.contains(words));
                     assert!(
-                        problems.to_string().contains("given twice"),
+                        is_a_loss || problems.contains("control character"),
                         "{text}: {problems}"
                     )
                 }

@@ -15,7 +15,6 @@ fn slips_of_syntax_are_mended() {
         "{b: 'x'\n a: [1, True, None]}",
         "{\"b\": \"x\" \"a\": [+1, TRUE, NULL]}",
         "{`a`: [1, true, null], ‘b’: “x”}",
-        "{/* first */ \"a\": [1, // it's one\n true, null], # \"why\"\n \"b\": \"x\" /* last */}",
         "\u{feff}{\u{200b}\"a\"\u{a0}:\u{3000}[1, true, null], \"b\": \"x\"\u{2060}}",
         "｛\"a\"：［1，true，null］，＂b＂：\"x\"｝",
         r#"{{"a": [1, true, null], "b": "x"}}"#,
@@ -34,11 +33,6 @@ fn slips_of_syntax_are_mended() {
     );
     mends(
         &any(),
-        &["{a: 1 // or more, it is unclear...\n}"],
-        json!({"a": 1}),
-    );
-    mends(
-        &any(),
         &["[.5, 5., -.25, 1_000, +1e2]"],
         json!([0.5, 5.0, -0.25, 1000, 100.0]),
     );
@@ -53,6 +47,8 @@ fn slips_of_syntax_are_mended() {
 fn syntax_with_two_readings_is_refused() {
     let replies = [
         "[1,, 2]",
+        r#"{"city": "Oslo," "n": 5}"#,
+        "[1e-999]",
         "[, 1]",
         "[1 000]",
         r#"["a" "b"]"#,
@@ -197,5 +193,56 @@ fn integers_stay_exact() {
     refuses(
         &json!({"type": "integer", "format": "int64"}),
         &["-9223372036854775809", "9223372036854775808"],
+    );
+}
+
+#[test]
+fn a_comment_is_dropped_only_where_nothing_can_be_missing() {
+    let pet =
+        object(json!({"kind": "string", "toys?": list("string"), "tags?": {"type": "object"}}));
+    let commented =
+        "{/* first */ kind: 'cat', // it's one\n toys: [], # why\n tags: {} /* ... more */}";
+    mends(
+        &pet,
+        &[commented],
+        json!({"kind": "cat", "toys": [], "tags": {}}),
+    );
+    mends(
+        &list(object(json!({"n": "integer"}))),
+        &["[{n: '1' /* one */}]"],
+        json!([{"n": 1}]),
+    );
+    refuses(
+        &pet,
+        &[
+            "{kind: 'cat' /* a tabby */}",
+            "{Kind: 'cat', toys: null, tags: {} /* see above */}",
+            "{kind: 'cat', toys: ['a', 'b' // 38 further items\n], tags: {}}",
+            "{kind: 'cat', toys: [], tags: {a: 1 /* 省略 */}}",
+            "{kind: 'cat', toys: [], tags: {}, other: [{/* as before */}]}",
+            "{result: {kind: 'cat'} /* and a dog */}",
+        ],
+    );
+}
+
+#[test]
+fn a_value_keeps_the_digits_of_its_numbers() {
+    let (number, long) = (json!({"type": "number"}), "0.16666666666666666667");
+    let keeps_every_digit = long.parse::<serde_json::Number>().unwrap().to_string() == long;
+    let too_long = ["89014103211118510721", "12345678901234567.89"];
+    if keeps_every_digit {
+        keeps(&any(), &too_long);
+        return keeps(&number, &[long]);
+    }
+    refuses(&any(), &too_long);
+    refuses(&number, &too_long);
+    refuses(&any(), &[long]);
+    keeps(
+        &number,
+        &[long, "1e22", "0.30000000000000004", "100000000000000000000"],
+    );
+    refuses(
+        &json!({"type": "number", "format": "float"}),
+        &["1e39", "1e-50"],
     );
 }

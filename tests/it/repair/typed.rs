@@ -9,11 +9,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-fn value<T: DeserializeOwned + JsonSchema + 'static>(reply: &str) -> T {
+pub fn value<T: DeserializeOwned + JsonSchema + 'static>(reply: &str) -> T {
     Schema::<T>::of().parse(reply).unwrap().value
 }
 
-fn problem<T: DeserializeOwned + JsonSchema + Debug + 'static>(reply: &str) -> String {
+pub fn problem<T: DeserializeOwned + JsonSchema + Debug + 'static>(reply: &str) -> String {
     Schema::<T>::of().parse(reply).unwrap_err().to_string()
 }
 
@@ -27,7 +27,7 @@ fn what_the_type_refuses_is_a_problem_with_a_path() {
         problem::<Vec<IpAddr>>(r#"["::1", "localhost"]"#),
         "[1]: invalid IP address syntax"
     );
-    assert!(problem::<Vec<f32>>("[1e39]").starts_with("[0]: invalid value"));
+    assert!(problem::<Vec<f32>>("[1e39]").starts_with("[0]: found 1e39"));
     assert_eq!(
         problem::<BTreeMap<u8, bool>>(r#"{"300": true}"#),
         "300: this key is out of range or of the wrong type"
@@ -69,11 +69,11 @@ enum Visit {
 #[test]
 fn a_key_that_the_type_drops_is_reported() {
     let direct = Schema::<Guest>::of()
-        .parse(r#"{"name": "A", "pet": "cat"}"#)
+        .parse(r#"{"name": "A", "email": null, "nights": 1, "pet": "cat"}"#)
         .unwrap()
         .repairs;
     let buffered = Schema::<Visit>::of()
-        .parse(r#"{"kind": "Stay", "name": "A", "pet": "cat"}"#)
+        .parse(r#"{"kind": "Stay", "name": "A", "email": null, "nights": 1, "pet": "cat"}"#)
         .unwrap()
         .repairs;
     for repairs in [direct, buffered] {
@@ -92,42 +92,24 @@ fn a_key_that_the_type_drops_is_reported() {
 }
 
 #[test]
-fn aliases_and_defaults_work() {
+fn an_undeclared_key_may_be_meant_for_an_absent_field() {
     let expected = Guest {
         name: "A".into(),
         email: Some("a@example.com".into()),
         nights: 0,
     };
     assert_eq!(
-        value::<Guest>(r#"{"name": "A", "contact": "a@example.com"}"#),
-        expected
-    );
-    assert_eq!(
-        value::<Guest>(r#"{"name": "A", "contact": "a@example.com", "nights": null}"#),
-        expected
-    );
-    assert_eq!(
         value::<Guest>(r#"{"name": "A", "Email": "a@example.com", "nights": null}"#),
         expected
     );
-}
-
-#[test]
-fn an_untagged_enum_drops_no_key_unreported() {
-    #[derive(Debug, PartialEq, Deserialize, JsonSchema)]
-    #[serde(untagged)]
-    enum Place {
-        Town { name: String },
-        Street { name: String, number: u32 },
+    for key in ["stay", "contact"] {
+        assert_eq!(
+            problem::<Guest>(&format!(r#"{{"name": "A", "{key}": 5}}"#)),
+            format!(
+                r#"{key}: this key is not allowed; the allowed keys are "name", "email", "nights""#
+            )
+        );
     }
-    let parsed = Schema::<Place>::of()
-        .parse(r#"{"name": "Elm", "number": 4}"#)
-        .unwrap();
-    assert_eq!(parsed.value, Place::Town { name: "Elm".into() });
-    assert_eq!(
-        parsed.repairs[0].to_string(),
-        "number: left out a key that the type has no place for"
-    );
 }
 
 #[test]

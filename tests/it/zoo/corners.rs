@@ -4,12 +4,12 @@ use formwork::{Agent, Dialect, Schema};
 use serde_json::{Value, json};
 
 use super::exhibit::Erased;
-use super::model_of;
+use super::model_writing;
 use super::schemas::record;
 use crate::grows;
 
 fn agent(dialect: Dialect, reply: &Value) -> Agent {
-    Agent::new(model_of(dialect).answer(reply)).max_attempts(1)
+    Agent::new(model_writing(dialect, reply)).max_attempts(1)
 }
 
 /// The reply gives this value, awaited or streamed.
@@ -100,16 +100,14 @@ async fn an_open_branch_does_not_let_the_lowered_form_of_another_through() {
     let schema =
         json!({"anyOf": [branch("url", json!({"type": "string"})), branch("counts", counts)]});
     let reply = json!({"value": {"id": 1, "counts": {"map_entries": [{"key": "a", "value": 0}]}}});
-    let outcome = Schema::from_value(schema)
-        .unwrap()
-        .run(agent(Dialect::Anthropic, &reply))
-        .await;
-    assert!(
-        outcome
-            .as_ref()
-            .is_err_and(|error| error.contains("counts.map_entries[0].value: found 0")),
-        "{outcome:?}"
-    );
+    let schema = Schema::from_value(schema).unwrap();
+    assert_reads(
+        &schema,
+        Dialect::Anthropic,
+        reply,
+        json!({"id": 1, "counts": {"a": 0}}),
+    )
+    .await;
 }
 
 #[tokio::test]

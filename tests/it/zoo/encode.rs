@@ -114,7 +114,11 @@ impl<'a> Encoder<'a> {
             {
                 entries = Some(field);
             } else if let Some(member) = members.shift_remove(name) {
-                encoded.insert(name.clone(), self.value(field, &member)?);
+                let marked = marker(field, "null").filter(|_| member.is_null());
+                encoded.insert(name.clone(), marked.or_else(|| self.value(field, &member))?);
+            } else if let Some(marked) = marker(field, "absent") {
+                self.nulls += 1;
+                encoded.insert(name.clone(), marked);
             } else if required.contains(&json!(name)) {
                 self.nulls += 1;
                 encoded.insert(
@@ -184,6 +188,15 @@ impl<'a> Encoder<'a> {
             self.value(schema, natural)
         }
     }
+}
+
+/// The way in which this field says that it is absent or null, if it has a special one.
+fn marker(field: &Value, meaning: &str) -> Option<Value> {
+    let meanings = &field["anyOf"].as_array()?.last()?["properties"]["no_value"]["enum"];
+    meanings
+        .as_array()?
+        .contains(&json!(meaning))
+        .then(|| json!({"no_value": meaning}))
 }
 
 fn is_pair(schema: &Value) -> bool {

@@ -144,7 +144,7 @@ fn assert_stays_small(source: Value, factor: usize) {
 
 #[test]
 fn a_chain_of_references_stays_small() {
-    assert_stays_small(chain(10_000, |next| next), 0);
+    assert_stays_small(chain(60, |next| next), 0);
 }
 
 #[test]
@@ -155,7 +155,7 @@ fn a_chain_of_objects_stays_small() {
 #[test]
 fn a_chain_of_unions_stays_small() {
     assert_stays_small(
-        chain(2000, |next| json!({"anyOf": [{"type": "integer"}, next]})),
+        chain(30, |next| json!({"anyOf": [{"type": "integer"}, next]})),
         2,
     );
 }

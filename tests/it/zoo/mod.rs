@@ -8,11 +8,13 @@ mod generate;
 mod limits;
 #[cfg(feature = "providers")]
 mod live;
+mod oracle;
 mod round_trip;
 mod schemas;
 mod types;
 mod wording;
 
+use formwork::model::Reply;
 use formwork::{Dialect, MockModel};
 
 const ENFORCED: [Dialect; 6] = [
@@ -33,6 +35,17 @@ fn zoo() -> Vec<exhibit::Exhibit> {
         .into_iter()
         .chain(schemas::exhibits())
         .collect()
+}
+
+/// A model that writes just this JSON as its answer, in whichever form that is.
+fn model_writing(dialect: Dialect, json: &serde_json::Value) -> MockModel {
+    let text = json.to_string();
+    model_of(dialect).respond(move |request| {
+        Ok(match request.tools.iter().find(|tool| tool.is_answer) {
+            Some(tool) => Reply::default().with_tool_call(&*tool.name, &text),
+            None => Reply::text(&text),
+        })
+    })
 }
 
 fn model_of(dialect: Dialect) -> MockModel {

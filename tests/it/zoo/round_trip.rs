@@ -1,6 +1,6 @@
 //! Every exhibit in every dialect: what is sent, and what comes back.
 
-use formwork::model::Format;
+use formwork::model::{Format, Reply, Request};
 use formwork::{Agent, Dialect, MockModel, RepairKind, ResponseFormat};
 use serde_json::{Value, json};
 
@@ -8,7 +8,7 @@ use super::dialects::violations;
 use super::encode::{Encoder, is_wrapped};
 use super::exhibit::Exhibit;
 use super::generate::samples;
-use super::{ENFORCED, all_dialects, model_of, zoo};
+use super::{ENFORCED, all_dialects, model_of, model_writing, zoo};
 use crate::grows;
 
 struct Case {
@@ -108,7 +108,7 @@ async fn lowered_answers_lift_back_with_no_repair() {
     for exhibit in zoo() {
         for case in cases(&exhibit, all_dialects(), 16) {
             for format in [ResponseFormat::Provider, ResponseFormat::Tool] {
-                let model = model_of(case.dialect).answer(&case.lowered);
+                let model = model_writing(case.dialect, &case.lowered);
                 let outcome = exhibit.schema.run(one_shot(model.clone(), format)).await;
                 if outcome != Ok((case.expected.clone(), Vec::new())) {
                     faults.push(format!("{} gave {outcome:?} under {format:?}", case.label));
@@ -134,7 +134,7 @@ async fn lowered_arguments_reach_a_tool_lifted() {
     for exhibit in zoo() {
         for case in cases(&exhibit, all_dialects(), 6) {
             let model = model_of(case.dialect)
-                .tool_call("echo", &case.lowered)
+                .reply(Reply::default().with_tool_call("echo", case.lowered.to_string()))
                 .text("Done.");
             let answer = Agent::new(model)
                 .tool(exhibit.echo.clone())
@@ -144,6 +144,39 @@ async fn lowered_arguments_reach_a_tool_lifted() {
             let result = answer.messages[2].text();
             if serde_json::from_str(result).ok() != Some(json!([case.expected])) {
                 faults.push(format!("{} gave {result}", case.label));
+            }
+        }
+    }
+    assert_none(faults);
+}
+
+#[tokio::test]
+async fn the_mock_answers_in_the_form_that_a_vendor_would_enforce() {
+    let mut faults = Vec::new();
+    for exhibit in zoo() {
+        for case in cases(&exhibit, all_dialects(), 8) {
+            if could_be_lowered(&case.natural) {
+                continue;
+            }
+            let wire = exhibit.schema.lowered(case.dialect);
+            let agent = one_shot(
+                model_of(case.dialect).answer(&case.natural),
+                ResponseFormat::Provider,
+            );
+            let outcome = exhibit.schema.run(agent).await;
+            let mut request = Request::default();
+            request.response_format = Some(Format::Schema {
+                name: "answer".into(),
+                schema: wire.clone(),
+            });
+            let written = Reply::answer(&request, &case.natural).turn.text;
+            let is_enforceable =
+                jsonschema::is_valid(wire.as_value(), &serde_json::from_str(&written).unwrap());
+            if !is_enforceable || outcome != Ok((case.expected, Vec::new())) {
+                faults.push(format!(
+                    "{} was written as {written}, and gave {outcome:?}",
+                    case.label
+                ));
             }
         }
     }
@@ -166,7 +199,7 @@ async fn natural_answers_are_accepted_too() {
         {
             let expected = Ok((exhibit.schema.by_serde(&natural).unwrap(), Vec::new()));
             for dialect in all_dialects() {
-                let agent = one_shot(model_of(dialect).answer(&natural), ResponseFormat::Provider);
+                let agent = one_shot(model_writing(dialect, &natural), ResponseFormat::Provider);
                 let outcome = exhibit.schema.run(agent).await;
                 if outcome != expected {
                     faults.push(format!(
@@ -234,7 +267,7 @@ async fn partial_values_grow_into_the_natural_value() {
             if case.lowered.to_string().contains(r#"\"map_entries\":["#) {
                 continue;
             }
-            let agent = one_shot(model_of(case.dialect).answer(&case.lowered), format);
+            let agent = one_shot(model_writing(case.dialect, &case.lowered), format);
             let partials = exhibit.schema.partials(agent).await;
             let ends_right = partials.last().is_some_and(|last| {
                 is_same_but_for_added_nulls(&case.natural, last)

@@ -4,14 +4,16 @@ use formwork::{Agent, Dialect, Schema};
 use serde_json::{Value, json};
 
 use super::schemas::record;
-use super::{ENFORCED, model_of};
+use super::{ENFORCED, model_writing};
 
 async fn problems(schema: &Schema, dialect: Dialect, reply: &Value) -> String {
-    let error = Agent::new(model_of(dialect).answer(reply))
+    let error = Agent::new(model_writing(dialect, reply))
         .max_attempts(1)
         .run_as(schema, "Go.")
         .await;
-    error.expect_err("the reply is wrong").to_string()
+    error.expect_err("the reply is wrong").failed_attempts()[0]
+        .problems
+        .to_string()
 }
 
 #[tokio::test]
@@ -137,7 +139,7 @@ async fn corrections_speak_of_the_form_that_was_sent() {
         (
             in_a_field(&tuple),
             json!({"of": {"more_items": [1]}}),
-            "of.item_1: missing",
+            r#"of: the key "item_1" is missing"#,
         ),
         (
             in_a_field(&tuple),
@@ -148,7 +150,7 @@ async fn corrections_speak_of_the_form_that_was_sent() {
         (
             in_a_field(&json!(true)),
             json!({"of": {"json_text": "{]"}}),
-            "of.json_text: found",
+            r#"of: expected "json_text" to hold valid JSON"#,
         ),
     ] {
         let problems = problems(

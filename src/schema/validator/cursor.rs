@@ -1,49 +1,60 @@
-//! Lets the `jsonschema` crate check a [`Document`] in place.
+//! Shows a [`Document`] to the `jsonschema` crate, which checks it in place.
 
 use std::borrow::Cow;
+use std::cell::Cell;
 
+use jsonschema::JsonType;
 use jsonschema::json::{self, JsonNumber, NodeIdentity};
-use jsonschema::{Draft, JsonType, ValidationError};
 use serde_json::{Number, Value};
 
-use crate::json::{Cursor, Document, Node, Span, number};
+use crate::json::{Document, Node, Span, number};
 
-pub(super) type Validator = jsonschema::Validator<Flat>;
-
-/// The integer formats of schemars and OpenAPI.
-const RANGES: [(&str, i128, i128); 8] = [
-    ("int8", i8::MIN as i128, i8::MAX as i128),
-    ("int16", i16::MIN as i128, i16::MAX as i128),
-    ("int32", i32::MIN as i128, i32::MAX as i128),
-    ("int64", i64::MIN as i128, i64::MAX as i128),
-    ("uint8", 0, u8::MAX as i128),
-    ("uint16", 0, u16::MAX as i128),
-    ("uint32", 0, u32::MAX as i128),
-    ("uint64", 0, u64::MAX as i128),
-];
-
-/// A Rust type checks its integers' ranges itself, so they are left out where the schema `is_typed`.
-pub(super) fn compile(
-    schema: &Value,
-    draft: Draft,
-    is_typed: bool,
-) -> Result<Validator, ValidationError<'static>> {
-    let mut options = jsonschema::options_for::<Flat>()
-        .offline()
-        .with_draft(draft)
-        .should_validate_formats(true);
-    for (format, least, most) in RANGES.into_iter().filter(|_| !is_typed) {
-        options = options.with_number_format(format, move |number| {
-            let integer = number
-                .as_i128()
-                .or(number.as_f64().map(|float| float as i128));
-            integer.is_some_and(|integer| (least..=most).contains(&integer))
-        });
-    }
-    options.build(schema)
+/// A document, and how many more of its nodes the validator may look at.
+///
+/// Some recursive schemas take time that is exponential in a value's depth, and the validator
+/// cannot be interrupted. So once the fuel is spent every container looks empty, and it soon ends.
+pub(super) struct Meter<'a> {
+    document: &'a Document<'a>,
+    fuel: Cell<usize>,
 }
 
-pub(crate) struct Flat;
+impl<'a> Meter<'a> {
+    #[inline]
+    pub fn new(document: &'a Document<'a>, fuel: usize) -> Self {
+        Self {
+            document,
+            fuel: Cell::new(fuel),
+        }
+    }
+
+    /// If so, whatever the validator has said is void.
+    pub fn ran_out(&self) -> bool {
+        self.fuel.get() == 0
+    }
+
+    #[inline]
+    pub fn at(&'a self, node: &'a Node) -> Cursor<'a> {
+        Cursor { meter: self, node }
+    }
+
+    #[inline]
+    fn enter(&self, children: Span) -> &'a [Node] {
+        self.fuel
+            .set(self.fuel.get().saturating_sub(children.len() + 1));
+        if self.ran_out() {
+            return &[];
+        }
+        self.document.nodes(children)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Cursor<'a> {
+    meter: &'a Meter<'a>,
+    node: &'a Node,
+}
+
+pub(super) struct Flat;
 
 impl json::Json for Flat {
     type Node<'a> = Cursor<'a>;
@@ -60,7 +71,9 @@ impl json::Json for Flat {
     }
 
     fn with_string_node<T>((): &mut (), string: &str, f: impl FnOnce(Cursor<'_>) -> T) -> T {
-        f(Document::new(string).at(&Node::String(Span::new(0, string.len()))))
+        let document = Document::new(string);
+        let node = Node::String(Span::new(0, string.len()));
+        f(Meter::new(&document, usize::MAX).at(&node))
     }
 }
 
@@ -75,8 +88,8 @@ impl<'a> json::Node<'a, Flat> for Cursor<'a> {
             return None;
         };
         Some(Children {
-            document: self.document,
-            rest: self.document.nodes(span).as_chunks().0.iter(),
+            meter: self.meter,
+            rest: self.meter.enter(span).as_chunks().0.iter(),
         })
     }
 
@@ -86,15 +99,15 @@ impl<'a> json::Node<'a, Flat> for Cursor<'a> {
             return None;
         };
         Some(Children {
-            document: self.document,
-            rest: self.document.nodes(span).iter(),
+            meter: self.meter,
+            rest: self.meter.enter(span).iter(),
         })
     }
 
     #[inline]
     fn as_string(&self) -> Option<Cow<'a, str>> {
         if let Node::String(span) = *self.node {
-            Some(self.document.text(span).into())
+            Some(self.meter.document.text(span).into())
         } else {
             None
         }
@@ -104,14 +117,19 @@ impl<'a> json::Node<'a, Flat> for Cursor<'a> {
     fn as_number(&self) -> Option<Numeral<'a>> {
         match *self.node {
             Node::Integer(integer) => Some(Numeral::Integer(integer)),
-            Node::Number(span) => Some(Numeral::Written(self.document.text(span))),
+            Node::Number(span) | Node::Decimal(span) => {
+                Some(Numeral::Written(self.meter.document.text(span)))
+            }
             _ => None,
         }
     }
 
     #[inline]
     fn is_number(&self) -> bool {
-        matches!(self.node, Node::Integer(_) | Node::Number(_))
+        matches!(
+            self.node,
+            Node::Integer(_) | Node::Number(_) | Node::Decimal(_)
+        )
     }
 
     #[inline]
@@ -131,9 +149,9 @@ impl<'a> json::Node<'a, Flat> for Cursor<'a> {
     #[inline]
     fn json_type(&self) -> JsonType {
         match self.node {
-            Node::Null => JsonType::Null,
+            Node::Null | Node::Poison => JsonType::Null,
             Node::Bool(_) => JsonType::Boolean,
-            Node::Integer(_) | Node::Number(_) => JsonType::Number,
+            Node::Integer(_) | Node::Number(_) | Node::Decimal(_) => JsonType::Number,
             Node::String(_) => JsonType::String,
             Node::List(_) => JsonType::Array,
             Node::Object(_) => JsonType::Object,
@@ -142,7 +160,7 @@ impl<'a> json::Node<'a, Flat> for Cursor<'a> {
 
     fn equals_value(&self, expected: &Value) -> bool {
         match (*self.node, expected) {
-            (Node::String(span), _) => expected == self.document.text(span),
+            (Node::String(span), _) => expected == self.meter.document.text(span),
             (Node::List(span), _) if expected.as_array().map(Vec::len) != Some(span.len()) => false,
             (Node::Object(span), _)
                 if expected.as_object().map(|object| object.len() * 2) != Some(span.len()) =>
@@ -154,7 +172,7 @@ impl<'a> json::Node<'a, Flat> for Cursor<'a> {
     }
 
     fn to_value(&self) -> Cow<'a, Value> {
-        Cow::Owned(self.document.to_value(*self.node))
+        Cow::Owned(self.meter.document.to_value(*self.node))
     }
 
     #[inline]
@@ -165,8 +183,8 @@ impl<'a> json::Node<'a, Flat> for Cursor<'a> {
 
 /// The items of a list, or the members of an object.
 #[derive(Clone)]
-pub(crate) struct Children<'a, T> {
-    document: &'a Document<'a>,
+pub(super) struct Children<'a, T> {
+    meter: &'a Meter<'a>,
     rest: std::slice::Iter<'a, T>,
 }
 
@@ -175,7 +193,7 @@ impl<'a> Iterator for Children<'a, Node> {
 
     #[inline]
     fn next(&mut self) -> Option<Cursor<'a>> {
-        self.rest.next().map(|node| self.document.at(node))
+        self.rest.next().map(|node| self.meter.at(node))
     }
 }
 
@@ -186,7 +204,7 @@ impl<'a> Iterator for Children<'a, [Node; 2]> {
     fn next(&mut self) -> Option<Self::Item> {
         self.rest
             .next()
-            .map(|[key, value]| (self.document.string(*key), self.document.at(value)))
+            .map(|[key, value]| (self.meter.document.string(*key), self.meter.at(value)))
     }
 }
 
@@ -214,9 +232,10 @@ impl<'a> json::Object<'a, Flat> for Children<'a, [Node; 2]> {
 
     #[inline]
     fn get(&self, name: &Box<str>) -> Option<Cursor<'a>> {
-        self.document
+        self.meter
+            .document
             .find(self.rest.as_slice(), name)
-            .map(|value| self.document.at(value))
+            .map(|value| self.meter.at(value))
     }
 
     fn members(&self) -> Self {
@@ -224,7 +243,7 @@ impl<'a> json::Object<'a, Flat> for Children<'a, [Node; 2]> {
     }
 }
 
-pub(crate) enum Numeral<'a> {
+pub(super) enum Numeral<'a> {
     Integer(i64),
     Written(&'a str),
 }
@@ -254,7 +273,7 @@ impl JsonNumber for Numeral<'_> {
     fn as_f64(&self) -> Option<f64> {
         Some(match *self {
             Self::Integer(integer) => integer as f64,
-            Self::Written(text) => number::float(text),
+            Self::Written(text) => number::comparable_float(text),
         })
     }
 

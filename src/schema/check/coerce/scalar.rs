@@ -1,0 +1,175 @@
+//! Strings, numbers and literals that are written as one another, or in another spelling.
+
+use std::borrow::Cow;
+
+use super::Coercer;
+use crate::json::{Node, RepairKind, Span, number};
+use crate::schema::check::audit::DECIMAL_DIGITS;
+use crate::schema::check::likeness::{Likeness, likeness};
+use crate::schema::check::matcher::fits_an_f32;
+use crate::schema::shape::{Id, Kind, Precision};
+
+impl Coercer<'_, '_> {
+    /// The scalar as one of a type that its place admits.
+    pub(super) fn convert_scalar(&mut self, node: Node, id: Id) -> Option<Node> {
+        let (converted, kind) = match node {
+            Node::String(span) => match self.number_in_string(span, id) {
+                Some(number) => (number, RepairKind::StringToNumber),
+                None => literal_in(self.document.text(span).trim())?,
+            },
+            // The digits are taken as they were written, so `1.10` keeps its zero.
+            Node::Number(digits) => (Node::String(digits), RepairKind::NumberToString),
+            Node::Integer(integer) => {
+                let digits = self.document.add_text(&integer.to_string());
+                (Node::String(digits), RepairKind::NumberToString)
+            }
+            _ => return None,
+        };
+        let mut leaves = self.shapes.leaves(id);
+        if !leaves
+            .any(|leaf| likeness(self.document, self.shapes, converted, leaf) == Likeness::Alike)
+        {
+            return None;
+        }
+        self.log.repair(kind);
+        Some(self.value(converted, id))
+    }
+
+    fn number_in_string(&mut self, span: Span, id: Id) -> Option<Node> {
+        let text = self.document.text(span).trim();
+        if let Ok(integer) = text.parse::<i64>()
+            && number::spelling(text).is_some()
+        {
+            return Some(Node::Integer(integer));
+        }
+        let mut digits = number_in(text)?;
+        if !self.shapes.can_be(id, |kind| matches!(kind, Kind::Number)) && number::is_whole(&digits)
+        {
+            if could_be_thousands(text) {
+                return None;
+            }
+            digits = number::as_integer(&digits)?.into();
+        }
+        if *digits == *self.document.text(span) {
+            return Some(Node::Number(span));
+        }
+        let digits = digits.into_owned();
+        Some(Node::Number(self.document.add_text(&digits)))
+    }
+
+    /// `"On Hold"` for `on_hold`. `"mb"` for `Mb` or `MB` stays as it is.
+    pub(super) fn respell_enum(&mut self, node: Node, id: Id) -> Node {
+        let (Node::String(text), true) = (node, self.permissions.convert) else {
+            return node;
+        };
+        let shapes = self.shapes;
+        let mut matches = Vec::new();
+        for leaf in shapes.leaves(id) {
+            if let Kind::Enum(choices) = &shapes[leaf].kind {
+                match choices.strings.spellings(self.document.text(text)) {
+                    Some(Some(position)) => matches.extend(choices.values[position].as_str()),
+                    Some(None) => return node,
+                    None => {}
+                }
+            }
+        }
+        matches.dedup();
+        let [only] = matches[..] else {
+            return node;
+        };
+        self.log.repair(RepairKind::EnumSpelling);
+        Node::String(self.document.add_text(only))
+    }
+
+    /// `3.0` or `1e3` where an integer is wanted.
+    pub(super) fn integer(&mut self, span: Span) -> Node {
+        let digits = self.document.text(span);
+        // A `Value` that is valid as it stands keeps its `3.0`.
+        let may_stay =
+            !self.shapes.is_typed && !self.permissions.convert && number::fits_a_float(digits);
+        if number::is_written_whole(digits) || may_stay || !self.permissions.respell {
+            return Node::Number(span);
+        }
+        let Some(integer) = number::as_integer(digits) else {
+            return Node::Number(span);
+        };
+        self.log.repair(RepairKind::WholeNumber);
+        Node::Number(self.document.add_text(&integer))
+    }
+
+    /// Gets a number ready for a type of this precision. That is no repair: it means what it did.
+    #[inline]
+    pub(super) fn number(&mut self, node: Node, precision: Precision) -> Node {
+        match (node, precision) {
+            (Node::Number(digits) | Node::String(digits), Precision::Decimal) => {
+                self.decimal(digits)
+            }
+            (Node::Number(digits), _) => {
+                self.is_plain &= precision != Precision::Single || fits_an_f32(self.document, node);
+                if self.shapes.is_typed {
+                    return node;
+                }
+                self.float_in_a_value(digits, precision)
+            }
+            _ => node,
+        }
+    }
+
+    fn decimal(&mut self, span: Span) -> Node {
+        let digits = number::as_json(self.document.text(span));
+        self.is_plain &= number::is_short(&digits) || number::width(&digits) <= DECIMAL_DIGITS;
+        match digits {
+            Cow::Borrowed(_) => Node::Decimal(span),
+            Cow::Owned(digits) => Node::Decimal(self.document.add_text(&digits)),
+        }
+    }
+
+    /// A `Value` refuses to round, but a schema that says `number` has asked for a float.
+    ///
+    /// `0.16666666666666666667` loses nothing that it meant. `12345678901234567.89` would lose its cents.
+    fn float_in_a_value(&mut self, span: Span, precision: Precision) -> Node {
+        let digits = self.document.text(span);
+        if number::is_written_whole(digits) || number::fits_a_value(digits) {
+            return Node::Number(span);
+        }
+        let float = number::float(digits);
+        if precision == Precision::Exact && float.abs() >= 1e12 {
+            return Node::Number(span);
+        }
+        Node::Number(self.document.add_text(&format!("{float:e}")))
+    }
+}
+
+/// The number that the text spells. Commas count only where they cannot be a decimal comma:
+/// in `1,200,000` and `1,234.5`, but not in `1,200`.
+fn number_in(text: &str) -> Option<Cow<'_, str>> {
+    if number::spelling(text).is_some() {
+        return Some(text.into());
+    }
+    let (whole, fraction) = text.split_at(text.find('.').unwrap_or(text.len()));
+    let groups: Vec<_> = whole.trim_start_matches(['-', '+']).split(',').collect();
+    let (first, rest) = groups.split_first()?;
+    let is_grouped = (1..=3).contains(&first.len()) && rest.iter().all(|group| group.len() == 3);
+    let is_certain = rest.len() > 1 || (rest.len() == 1 && !fraction.is_empty());
+    let plain = whole.replace(',', "") + fraction;
+    (is_grouped && is_certain && number::spelling(&plain).is_some()).then(|| plain.into())
+}
+
+/// `12.000` is twelve, or twelve thousand.
+fn could_be_thousands(text: &str) -> bool {
+    text.split_once('.')
+        .is_some_and(|(whole, fraction)| fraction.len() == 3 && !whole.contains(','))
+}
+
+fn literal_in(text: &str) -> Option<(Node, RepairKind)> {
+    let is = |word: &str| text.eq_ignore_ascii_case(word);
+    if is("true") || is("yes") {
+        Some((Node::Bool(true), RepairKind::StringToBoolean))
+    } else if is("false") || is("no") {
+        Some((Node::Bool(false), RepairKind::StringToBoolean))
+    } else if is("null") {
+        Some((Node::Null, RepairKind::StringToNull))
+    } else {
+        None
+    }
+}

@@ -1,0 +1,109 @@
+//! How much a value looks like a shape on the surface, which tells the branches of a union apart.
+
+use crate::json::{Document, Node, number};
+use crate::schema::shape::{Choices, Id, Kind, Object, Precision, Shapes};
+use crate::schema::validator;
+
+/// From the closest to the furthest.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Likeness {
+    /// It may fit, as far as can be told without looking inside its children.
+    Alike,
+    /// An object that lacks a required key.
+    Incomplete,
+    /// An object whose tag names another branch.
+    OtherTag,
+    /// It has the right JSON type only: another string than an enum's, or 2.5 for an integer.
+    OtherValue,
+    OtherType,
+}
+
+#[inline]
+pub(super) fn likeness(document: &Document<'_>, shapes: &Shapes, node: Node, leaf: Id) -> Likeness {
+    let shape = &shapes[leaf];
+    let is_decimal = shape.precision == Precision::Decimal;
+    match (&shape.kind, node) {
+        // A decimal is judged as a number however it is written, so that `"5000"` meets its bounds.
+        (Kind::String, _) if is_decimal => Likeness::OtherType,
+        (Kind::Number, Node::String(text))
+            if is_decimal && number::spelling(document.text(text)).is_some() =>
+        {
+            Likeness::Alike
+        }
+        (Kind::Any, _)
+        | (Kind::Null, Node::Null)
+        | (Kind::Boolean, Node::Bool(_))
+        | (Kind::Integer | Kind::Number, Node::Integer(_))
+        | (Kind::Number, Node::Number(_) | Node::Decimal(_))
+        | (Kind::String, Node::String(_))
+        | (Kind::List(_), Node::List(_)) => Likeness::Alike,
+        (Kind::Integer, Node::Number(digits)) if number::is_whole(document.text(digits)) => {
+            Likeness::Alike
+        }
+        (Kind::Integer, Node::Number(_)) => Likeness::OtherValue,
+        (Kind::Object(object), Node::Object(_)) => object_likeness(document, shapes, node, object),
+        (Kind::Enum(choices), _) if is_among(document, node, choices) => Likeness::Alike,
+        (Kind::Enum(choices), _)
+            if choices
+                .values
+                .iter()
+                .any(|value| has_the_type_of(node, value)) =>
+        {
+            Likeness::OtherValue
+        }
+        // `{"minLength": 3}` says nothing against a number.
+        _ if shape.is_inferred => Likeness::Alike,
+        _ => Likeness::OtherType,
+    }
+}
+
+fn object_likeness(
+    document: &Document<'_>,
+    shapes: &Shapes,
+    node: Node,
+    object: &Object,
+) -> Likeness {
+    let mut has_every_tag = !object.tags.is_empty();
+    for field in object.tags.iter().map(|&position| &object.fields[position]) {
+        match (document.member(node, &field.name), shapes.kind(field.shape)) {
+            (Some(tag), Kind::Enum(choices)) if !is_among(document, tag, choices) => {
+                return Likeness::OtherTag;
+            }
+            (Some(_), _) => {}
+            (None, _) => has_every_tag = false,
+        }
+    }
+    // A few are enough to tell branches apart, and looking each one up takes a pass over the keys.
+    let mut required = object
+        .fields
+        .iter()
+        .filter(|field| field.is_required)
+        .take(16);
+    if has_every_tag || required.all(|field| document.member(node, &field.name).is_some()) {
+        Likeness::Alike
+    } else {
+        Likeness::Incomplete
+    }
+}
+
+#[inline]
+fn is_among(document: &Document<'_>, node: Node, choices: &Choices) -> bool {
+    match node {
+        Node::String(text) => choices.has_string(document.text(text)),
+        _ => choices
+            .values
+            .iter()
+            .any(|value| validator::equals(document, node, value)),
+    }
+}
+
+fn has_the_type_of(node: Node, value: &serde_json::Value) -> bool {
+    match node {
+        Node::Null | Node::Poison => value.is_null(),
+        Node::Bool(_) => value.is_boolean(),
+        Node::Integer(_) | Node::Number(_) | Node::Decimal(_) => value.is_number(),
+        Node::String(_) => value.is_string(),
+        Node::List(_) => value.is_array(),
+        Node::Object(_) => value.is_object(),
+    }
+}
