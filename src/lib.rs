@@ -3,6 +3,8 @@
 //! The [`manual`] has the rest.
 
 mod agent;
+#[cfg(feature = "job")]
+pub mod job;
 mod json;
 #[cfg(any(doc, doctest))]
 pub mod manual;

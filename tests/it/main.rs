@@ -1,6 +1,8 @@
 //! Tests of the public API, in one binary.
 
 mod agent;
+#[cfg(feature = "job")]
+mod job;
 #[cfg(feature = "providers")]
 mod live;
 #[cfg(feature = "providers")]

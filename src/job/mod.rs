@@ -1,0 +1,1 @@
+//! Many runs: their store, resuming, and batches.

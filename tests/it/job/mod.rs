@@ -1,0 +1,1 @@
+//! Jobs, their stores and their engines.
