@@ -67,7 +67,7 @@ async fn everything_set_is_sent() {
             result("call_1", "Found."),
             result("call_2", "No."),
         ],
-        "tools": [{"type": "function", "function": {"name": "find", "description": "Does it.", "parameters": shape()}}],
+        "tools": [{"type": "function", "function": {"name": "find", "description": "Does it.", "parameters": {"type": "object", "properties": {}, "required": []}}}],
         "format": shape(),
         "think": "low",
         "options": {"num_ctx": 4096, "num_predict": 99, "temperature": 0.5},
@@ -232,4 +232,76 @@ async fn an_image_for_a_model_without_vision_is_not_sent() {
         (error.kind(), sizes(&server)),
         (ErrorKind::Unsupported, vec![])
     );
+}
+
+fn lowered(schema: Value) -> WireSchema {
+    Schema::from_value(schema)
+        .unwrap()
+        .lowered(Dialect::LlamaCpp)
+}
+
+#[tokio::test]
+async fn what_ollama_would_strip_from_a_tool_is_kept_in_other_words() {
+    let node = json!({"$ref": "#/$defs/Node"});
+    let schema = json!({
+        "type": "object",
+        "properties": {
+            "seats": {"type": "integer", "maximum": 9, "description": "How many."},
+            "prices": {"type": "object", "additionalProperties": {"type": "number"}},
+            "tree": node,
+        },
+        "required": ["seats", "prices", "tree"],
+        "$defs": {"Node": {
+            "type": "object",
+            "properties": {"below": {"type": "array", "items": node}},
+            "required": ["below"],
+        }},
+    });
+    let mut request = hello();
+    request
+        .tools
+        .push(ToolSpec::new("book", "Books.", lowered(schema)));
+    let body = sent("ollama", &request).await;
+    let parameters = &body["tools"][0]["function"]["parameters"];
+    let expected = json!({
+        "seats": {"type": "integer", "description": r#"How many. {"maximum":9}"#},
+        "prices": {"type": "object", "description": r#"{"additionalProperties":{"type":"number"}}"#},
+        "tree": {
+            "type": "object",
+            "properties": {"below": {"type": "array", "items": {"description": "As in #/$defs/Node."}}},
+            "required": ["below"],
+        },
+    });
+    assert_eq!(parameters["properties"], expected);
+    assert!(parameters["$defs"]["Node"].is_object());
+}
+
+/// An object of this many bounded integers, whose grammar is many times as long as its schema.
+pub(super) fn many_integers(count: usize) -> Value {
+    let integer = json!({"type": "integer", "minimum": i32::MIN, "maximum": i32::MAX});
+    let properties: serde_json::Map<_, _> = (0..count)
+        .map(|at| (format!("n{at}"), integer.clone()))
+        .collect();
+    json!({"type": "object", "properties": properties})
+}
+
+#[tokio::test]
+async fn a_schema_whose_grammar_might_not_load_is_sent_as_json_mode() {
+    for (schema, is_sent) in [
+        (lowered(many_integers(5)), true),
+        (lowered(many_integers(100)), false),
+        (wire_schema(false), false),
+    ] {
+        let expected = if is_sent {
+            schema.as_value().clone()
+        } else {
+            json!("json")
+        };
+        let mut request = hello();
+        request.response_format = Some(Format::Schema {
+            name: "card".into(),
+            schema,
+        });
+        assert_eq!(sent("ollama", &request).await["format"], expected);
+    }
 }

@@ -71,6 +71,39 @@ mod tiny {
 
     #[tokio::test]
     #[ignore = "needs Ollama"]
+    async fn no_grammar_crashes_the_runner() {
+        let one = |field| json!({"type": "object", "properties": {"a": field}, "required": ["a"]});
+        let words = json!({"type": "array", "maxItems": 256, "items": {"type": "string", "maxLength": 256}});
+        let model = formwork::model("ollama:tiny").unwrap();
+        for schema in [
+            ollama::many_integers(12),
+            ollama::many_integers(200),
+            one(json!({"type": "string", "pattern": r"^\d{3}$"})),
+            one(json!({"type": "string", "pattern": "^([a-z]{1,200},){1,200}$"})),
+            one(json!({"type": "string", "maxLength": 5000})),
+            one(json!({"type": "array", "maxItems": 3000, "items": words})),
+            one(json!({"type": "array", "maxItems": 256, "items": words})),
+        ] {
+            let schema = Schema::from_value(schema)
+                .unwrap()
+                .lowered(model.capabilities().dialect);
+            let mut request = hello();
+            request.response_format = Some(Format::Schema {
+                name: "card".into(),
+                schema,
+            });
+            request.max_tokens = Some(2);
+            let outcome = model.chat(&request).await;
+            assert!(
+                outcome.is_ok(),
+                "{outcome:?} for {:?}",
+                request.response_format
+            );
+        }
+    }
+
+    #[tokio::test]
+    #[ignore = "needs Ollama"]
     async fn what_the_model_cannot_take_has_its_code() {
         let tiny = agent("tiny");
         for (run, code, cause) in [

@@ -5,4 +5,4 @@ mod reply;
 mod request;
 
 pub(super) use reply::ChatReader;
-pub(super) use request::{tools, write};
+pub(super) use request::write;

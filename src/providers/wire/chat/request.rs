@@ -48,8 +48,7 @@ pub fn write(call: &Call, body: &mut Body) -> serde_json::Result<()> {
     )
 }
 
-/// The request's tools, in a form that Ollama's own API shares.
-pub fn tools<'a>(call: &Call<'a>) -> Option<impl Serialize + 'a> {
+fn tools<'a>(call: &Call<'a>) -> Option<Vec<Tool<'a>>> {
     call.tools(|tool| Tool::Function {
         function: Function {
             name: &tool.name,

@@ -4,19 +4,25 @@ use std::borrow::Cow;
 
 use serde::Serialize;
 use serde_json::value::RawValue;
+use serde_json::{Value, json};
 
-use crate::model::{Attachment, Effort, Format, Source, Turn};
+use super::{grammar, tools};
+use crate::model::{Attachment, Effort, Format, Source, ToolSpec, Turn};
+use crate::providers::wire::Call;
 use crate::providers::wire::body::Body;
 use crate::providers::wire::history::{self, Entry, Part};
-use crate::providers::wire::{Call, chat};
 
 pub fn write(call: &Call, body: &mut Body) -> serde_json::Result<()> {
     let request = call.request;
     body.field("model", &call.target.model)?;
     body.field("messages", messages(call)?)?;
-    body.optional("tools", chat::tools(call))?;
+    body.optional("tools", call.tools(tool))?;
     match call.format() {
-        Some(Format::Schema { schema, .. }) => body.field("format", schema)?,
+        Some(Format::Schema { schema, .. }) if grammar::is_safe(schema) => {
+            body.field("format", schema)?
+        }
+        // A run shows the schema in its prompt, and checks the reply itself.
+        Some(Format::Schema { .. }) => body.field("format", "json")?,
         Some(Format::Raw(value)) => body.field("format", value)?,
         None => {}
     }
@@ -37,6 +43,13 @@ pub fn write(call: &Call, body: &mut Body) -> serde_json::Result<()> {
     body.field("truncate", false)?;
     body.field("shift", false)?;
     body.field("stream", call.stream)
+}
+
+fn tool(tool: &ToolSpec) -> Value {
+    let parameters = tools::parameters(tool.parameters.as_value());
+    let function =
+        json!({"name": tool.name, "description": tool.description, "parameters": parameters});
+    json!({"type": "function", "function": function})
 }
 
 fn messages<'a>(call: &Call<'a>) -> serde_json::Result<Vec<Message<'a>>> {
