@@ -31,7 +31,7 @@ pub struct Request {
     /// The share of probability that tokens are sampled from.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub top_p: Option<f64>,
-    /// The seed of the sampling. An API that has none is not sent it.
+    /// The seed of the sampling. An API that has none gives `UNSUPPORTED`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seed: Option<u64>,
     /// Texts at which the model stops writing.
