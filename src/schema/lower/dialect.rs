@@ -182,3 +182,29 @@ impl Dialect {
         }
     }
 }
+
+/// A value for each dialect. Unlike an array, it cannot lack one: the match below would not compile.
+#[derive(Default)]
+pub(in crate::schema) struct PerDialect<T> {
+    plain: T,
+    open_ai: T,
+    open_ai_compatible: T,
+    anthropic: T,
+    gemini: T,
+    llama_cpp: T,
+    vllm: T,
+}
+
+impl<T> PerDialect<T> {
+    pub fn get(&self, dialect: Dialect) -> &T {
+        match dialect {
+            Dialect::Plain => &self.plain,
+            Dialect::OpenAi => &self.open_ai,
+            Dialect::OpenAiCompatible => &self.open_ai_compatible,
+            Dialect::Anthropic => &self.anthropic,
+            Dialect::Gemini => &self.gemini,
+            Dialect::LlamaCpp => &self.llama_cpp,
+            Dialect::Vllm => &self.vllm,
+        }
+    }
+}

@@ -16,6 +16,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 pub use dialect::Dialect;
+pub(super) use dialect::PerDialect;
 pub(super) use form::{
     ABSENT, Absence, Carrier, ENTRIES, Form, JSON_TEXT, KEY, MORE_ITEMS, NO_VALUE, NULL, VALUE,
     is_item_key, is_our_key, item_key, item_position,
