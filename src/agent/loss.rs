@@ -3,12 +3,14 @@
 //! Told that `age` is wrong in `{"name": "Ada", "age": -4, "phone": "555"}`, a model may reply
 //! `{"name": "Ada", "age": 36}`. That fits if `phone` is optional, but it is not what the text says.
 
+use std::slice;
+
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{FailedAttempt, wording};
 use crate::json::{Path, Segment, parse_partial};
-use crate::schema::{Asked, Compiled, Problem, Problems};
+use crate::schema::{Asked, Compiled, Problem, Problems, Sent};
 
 /// Each suspect costs a check of the whole answer, and a correction lists no more than this anyway.
 const MOST_SUSPECTS: usize = 20;
@@ -30,31 +32,45 @@ pub(super) fn lost_fields<T: DeserializeOwned>(
     if earlier.is_empty() {
         return None;
     }
-    let answer = parse_partial(text)?;
-    let mut search = Search {
-        problems: earlier.iter().flat_map(|one| one.problems.iter()).collect(),
-        path: Vec::new(),
-        suspects: Vec::new(),
-    };
+    let answer = schema.read(text, asked).ok()?.0.to_value();
+    let mut values = Vec::new();
+    let mut search = Search::default();
     for attempt in earlier.iter().rev() {
-        if let Some(before) = parse_partial(&attempt.text) {
-            search.compare(&before, &answer);
-        }
+        let (value, problems) = recall::<T>(schema, asked, attempt);
+        values.extend(value);
+        search.problems.extend(problems.iter().cloned());
     }
-    if search.suspects.is_empty() {
+    for before in &values {
+        search.compare(before, &answer);
+    }
+    let suspects = search.suspects;
+    if suspects.is_empty() {
         return None;
     }
 
     // A key that the type has no place for, or that belongs to another variant, is no loss. Only
-    // one that can be put back, and then shows in the value, is.
-    let read = |value: &Value| schema.check::<T>(&value.to_string(), asked).ok()?.json;
-    let without = read(&answer)?;
+    // one that can be put back is. Some can be only together, as the parts of a flattened address.
+    let put_back = |suspects: &[Suspect]| {
+        let mut trial = answer.clone();
+        for suspect in suspects {
+            suspect.put_into(&mut trial);
+        }
+        let asked = Asked {
+            sent: Sent::Natural,
+            ..asked
+        };
+        let checked = schema.check::<T>(&trial.to_string(), asked).ok()?;
+        Some(checked.json?.to_value())
+    };
+    let with_all = put_back(&suspects);
     let mut lost = Vec::new();
-    for suspect in search.suspects {
-        let path = suspect.path();
-        let with = suspect.put_into(&answer).and_then(|answer| read(&answer));
-        if with.is_some_and(|with| with != without) {
-            lost.push((path, wording::LOST_FIELD.to_owned()));
+    for suspect in &suspects {
+        let is_lost = match &with_all {
+            Some(value) => suspect.is_in(value),
+            None => put_back(slice::from_ref(suspect)).is_some_and(|value| suspect.is_in(&value)),
+        };
+        if is_lost {
+            lost.push((suspect.path(), wording::LOST_FIELD.to_owned()));
         }
     }
     if lost.is_empty() {
@@ -65,14 +81,33 @@ pub(super) fn lost_fields<T: DeserializeOwned>(
     )
 }
 
-struct Search<'a> {
-    /// All that the model has been told was wrong.
-    problems: Vec<&'a Problem>,
+/// What an attempt said and what was wrong with it, both in the user's shape.
+///
+/// The problems that the model was told of have the paths of the form that it was asked for.
+fn recall<T: DeserializeOwned>(
+    schema: &Compiled,
+    asked: Asked<'_>,
+    attempt: &FailedAttempt,
+) -> (Option<Value>, Problems) {
+    let Ok((json, _)) = schema.read(&attempt.text, asked) else {
+        return (parse_partial(&attempt.text), attempt.problems.clone());
+    };
+    let problems = match schema.check_json::<T>(&json, asked.parsing) {
+        Ok(_) => attempt.problems.clone(),
+        Err(problems) => problems,
+    };
+    (Some(json.to_value()), problems)
+}
+
+#[derive(Default)]
+struct Search {
+    /// All that was wrong with the earlier attempts.
+    problems: Vec<Problem>,
     path: Vec<Segment>,
     suspects: Vec<Suspect>,
 }
 
-impl Search<'_> {
+impl Search {
     fn compare(&mut self, before: &Value, after: &Value) {
         match (before, after) {
             (Value::Object(before), Value::Object(after)) => {
@@ -115,24 +150,27 @@ impl Search<'_> {
 
     /// Whether the problem may have asked for the field at the present path to go.
     fn concerns(&self, problem: &Problem, key: &str) -> bool {
-        let place = without_wrapper(problem.path.segments());
-        let field = without_wrapper(&self.path);
+        let place = problem.path.segments();
         if place.is_empty() {
-            // A hint with no place, such as "Leave out the phone number.", can only name it.
-            let message = problem.message.to_lowercase();
-            let key = key.to_lowercase();
-            return message.contains(&key) || message.contains(&key.replace('_', " "));
+            return names(&problem.message, key);
         }
-        place.starts_with(field) || field.starts_with(place)
+        place.starts_with(&self.path) || self.path.starts_with(place)
     }
 }
 
-/// A root that is no object is asked for as `{"value": ..}`, which a validator's path knows nothing of.
-fn without_wrapper(path: &[Segment]) -> &[Segment] {
-    match path {
-        [Segment::Key(key), rest @ ..] if key == "value" && !rest.is_empty() => rest,
-        _ => path,
-    }
+/// A hint with no place can only name its field: "Leave out the phone number." names
+/// `phone_number`, but "That is invalid." does not name `id`.
+fn names(hint: &str, key: &str) -> bool {
+    let key = words(key);
+    !key.is_empty() && words(hint).windows(key.len()).any(|words| words == key)
+}
+
+fn words(text: &str) -> Vec<String> {
+    let words = text.split(|c: char| !c.is_alphanumeric());
+    words
+        .filter(|word| !word.is_empty())
+        .map(str::to_lowercase)
+        .collect()
 }
 
 /// Where a dialect makes every field required, these are how a model leaves one out.
@@ -150,16 +188,27 @@ impl Suspect {
         self.parent.iter().cloned().chain([key]).collect()
     }
 
-    fn put_into(self, answer: &Value) -> Option<Value> {
-        let mut answer = answer.clone();
-        let mut parent = &mut answer;
-        for segment in &self.parent {
-            parent = match segment {
-                Segment::Key(key) => parent.get_mut(key)?,
-                Segment::Index(index) => parent.get_mut(index)?,
-            };
+    fn put_into(&self, answer: &mut Value) {
+        let parent = self
+            .parent
+            .iter()
+            .try_fold(answer, |value, segment| match segment {
+                Segment::Key(key) => value.get_mut(key),
+                Segment::Index(index) => value.get_mut(index),
+            });
+        if let Some(Value::Object(parent)) = parent {
+            parent.insert(self.key.clone(), self.value.clone());
         }
-        parent.as_object_mut()?.insert(self.key, self.value);
-        Some(answer)
+    }
+
+    fn is_in(&self, answer: &Value) -> bool {
+        let parent = self
+            .parent
+            .iter()
+            .try_fold(answer, |value, segment| match segment {
+                Segment::Key(key) => value.get(key),
+                Segment::Index(index) => value.get(index),
+            });
+        parent.is_some_and(|parent| !is_nothing(&parent[&self.key]))
     }
 }

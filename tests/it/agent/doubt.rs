@@ -1,7 +1,9 @@
 //! Answers that fit, and still are not taken at their word.
 
+use std::collections::BTreeMap;
+
 use formwork::model::{Finish, Reply};
-use formwork::{ResponseFormat, Retry};
+use formwork::{Dialect, ResponseFormat, Retry};
 
 use super::*;
 
@@ -59,7 +61,7 @@ async fn with_no_attempt_left_a_doubt_is_a_refusal() {
 async fn a_field_that_had_a_problem_or_no_place_may_go() {
     let firsts = [
         json!({"age": 36, "phone": [1, 2]}),
-        json!({"age": -4, "phone": null}),
+        json!({"age": -4, "phone": null, "note": "x"}),
     ];
     for first in firsts {
         let mock = native().answer(first).answer(json!({"age": 36}));
@@ -74,6 +76,7 @@ async fn a_field_that_had_a_problem_or_no_place_may_go() {
         (Retry::new("Leave out the phone."), 2),
         (Retry::at("/age", "She is older."), 3),
         (Retry::new("She is older."), 3),
+        (Retry::new("She is older than her telephone."), 3),
     ];
     for (retry, attempts) in cases {
         let lossy = json!({"age": 37});
@@ -89,6 +92,89 @@ async fn a_field_that_had_a_problem_or_no_place_may_go() {
             });
         assert_eq!(run.await.unwrap().attempts, attempts);
     }
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+struct Conversion {
+    from: String,
+    to: String,
+}
+
+#[tokio::test]
+async fn what_looks_like_an_accident_is_accepted_when_it_is_given_again() {
+    let echo = json!({"from": "string", "to": "string"});
+    let convert = Tool::new("convert", "Converts.", async |types: Conversion| Ok(types));
+    let mock = MockModel::new()
+        .tool_call("convert", &echo)
+        .tool_call("convert", &echo)
+        .answer(&echo)
+        .answer(json!({"to": "string", "from": "string"}));
+
+    let answer = agent(&mock)
+        .tool(convert)
+        .run::<Conversion>("Go.")
+        .await
+        .unwrap();
+
+    let texts = texts(&answer.messages);
+    assert!(
+        texts[2].contains("give it again unchanged")
+            && texts[6].contains("give it again unchanged")
+    );
+    assert_eq!(texts[4], echo.to_string());
+    assert_eq!((json!(answer.output), answer.attempts), (echo, 2));
+}
+
+#[tokio::test]
+async fn a_lost_field_is_found_in_each_item_of_a_list_and_in_each_dialect() {
+    for dialect in [Dialect::Plain, Dialect::OpenAi, Dialect::LlamaCpp] {
+        let mock = native()
+            .with_capabilities(|can| can.dialect = dialect)
+            .answer([with_phone(-4), with_phone(5)])
+            .answer([with_phone(4), json!({"age": 5})])
+            .answer([with_phone(4), with_phone(5)]);
+        let answer = agent(&mock).run::<Vec<Contact>>("Who?").await.unwrap();
+        assert!(answer.output[1].phone.is_some(), "{dialect:?}");
+        assert!(
+            last_sent(&mock).contains("[1].phone: left out"),
+            "{dialect:?}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_field_lost_from_a_map_is_found_after_a_validators_hint() {
+    let mock = native()
+        .with_capabilities(|can| can.dialect = Dialect::OpenAi)
+        .answer(json!({"ann": with_phone(1), "bo": with_phone(2)}))
+        .answer(json!({"ann": {"age": 1}, "bo": {"age": 2}}))
+        .answer(json!({"ann": {"age": 1}, "bo": with_phone(2)}));
+    let run = agent(&mock).run::<BTreeMap<String, Contact>>("Who?");
+    let run = run.validate(|_, contacts| match contacts["ann"].phone {
+        Some(_) => Err(Retry::at("/ann/phone", "That is a fax.").into()),
+        None => Ok(contacts),
+    });
+    let answer = run.await.unwrap();
+    assert!(answer.output["bo"].phone.is_some());
+    assert_eq!(answer.failed_attempts[1].problems.len(), 1);
+}
+
+#[tokio::test]
+async fn fields_that_only_come_together_are_missed_together() {
+    #[derive(Debug, Deserialize, JsonSchema)]
+    struct Visit {
+        nights: u8,
+        #[serde(flatten)]
+        route: Option<Conversion>,
+    }
+
+    let whole = |nights| json!({"nights": nights, "from": "Oslo", "to": "Lima"});
+    let mock = native()
+        .answer(whole(-1))
+        .answer(json!({"nights": 1}))
+        .answer(whole(1));
+    let visit = agent(&mock).run::<Visit>("Where?").await.unwrap().output;
+    assert_eq!((visit.nights, visit.route.unwrap().to), (1, "Lima".into()));
 }
 
 fn unsure(text: &str) -> MockModel {

@@ -67,6 +67,7 @@ async fn no_error_prints_what_a_model_or_a_validator_wrote() {
         run.validate(|_, _| Err(Retry::at("/hush", "Not hush.").into()))
     };
     let mocks = [
+        native().answer(json!({"hush": "hush"})),
         native().answer(json!({"hush": 1})),
         native().reply(malformed),
     ];
