@@ -39,6 +39,10 @@ pub struct Capabilities {
     pub pdfs: bool,
     /// The subset of JSON Schema that it enforces.
     pub dialect: Dialect,
+    /// What tells it from another model with the same vendor and name, so that they share no
+    /// recorded replies. A provider's is a digest of its base URL and body fields.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub variant: Option<Arc<str>>,
     /// The formats that its vendor has rejected.
     #[serde(skip)]
     pub rejected: Rejected,
@@ -60,6 +64,7 @@ impl Default for Capabilities {
             images: true,
             pdfs: true,
             dialect: Dialect::Plain,
+            variant: None,
             rejected: Rejected::default(),
             sides: Sides::default(),
         }

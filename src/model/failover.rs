@@ -66,6 +66,10 @@ impl Sides {
         self.0.get(index)
     }
 
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &Side> {
+        self.0.iter()
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
@@ -187,6 +191,7 @@ impl<A: ChatModel, B: ChatModel> ChatModel for Failover<A, B> {
             } else {
                 Dialect::Plain
             },
+            variant: None,
             rejected: Rejected::default(),
             sides: Sides(sides.into()),
         }

@@ -1,6 +1,7 @@
 //! The [`ChatModel`] contract, and the models that wrap other models.
 
 mod attachment;
+pub(crate) mod authorship;
 mod capabilities;
 pub(crate) mod error;
 pub(crate) mod failover;

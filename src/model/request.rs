@@ -6,6 +6,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::Message;
+use super::authorship::Authorship;
 use super::failover::Branch;
 use crate::schema::WireSchema;
 
@@ -48,9 +49,12 @@ pub struct Request {
     /// The way to the side of a failover that the request is written for.
     #[serde(skip)]
     pub(crate) route: Vec<Branch>,
-    /// That side's name, unless it is the first, so that a recording tells their replies apart.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) side: Option<String>,
+    /// That side's position, so that a recording tells their replies apart.
+    #[serde(skip)]
+    pub(crate) side: Option<usize>,
+    /// Which parts are the user's words, if a run wrote this.
+    #[serde(skip)]
+    pub(crate) authorship: Option<Authorship>,
 }
 
 impl Request {

@@ -224,6 +224,7 @@ impl ProviderBuilder {
         let mut preset = self.preset;
         // Models that are made from clones of one preset must not share what their vendor rejected.
         preset.capabilities.rejected = Rejected::default();
+        preset.capabilities.variant = Some(variant(&base_url, &self.body_fields).into());
         for change in self.overrides {
             change(&mut preset.capabilities);
         }
@@ -377,4 +378,14 @@ impl fmt::Debug for ProviderBuilder {
             .field("model", &self.model)
             .finish_non_exhaustive()
     }
+}
+
+/// A digest, since a path may hold a token. Credentials and the query do not choose the model.
+fn variant(base_url: &Url, body_fields: &Map<String, Value>) -> String {
+    let server = base_url.origin().ascii_serialization();
+    let path = base_url.path().trim_end_matches('/');
+    let mut fields = Value::from(body_fields.clone());
+    fields.sort_all_objects();
+    let digest = hmac_sha256::Hash::hash(format!("{server}{path}\n{fields}").as_bytes());
+    data_encoding::HEXLOWER.encode(&digest[..6])
 }

@@ -2,11 +2,12 @@
 
 use std::collections::HashSet;
 use std::ops::Deref;
+use std::sync::Arc;
 
 use super::plan::{Inputs, Plan};
 use super::state::{BadRequest, Correction, Phase, State};
 use super::way::{Rejection, Way};
-use super::{Machine, Strategy};
+use super::{Machine, Strategy, authorship};
 use crate::agent::error::{Cause, Refusal};
 use crate::agent::settings::Settings;
 use crate::agent::{FailedAttempt, trace, wording};
@@ -51,6 +52,14 @@ impl Machine {
         let examples = request.messages.len();
         request.messages.append(conversation);
         request.messages.extend(correction);
+        if let Some(authorship) = &mut request.authorship {
+            let own = &mut authorship.own_messages;
+            own.clone_from(&self.state.conversation.own_messages);
+            authorship.message_count = request.messages.len();
+            if has_correction {
+                own.push(request.messages.len() - examples - 1);
+            }
+        }
         LentRequest {
             request,
             conversation,
@@ -221,7 +230,7 @@ impl Machine {
 /// The plan for the side that is being asked, in the first way that it is not known to reject.
 pub(super) fn plan(
     settings: &Settings,
-    schema: Option<&Compiled>,
+    schema: Option<&Arc<Compiled>>,
     model: &Capabilities,
     state: &mut State,
 ) -> Plan {
@@ -236,7 +245,7 @@ pub(super) fn plan(
     loop {
         let mut plan = Plan::new(&Inputs {
             settings,
-            schema,
+            schema: schema.map(Arc::as_ref),
             task: &state.task,
             capabilities,
             strategy: if uses_reserve {
@@ -256,10 +265,10 @@ pub(super) fn plan(
         }
         if let Some(side) = model.sides.get(asking.side) {
             plan.request.route = side.route.clone();
-            if asking.side > 0 {
-                plan.request.side = Some(format!("{}:{}", side.vendor, side.name));
-            }
+            plan.request.side = Some(asking.side);
         }
+        let authorship = authorship::of(settings, schema, &state.task, &plan.request);
+        plan.request.authorship = Some(authorship);
         return plan;
     }
 }

@@ -13,6 +13,7 @@
 
 mod answers;
 mod asking;
+mod authorship;
 mod conversation;
 mod plan;
 mod state;
@@ -65,7 +66,7 @@ impl Machine {
     /// Starts from a new state, or goes on from a stored one.
     pub fn new(settings: Arc<Settings>, schema: Option<Arc<Compiled>>, mut state: State) -> Self {
         let capabilities = settings.models[state.asking.model].capabilities();
-        let plan = asking::plan(&settings, schema.as_deref(), &capabilities, &mut state);
+        let plan = asking::plan(&settings, schema.as_ref(), &capabilities, &mut state);
         Self {
             settings,
             schema,
@@ -196,7 +197,7 @@ impl Machine {
     }
 
     fn replan(&mut self) {
-        let schema = self.schema.as_deref();
+        let schema = self.schema.as_ref();
         self.plan = asking::plan(&self.settings, schema, &self.capabilities, &mut self.state);
     }
 

@@ -1,28 +1,32 @@
 //! Replies kept in a file, so that no request is paid for twice.
 
+mod contents;
+mod entry;
 mod file;
+mod identity;
 mod nearest;
+mod question;
+mod version_1;
 
-use std::collections::HashMap;
 use std::fmt;
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
 
 use async_trait::async_trait;
 use futures_util::{FutureExt, StreamExt, future};
-use serde_json::Value;
 use tokio::sync::OwnedMutexGuard;
 
-use self::file::{Described, Exchange, Line, Log, Outcome};
+use self::contents::{Contents, Mode};
+use self::entry::{Entry, Outcome};
+use self::file::{Exchange, Log};
+use self::identity::Described;
+use self::question::{Question, Way};
 use super::{Capabilities, ChatModel, Chunk, ErrorKind, ModelError, Reply, ReplyStream, Request};
-
-/// The outcome of one request. It is locked while the request is under way, so equal ones wait for it.
-type Slot = Arc<tokio::sync::Mutex<Option<Outcome>>>;
 
 /// Records a model's replies to a file, and replays them when the same request comes again.
 ///
-/// Tests can run offline on real replies, and a bulk job that is killed resumes without repeating a
-/// call. Runs, agents and processes can share one file. It holds prompts and replies, but no keys.
+/// Tests can then run offline on real replies. A request is known by what you and the model wrote,
+/// not by this crate's wording, so a recording outlasts an upgrade. Runs, agents and processes can
+/// share one file. It holds prompts and replies, but no keys.
 ///
 /// ```
 /// use formwork::model::Recording;
@@ -42,49 +46,43 @@ type Slot = Arc<tokio::sync::Mutex<Option<Outcome>>>;
 /// ```
 pub struct Recording {
     described: Described,
-    slots: Mutex<HashMap<[u8; 32], Slot>>,
-    source: Source,
+    contents: Contents,
+    /// `None` for a recording that only replays.
+    live: Option<Live>,
 }
 
-enum Source {
-    Live {
-        model: Box<dyn ChatModel>,
-        log: Log,
-    },
-    /// The requests are kept to say how a new one differs.
-    Replay {
-        requests: Vec<Value>,
-        rejections: Vec<Exchange>,
-    },
+struct Live {
+    model: Box<dyn ChatModel>,
+    log: Log,
 }
 
 impl Recording {
     /// Replays what the file has for this model, and asks the model for the rest and appends it.
     ///
-    /// The file is created if need be. The model is known by its vendor and name, so use a new file
-    /// when you change anything else about it, such as an extra body field. A model without a name is
-    /// known by its type alone: give a wrapper [`ChatModel::inner`], so that it has the name of what it wraps.
+    /// The file is created if need be. The model is known by its vendor, its name and its
+    /// [`variant`](Capabilities::variant), which for a provider covers its server and body fields. A
+    /// model without a name is known by its type alone: give a wrapper [`ChatModel::inner`], so that
+    /// it has the name of what it wraps.
+    ///
+    /// A reply that cannot be written, as on a full disk, is still returned. From then on each new
+    /// request fails with `RECORDING` before it is sent, until the file can be written again.
     pub fn new(model: impl ChatModel, path: impl AsRef<Path>) -> Result<Self, ModelError> {
         let described = Described::of(&model);
         let log = Log::open(path.as_ref())?;
-        let (mut slots, mut last_described) = (HashMap::new(), None);
-        file::read(path.as_ref(), |line| match line {
-            Line::Model(model) => last_described = Some(model),
-            Line::Exchange(mut exchange) => {
-                described.adopt(&mut exchange);
-                remember(&mut slots, &exchange);
+        let mut contents = Contents::read(path.as_ref(), Mode::Record)?;
+        log.has_setups(std::mem::take(&mut contents.setups).into_keys());
+        match &contents.last_model {
+            Some((1, last)) if last.first_label() == described.first_label() => {
+                log.describe_with_the_first_exchange(&described);
             }
-        })?;
-        if last_described.is_none_or(|last| file::to_value(&last) != file::to_value(&described)) {
-            log.describe(&described)?;
+            Some((file::VERSION, last)) if file::to_value(last) == file::to_value(&described) => {}
+            _ => log.describe(&described)?,
         }
+        let model = Box::new(model);
         Ok(Self {
             described,
-            slots: Mutex::new(slots),
-            source: Source::Live {
-                model: Box::new(model),
-                log,
-            },
+            contents,
+            live: Some(Live { model, log }),
         })
     }
 
@@ -92,74 +90,65 @@ impl Recording {
     ///
     /// A request that is not there fails with `RECORDING`, and shows how it differs from the nearest.
     pub fn replay(path: impl AsRef<Path>) -> Result<Self, ModelError> {
-        let (mut exchanges, mut described) = (Vec::new(), None);
-        file::read(path.as_ref(), |line| match line {
-            Line::Model(model) => described = Some(model),
-            Line::Exchange(exchange) => exchanges.push(exchange),
-        })?;
-        let described: Described = described.ok_or_else(|| {
-            file::error(
-                path.as_ref(),
-                "it is empty; record to it with `Recording::new`",
-            )
-        })?;
-        let mut slots = HashMap::new();
-        let (mut requests, mut rejections) = (Vec::new(), Vec::new());
-        for mut exchange in exchanges {
-            described.adopt(&mut exchange);
-            remember(&mut slots, &exchange);
-            match exchange.outcome {
-                Outcome::Reply(_) => requests.push(exchange.request),
-                _ => rejections.push(exchange),
-            }
-        }
+        let mut contents = Contents::read(path.as_ref(), Mode::Replay)?;
+        let Some((_, described)) = contents.last_model.take() else {
+            let why = "it is empty; record to it with `Recording::new`";
+            return Err(file::error(path.as_ref(), why));
+        };
         Ok(Self {
             described,
-            slots: Mutex::new(slots),
-            source: Source::Replay {
-                requests,
-                rejections,
-            },
+            contents,
+            live: None,
         })
     }
 
     /// The recorded outcome, or else the right to ask the model.
     async fn look_up(&self, request: &Request) -> Result<Lookup<'_>, ModelError> {
-        let (model, request) = (self.described.label(), file::stored_form(request));
-        let slot = self
-            .slots
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .entry(key(&model, &request))
-            .or_default()
-            .clone();
-        let slot = slot.lock_owned().await;
-        match (&*slot, &self.source) {
-            (Some(outcome), _) => outcome.replayed().map(Lookup::Known),
-            (None, Source::Live { model: live, log }) => Ok(Lookup::New(
-                &**live,
-                Unrecorded {
-                    slot,
-                    model,
-                    request,
-                    log,
-                },
-            )),
-            // A model is rejected only once, on whichever request came first, and a test may begin with another.
-            (
-                None,
-                Source::Replay {
-                    requests,
-                    rejections,
-                },
-            ) => match rejections.iter().find(|one| one.rejects(&request)) {
-                Some(rejection) => rejection.outcome.replayed().map(Lookup::Known),
-                None => Err(ModelError::new(
-                    ErrorKind::Recording,
-                    nearest::explain(&request, requests),
-                )),
-            },
+        let sent = file::to_value(request);
+        let question = Question::of(request, &sent);
+        let setup_id = contents::setup_id(&question.setup);
+        let key = |label: &str| contents::key(label, &setup_id, &question.messages);
+        let mut later_labels = self.described.labels(request);
+        let label = later_labels.remove(0);
+        let way = Way::of(request);
+
+        let slot = self.contents.slot(key(&label)).lock_owned().await;
+        if let Some(entry) = entry::choose(&slot, &self.contents.rejections(&label), way) {
+            return entry.outcome.replayed().map(Lookup::Known);
         }
+        let first_label = self.described.first_label();
+        let entries = self
+            .contents
+            .version_1
+            .find(&first_label, request, &sent, &question);
+        if let Some(entry) = entry::choose(&entries, &self.contents.rejections(&first_label), way) {
+            return entry.outcome.replayed().map(Lookup::Known);
+        }
+        // The run then fails over, as it did when this was recorded.
+        if later_labels
+            .iter()
+            .any(|label| self.contents.has_reply(key(label)))
+        {
+            let message = "a later model of the failover answered this request";
+            return Err(ModelError::new(ErrorKind::Recording, message));
+        }
+
+        let Some(Live { model, log }) = &self.live else {
+            let message = self.contents.explain(&question);
+            return Err(ModelError::new(ErrorKind::Recording, message));
+        };
+        // No more is paid for while replies cannot be kept.
+        log.flush()?;
+        let unrecorded = Unrecorded {
+            contents: &self.contents,
+            log,
+            slot,
+            label,
+            setup_id,
+            question,
+            way,
+        };
+        Ok(Lookup::New(&**model, unrecorded))
     }
 }
 
@@ -170,35 +159,39 @@ enum Lookup<'a> {
 }
 
 struct Unrecorded<'a> {
-    slot: OwnedMutexGuard<Option<Outcome>>,
-    model: String,
-    request: Value,
+    contents: &'a Contents,
     log: &'a Log,
+    slot: OwnedMutexGuard<Vec<Entry>>,
+    label: String,
+    setup_id: String,
+    question: Question,
+    way: Way,
 }
 
 impl Unrecorded<'_> {
-    fn record(mut self, result: Result<&Reply, &ModelError>) -> Result<(), ModelError> {
-        let Some(outcome) = Outcome::worth_keeping(result) else {
-            return Ok(());
+    fn record(mut self, result: Result<&Reply, &ModelError>) {
+        let Some(outcome) = Outcome::of(result).filter(|outcome| !outcome.is_mishap()) else {
+            return;
         };
-        *self.slot = Some(outcome.clone());
-        self.log.append(&Exchange {
-            model: self.model,
-            request: self.request,
+        let entry = Entry {
+            way: self.way,
             outcome,
-        })
+        };
+        let is_first_rejection = self.contents.note_rejection(&self.label, &entry);
+        if matches!(entry.outcome, Outcome::BadRequest(_)) && !is_first_rejection {
+            return;
+        }
+        self.slot.push(entry.clone());
+        let exchange = Exchange {
+            model: self.label,
+            setup: self.setup_id,
+            messages: self.question.messages,
+            entry,
+        };
+        if let Err(error) = self.log.append(&self.question.setup, &exchange) {
+            tracing::warn!(%error, "a reply could not be recorded");
+        }
     }
-}
-
-fn key(model: &str, request: &Value) -> [u8; 32] {
-    hmac_sha256::Hash::hash(format!("{model}\n{request}").as_bytes())
-}
-
-fn remember(slots: &mut HashMap<[u8; 32], Slot>, exchange: &Exchange) {
-    let slot = || Arc::new(Some(exchange.outcome.clone()).into());
-    slots
-        .entry(key(&exchange.model, &exchange.request))
-        .or_insert_with(slot);
 }
 
 #[async_trait]
@@ -208,7 +201,7 @@ impl ChatModel for Recording {
             Lookup::Known(reply) => Ok(reply),
             Lookup::New(model, unrecorded) => {
                 let result = model.chat(request).await;
-                unrecorded.record(result.as_ref())?;
+                unrecorded.record(result.as_ref());
                 result
             }
         }
@@ -226,10 +219,10 @@ impl ChatModel for Recording {
                         Err(error) => Err(error),
                         Ok(_) => return chunk,
                     };
-                    unrecorded
-                        .take()
-                        .map_or(Ok(()), |unrecorded| unrecorded.record(result))
-                        .and(chunk)
+                    if let Some(unrecorded) = unrecorded.take() {
+                        unrecorded.record(result);
+                    }
+                    chunk
                 };
                 model.stream(request).map(record_the_last).boxed()
             }
@@ -252,10 +245,48 @@ impl ChatModel for Recording {
 
 impl fmt::Debug for Recording {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let is_live = matches!(self.source, Source::Live { .. });
+        let is_live = self.live.is_some();
         f.debug_struct("Recording")
             .field("name", &self.name())
             .field("is_live", &is_live)
             .finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs::File;
+
+    use super::*;
+    use crate::MockModel;
+
+    #[tokio::test]
+    async fn nothing_more_is_paid_for_while_the_file_cannot_be_written() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let mock = MockModel::new().text("A").text("B");
+        let recording = Recording::new(mock.clone(), file.path()).unwrap();
+        let log = &recording.live.as_ref().unwrap().log;
+        let ask = async |recording: &Recording, prompt| {
+            let reply = recording.chat(&Request::new(prompt)).await;
+            reply
+                .map(|reply| reply.turn.text)
+                .map_err(|error| error.kind())
+        };
+
+        log.write_to(File::open(file.path()).unwrap());
+        assert_eq!(ask(&recording, "a").await.unwrap(), "A");
+        assert_eq!(ask(&recording, "b").await, Err(ErrorKind::Recording));
+        assert_eq!(mock.requests().len(), 1);
+
+        log.write_to(
+            File::options()
+                .read(true)
+                .append(true)
+                .open(file.path())
+                .unwrap(),
+        );
+        assert_eq!(ask(&recording, "b").await.unwrap(), "B");
+        let replay = Recording::replay(file.path()).unwrap();
+        assert_eq!(ask(&replay, "a").await.unwrap(), "A");
     }
 }

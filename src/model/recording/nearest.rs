@@ -4,7 +4,8 @@ use serde_json::Value;
 
 use crate::json::{Path, Segment, clip};
 
-pub(super) fn explain(request: &Value, recorded: &[Value]) -> String {
+/// `hidden_cause` is what must differ if nothing here does.
+pub(super) fn explain(request: &Value, recorded: &[Value], hidden_cause: &str) -> String {
     let advice = "Record again with `Recording::new`";
     let Some(nearest) = recorded
         .iter()
@@ -21,7 +22,7 @@ pub(super) fn explain(request: &Value, recorded: &[Value]) -> String {
         (ours, theirs) = (left, right);
     }
     if ours == theirs {
-        return format!("this request was recorded for another model. {advice}");
+        return format!("this request was recorded {hidden_cause}. {advice}");
     }
     let [ours, theirs] = [ours, theirs].map(|value| {
         if value.is_null() {

@@ -12,6 +12,7 @@ mod prompts;
 #[cfg(feature = "providers")]
 mod real_model;
 mod recording;
+mod released;
 mod strategies;
 mod streaming;
 mod tools;

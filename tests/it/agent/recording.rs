@@ -1,6 +1,8 @@
 use std::path::PathBuf;
 
-use formwork::model::{Attachment, ChatModel, Recording, Reply, Request};
+use formwork::model::{
+    Attachment, ChatModel, Failover, Finish, ModelError, Recording, Reply, Request,
+};
 use formwork::{ErrorKind, Event, MockModel};
 use futures_util::{StreamExt, future};
 use tempfile::TempDir;
@@ -152,7 +154,7 @@ fn other_files_are_refused_and_left_alone() {
     let file = tempfile::NamedTempFile::new().unwrap();
     for (content, why) in [
         ("{\"text\": \"mine\"}\n", "some other kind of file"),
-        ("{\"formwork_recording\": 2}\n", "a later version"),
+        ("{\"formwork_recording\": 3}\n", "a later version"),
     ] {
         std::fs::write(file.path(), content).unwrap();
         assert!(
@@ -261,4 +263,92 @@ async fn the_first_releases_links_and_unnamed_models_still_replay() {
             "Stored."
         );
     }
+}
+
+#[tokio::test]
+async fn a_reply_that_the_vendor_broke_off_is_asked_for_again() {
+    let (_folder, path) = place();
+    let aborted = Reply::text("Hel").with_finish(Finish::Interrupted("abort".into()));
+    let mock = MockModel::new().reply(aborted).text("Hello.");
+    let ask = || Agent::new(Recording::new(mock.clone(), &path).unwrap()).run::<String>("Hi.");
+    assert_eq!(ask().await.unwrap_err().code(), "TRUNCATED");
+    assert_eq!(ask().await.unwrap().output, "Hello.");
+}
+
+#[tokio::test]
+async fn a_failovers_reply_belongs_to_the_model_that_gave_it() {
+    let (_folder, path) = place();
+    let variant =
+        |name: &str| MockModel::new().with_capabilities(|can| can.variant = Some(name.into()));
+    let first = variant("first")
+        .error(ErrorKind::Unavailable, "Down.")
+        .answer(1);
+    let second = variant("second").answer(2);
+    let both = || Recording::new(Failover::new(first.clone(), second.clone()), &path).unwrap();
+    let ask = async |model| Agent::new(model).run::<u8>("Who?").await.unwrap().output;
+
+    assert_eq!(ask(both()).await, 2);
+    assert_eq!(ask(both()).await, 2);
+    assert_eq!(ask(Recording::replay(&path).unwrap()).await, 2);
+    assert_eq!(ask(Recording::new(second.clone(), &path).unwrap()).await, 2);
+    assert_eq!(ask(Recording::new(first.clone(), &path).unwrap()).await, 1);
+}
+
+#[cfg(feature = "providers")]
+#[test]
+fn another_server_or_body_field_is_another_model() {
+    use formwork::providers::{Preset, Provider};
+
+    let at = |url| Provider::builder(Preset::named("vllm").unwrap(), "m").base_url(url);
+    let [plain, same, elsewhere, with_field] = [
+        at("http://127.0.0.1:1/v1"),
+        at("http://127.0.0.1:1/v1/").api_key("another"),
+        at("http://127.0.0.1:2/v1"),
+        at("http://127.0.0.1:1/v1").body_field("top_k", 1),
+    ]
+    .map(|builder| builder.build().unwrap().capabilities().variant);
+    assert!(plain == same && plain != elsewhere && plain != with_field);
+}
+
+#[tokio::test]
+async fn the_file_has_the_instructions_once_and_none_of_our_words() {
+    let (_folder, path) = place();
+    let script = |mock: MockModel| mock.answer(bad()).answer(ada());
+    let run = |model, prompt| {
+        let agent = Agent::new(model).instructions("Find people.");
+        agent.run::<Person>(prompt).example("Ada?", &ada())
+    };
+    for prompt in ["Who?", "Who else?"] {
+        run(Recording::new(script(native()), &path).unwrap(), prompt)
+            .await
+            .unwrap();
+    }
+    let text = std::fs::read_to_string(&path).unwrap();
+    assert_eq!(text.matches("Find people.").count(), 1);
+    assert!(!text.contains("Error:") && !text.contains("JSON"), "{text}");
+
+    // This model is asked by a tool, so the schema, the example and the correction all differ.
+    let silent = Recording::new(MockModel::new(), &path).unwrap();
+    assert_eq!(run(silent, "Who else?").await.unwrap().attempts, 2);
+}
+
+#[tokio::test]
+async fn a_fallback_after_a_refusal_without_a_cause_replays() {
+    let (_folder, path) = place();
+    let mock = native().respond(|request| match request.response_format {
+        Some(_) => {
+            Err(ModelError::new(ErrorKind::BadRequest, "Invalid argument.").with_status(400))
+        }
+        None => Ok(Reply::answer(request, 7)),
+    });
+    let live = Agent::new(Recording::new(mock, &path).unwrap())
+        .run::<u8>("Who?")
+        .await;
+    let replayed = Agent::new(Recording::replay(&path).unwrap())
+        .run::<u8>("Who?")
+        .await;
+    assert_eq!(
+        format!("{:?}", replayed.unwrap()),
+        format!("{:?}", live.unwrap())
+    );
 }

@@ -1,0 +1,295 @@
+//! The exchanges of version 1, which hold each request as it was sent.
+//!
+//! Our wording can be taken out of those, but the user's schema is there only as it was lowered or
+//! shown. So schemas are compared by their words: the names, values, types and descriptions.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::entry::{Entry, Outcome};
+use super::question::{self, Digest, Question, Way, digest, messages_of, tools_of, without};
+use crate::model::Request;
+use crate::model::authorship::Authorship;
+
+/// The names of fields that lowering adds.
+const OUR_NAMES: [&str; 10] = [
+    "answer", "entries", "item", "items", "json", "key", "map", "more", "text", "value",
+];
+
+#[derive(Default)]
+pub(super) struct Exchanges {
+    by_question: HashMap<Digest, Vec<Exchange>>,
+    outlines: HashMap<Digest, Arc<Outline>>,
+}
+
+struct Exchange {
+    /// That of the whole request.
+    digest: Digest,
+    outline: Arc<Outline>,
+    entry: Entry,
+}
+
+/// What the schemas of a request say, in whichever form they were sent.
+#[derive(Default)]
+struct Outline {
+    text: String,
+    words: HashSet<String>,
+    /// The words in the names of fields.
+    names: HashSet<String>,
+}
+
+impl Exchanges {
+    pub fn add(&mut self, model: &str, sent: &Value, outcome: Outcome) -> Entry {
+        let entry = Entry {
+            way: Way {
+                native_schema: !sent["response_format"].is_null(),
+                answer_tool: answer_tool(sent).is_some(),
+                strict: false,
+            },
+            outcome,
+        };
+        let outline = self.outlines.entry(digest(&schemas_text(sent)));
+        let exchange = Exchange {
+            digest: exact_digest(sent),
+            outline: outline
+                .or_insert_with(|| Arc::new(Outline::of(sent)))
+                .clone(),
+            entry: entry.clone(),
+        };
+        let key = key(model, &question_of(sent));
+        self.by_question.entry(key).or_default().push(exchange);
+        entry
+    }
+
+    /// The entries for this request, the likeliest first. `sent` is the request as JSON.
+    pub fn find(
+        &self,
+        model: &str,
+        request: &Request,
+        sent: &Value,
+        question: &Question,
+    ) -> Vec<Entry> {
+        if self.by_question.is_empty() {
+            return Vec::new();
+        }
+        let Some(authorship) = &request.authorship else {
+            let digest = exact_digest(sent);
+            let exchanges = self.with_key(key(model, &question_of(sent)));
+            let same = exchanges.filter(|exchange| exchange.digest == digest);
+            return same.map(|exchange| exchange.entry_as(request)).collect();
+        };
+
+        let outline = Outline::of(sent);
+        let written = Written::of(authorship, &outline);
+        let mut found: Vec<_> = self
+            .with_key(key(model, question))
+            .filter(|exchange| may_have_been_asked(authorship, exchange))
+            .filter(|exchange| written.matches(&exchange.outline))
+            .collect();
+        found.sort_by_key(|exchange| exchange.outline.distance_to(&outline));
+        let entries = found.into_iter().map(|exchange| exchange.entry_as(request));
+        entries.collect()
+    }
+
+    fn with_key(&self, key: Digest) -> impl Iterator<Item = &Exchange> {
+        self.by_question.get(&key).into_iter().flatten()
+    }
+}
+
+impl Exchange {
+    /// Version 1 does not say whether a schema was strict, and never asked one way twice.
+    fn entry_as(&self, request: &Request) -> Entry {
+        let mut entry = self.entry.clone();
+        entry.way.strict = Way::of(request).strict;
+        entry
+    }
+}
+
+/// The question that a run would make of this request, as far as that can be told.
+pub(super) fn question_of(sent: &Value) -> Question {
+    let mut setup = without(
+        sent,
+        &[
+            "system",
+            "tools",
+            "tool_choice",
+            "response_format",
+            "messages",
+        ],
+    );
+    setup.insert("system".into(), split_system(sent).0.into());
+    let tools = tools_of(sent)
+        .iter()
+        .filter(|tool| tool["is_answer"] != true);
+    setup.insert("tools".into(), tools.cloned().collect());
+    let output_name = answer_tool(sent).and_then(|tool| tool["name"].as_str());
+    Question {
+        setup: setup.into(),
+        messages: question::conversation(messages_of(sent), &[], output_name.unwrap_or_default()),
+    }
+}
+
+/// The question without its schemas, which version 1 lacks.
+pub(super) fn without_schemas(question: &Question) -> Value {
+    let mut whole = without(&question.whole(), &["output", "response_format"]);
+    let tools = tools_of(&question.setup).iter();
+    let tools = tools.map(|tool| json!({"name": tool["name"], "description": tool["description"]}));
+    whole.insert("tools".into(), tools.collect());
+    whole.into()
+}
+
+fn key(model: &str, question: &Question) -> Digest {
+    digest(&format!("{model}\n{}", without_schemas(question)))
+}
+
+fn exact_digest(sent: &Value) -> Digest {
+    digest(&Question::as_sent(sent).whole().to_string())
+}
+
+fn answer_tool(sent: &Value) -> Option<&Value> {
+    tools_of(sent).iter().find(|tool| tool["is_answer"] == true)
+}
+
+/// The user's instructions, and the last paragraph if that is the schema as version 1 showed it.
+fn split_system(sent: &Value) -> (&str, &str) {
+    let system = sent["system"].as_str().unwrap_or_default();
+    let (instructions, last) = system.rsplit_once("\n\n").unwrap_or(("", system));
+    let is_a_schema = last.starts_with("Answer in JSON of this type:\n")
+        || (last.starts_with("Type:\n") && last.contains("\nReply in JSON only"));
+    if is_a_schema {
+        (instructions, last)
+    } else {
+        (system, "")
+    }
+}
+
+/// Whether the user's choice of a format could have led to the way that this was asked in.
+fn may_have_been_asked(authorship: &Authorship, exchange: &Exchange) -> bool {
+    let way = exchange.entry.way;
+    let shows_schema = exchange.outline.text.starts_with("Type:");
+    let has_schema = way.native_schema || way.answer_tool || shows_schema;
+    if authorship.schema.is_none() {
+        return !has_schema;
+    }
+    match authorship.response_format {
+        "provider" => way.native_schema,
+        "tool" => way.answer_tool,
+        "text" => shows_schema && !way.native_schema,
+        _ => has_schema,
+    }
+}
+
+fn schemas_text(sent: &Value) -> String {
+    let (shown, format, tools) = (
+        split_system(sent).1,
+        &sent["response_format"],
+        &sent["tools"],
+    );
+    format!("{shown}\n{format}\n{tools}")
+}
+
+impl Outline {
+    fn of(sent: &Value) -> Self {
+        let mut outline = Self {
+            text: schemas_text(sent),
+            ..Self::default()
+        };
+        let shown = split_system(sent).1;
+        outline.words.extend(words(shown));
+        // A field is shown as `"name": type` or `"name"?: type`.
+        let pieces: Vec<_> = shown.split('"').collect();
+        for pair in pieces.windows(2) {
+            if pair[1].starts_with(':') || pair[1].starts_with("?:") {
+                outline.names.extend(words(pair[0]));
+            }
+        }
+        outline.add_schema(&sent["response_format"]["schema"]["schema"]);
+        for tool in tools_of(sent) {
+            outline.add_schema(&tool["parameters"]);
+        }
+        outline
+    }
+
+    fn add_schema(&mut self, schema: &Value) {
+        visit(schema, "", &mut |keyword, text| {
+            if keyword == "properties" {
+                self.names.extend(words(text));
+            }
+            self.words.extend(words(text));
+        });
+    }
+
+    fn distance_to(&self, other: &Self) -> (bool, usize) {
+        let differing = self.words.symmetric_difference(&other.words).count();
+        (self.text != other.text, differing)
+    }
+}
+
+/// The words of the user's own schemas.
+#[derive(Default)]
+struct Written {
+    all: HashSet<String>,
+    /// Those that any lowering passes on.
+    sent: HashSet<String>,
+}
+
+impl Written {
+    fn of(authorship: &Authorship, outline: &Outline) -> Self {
+        let mut written = Self::default();
+        let tools = authorship.tools.iter().map(|tool| &tool.parameters);
+        for schema in authorship.schema.iter().chain(tools) {
+            visit(schema.source(), "", &mut |keyword, text| {
+                written.all.extend(words(text));
+                let is_scalar_type =
+                    keyword == "type" && !["null", "array", "object"].contains(&text);
+                if is_scalar_type
+                    || ["properties", "enum", "const", "description"].contains(&keyword)
+                {
+                    let sent = words(text).filter(|word| outline.words.contains(word));
+                    written.sent.extend(sent);
+                }
+            });
+        }
+        written
+    }
+
+    /// Whether the user has since added no word, and removed no field.
+    fn matches(&self, recorded: &Outline) -> bool {
+        let is_known = |name: &String| {
+            self.all.contains(name)
+                || OUR_NAMES.contains(&name.as_str())
+                || name.parse::<u32>().is_ok()
+        };
+        self.sent.is_subset(&recorded.words) && recorded.names.iter().all(is_known)
+    }
+}
+
+/// Hands over each key and each string, with the key that it stands under.
+fn visit(value: &Value, under: &str, take: &mut impl FnMut(&str, &str)) {
+    match value {
+        Value::String(text) => take(under, text),
+        Value::Array(items) => items.iter().for_each(|item| visit(item, under, take)),
+        Value::Object(members) => {
+            for (key, member) in members {
+                take(under, key);
+                // A field may itself be named `properties` or `type`.
+                let keyword = if under == "properties" { "" } else { key };
+                visit(member, keyword, take);
+            }
+        }
+        _ => {}
+    }
+}
+
+fn words(text: &str) -> impl Iterator<Item = String> {
+    let words = text.split(|c: char| !c.is_alphanumeric());
+    words
+        .filter(|word| !word.is_empty())
+        .map(|word| match word {
+            "int" => "integer".to_owned(),
+            "bool" => "boolean".to_owned(),
+            word => word.to_owned(),
+        })
+}
