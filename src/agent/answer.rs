@@ -2,11 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::check::Passed;
 use super::error::{Cause, Spent};
-use super::{Strategy, StructuredError};
+use super::{Paused, Strategy, StructuredError};
 use crate::json::Repair;
 use crate::model::{Message, Usage};
 use crate::schema::Problems;
+use crate::source::{Edit, Evidence};
 
 /// A value that passed its schema and the run's validators, and how it was reached.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -24,6 +26,16 @@ pub struct Answer<T> {
     pub attempts: u32,
     /// What was mended locally in this one.
     pub repairs: Vec<Repair>,
+    /// Where its [`quoted`](crate::quoted) and [`cited`](crate::cited) values stand in the prompt.
+    #[serde(default)]
+    pub evidence: Evidence,
+    /// Each value that [`Run::salvage`](crate::Run::salvage) left out, and why. Paths count items
+    /// as the model gave them. Without `salvage` it is empty.
+    #[serde(default)]
+    pub dropped: Problems,
+    /// What [`Agent::update`](crate::Agent::update) changed. In any other run it is empty.
+    #[serde(default)]
+    pub changes: Vec<Edit>,
     /// The answers before it, and what was wrong with each.
     pub failed_attempts: Vec<FailedAttempt>,
     /// What the whole run used.
@@ -53,5 +65,50 @@ impl<T> Answer<T> {
             text: self.text,
         };
         StructuredError::new(cause, spent).of_model(self.model, self.strategy)
+    }
+}
+
+/// What one conversation came to.
+pub(super) struct Outcome<T> {
+    pub result: Result<Passed<T>, Cause>,
+    pub spent: Spent,
+    /// The last model that was asked, and how.
+    pub model: String,
+    pub strategy: Strategy,
+    pub attempts: u32,
+    pub paused: Option<Paused>,
+}
+
+impl<T> Outcome<T> {
+    pub fn into_answer(self) -> Result<Answer<T>, StructuredError> {
+        let passed = match self.result {
+            Ok(passed) => passed,
+            Err(cause) => {
+                let error = StructuredError::new(cause, self.spent);
+                return Err(error
+                    .of_model(self.model, self.strategy)
+                    .with_paused(self.paused));
+            }
+        };
+        let mut answer = Answer {
+            output: passed.value,
+            text: self.spent.text,
+            model: self.model,
+            strategy: self.strategy,
+            attempts: self.attempts,
+            repairs: passed.repairs,
+            evidence: Evidence::default(),
+            dropped: Problems::default(),
+            changes: Vec::new(),
+            failed_attempts: self.spent.failed_attempts,
+            usage: self.spent.usage,
+            messages: self.spent.messages,
+        };
+        if let Some(candidate) = passed.candidate {
+            answer.evidence = candidate.evidence();
+            answer.changes = candidate.edits();
+            answer.dropped = Problems::all(candidate.dropped);
+        }
+        Ok(answer)
     }
 }

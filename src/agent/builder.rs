@@ -132,7 +132,9 @@ impl<D: Send + Sync + 'static> Agent<D> {
 
     /// Replaces the model that is asked first. All else stays, so a clone can serve another tenant.
     pub fn model(self, model: impl ChatModel) -> Self {
-        self.set(|settings| settings.models[0] = Arc::new(model))
+        self.set(|settings| {
+            settings.models[0] = Arc::new(model);
+        })
     }
 
     /// Adds a stronger model, which takes over a run when the one before it has used up its

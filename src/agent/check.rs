@@ -4,11 +4,14 @@ use std::any::Any;
 
 use serde::de::{DeserializeOwned, IgnoredAny};
 
+use super::error::Cause;
 use super::machine::{Machine, State, Verdict};
-use super::{Strategy, loss, wording};
+use super::validator::{self, Validators};
+use super::{Context, Strategy, loss, wording};
 use crate::json::{PastReasoning, Repair, RepairKind};
 use crate::model::ToolCall;
 use crate::schema::{Asked, Checked, Compiled, Problems};
+use crate::source::Candidate;
 
 /// A checked value as JSON.
 pub(super) type Json = crate::json::ExactJson;
@@ -19,6 +22,49 @@ pub(super) struct Fitting<T> {
     pub repairs: Vec<Repair>,
     /// Kept if the caller asked for it, or a rule needed it.
     pub json: Option<Json>,
+}
+
+/// An answer that has met the validators too.
+pub(super) struct Passed<T> {
+    pub value: T,
+    pub repairs: Vec<Repair>,
+    pub json: Option<Json>,
+    /// Its places, changes and dropped values, if the run has an extraction.
+    pub candidate: Option<Box<Candidate>>,
+}
+
+impl<T> Passed<T> {
+    /// The value in the user's shape, as it was before any validator changed it.
+    pub fn take_json(&mut self) -> Option<Json> {
+        match &self.candidate {
+            Some(candidate) => Some(candidate.value.to_json()),
+            None => self.json.take(),
+        }
+    }
+}
+
+/// Puts the answer in the open turn to its schema and to the validators.
+pub(super) async fn judge<T: DeserializeOwned + 'static, D: 'static>(
+    machine: &Machine,
+    validators: &Validators<T, D>,
+    context: &Context<D>,
+    keeps_json: bool,
+) -> Result<Result<Passed<T>, Verdict>, Cause> {
+    let fitting = match answer(machine, keeps_json) {
+        Ok(fitting) => fitting,
+        Err(verdict) => return Ok(Err(verdict)),
+    };
+    Ok(
+        match validator::run_all(validators, context, fitting.value).await? {
+            Ok(value) => Ok(Passed {
+                value,
+                repairs: fitting.repairs,
+                json: fitting.json,
+                candidate: None,
+            }),
+            Err(problems) => Err(Verdict::Rejected(problems)),
+        },
+    )
 }
 
 /// Checks the answer in the open turn.

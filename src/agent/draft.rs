@@ -51,6 +51,11 @@ impl Draft {
         self.first = Some(Step::Reset);
     }
 
+    /// The schema that replies follow from now on.
+    pub fn set_schema(&mut self, schema: Arc<Compiled>) {
+        self.schema = Some(schema);
+    }
+
     pub fn restart(&mut self) {
         self.source = Source::Text;
         (self.preview, self.plain, self.has_text, self.first) = Default::default();

@@ -6,28 +6,34 @@ use serde::de::DeserializeOwned;
 use tokio::time::timeout;
 use tracing::Instrument;
 
+use super::answer::Outcome;
 use super::budget::{self, Budget};
-use super::check::{self, Fitting};
+use super::check::{self, Passed};
 use super::error::Cause;
-use super::machine::{Machine, Next, Verdict};
+use super::machine::{Machine, Next, State, Verdict};
 use super::receive::{Listener, Received, Signal};
-use super::rejection::Reason;
+use super::validator::Validators;
 use super::{
-    Answer, Context, Paused, Rejection, Reset, Run, StructuredError, Tool, Validator, calls, trace,
+    Agent, Answer, Context, Paused, Reset, Run, StructuredError, Tool, calls, extract, trace,
 };
 use crate::model::{Chunk, ErrorKind, Finish, ModelError, Reply, Usage};
+use crate::schema::Compiled;
+use crate::source::Extraction;
 
 /// A run that is under way: its machine, and all that cannot be stored with that.
 pub(super) struct Driver<T, D> {
     pub machine: Machine,
+    /// The user's. The machine's is the one that is asked for, which may be another.
+    schema: Option<Arc<Compiled>>,
+    extraction: Option<Arc<Extraction>>,
     tools: Arc<Vec<Tool<D>>>,
-    validators: Vec<Box<dyn Validator<T, D>>>,
+    validators: Validators<T, D>,
     context: Context<D>,
     listener: Listener,
     /// What has arrived of the reply that is being streamed.
     received: Received,
     /// The last answer that passed.
-    passed: Option<Fitting<T>>,
+    passed: Option<Passed<T>>,
     is_resumed: bool,
 }
 
@@ -41,13 +47,8 @@ where
     D: Send + Sync + 'static,
 {
     let span = trace::run(&run.agent.settings);
-    let result = match Driver::new(run, listener) {
-        Ok(mut driver) => {
-            let result = driver.drive().instrument(span.clone()).await;
-            driver.finish(result)
-        }
-        Err(error) => Err(error),
-    };
+    let work = async { Driver::new(run, listener)?.run().await.into_answer() };
+    let result = work.instrument(span.clone()).await;
     match &result {
         Ok(answer) => trace::ended(&span, answer.usage, None),
         Err(error) => trace::ended(&span, error.usage(), Some(error.kind())),
@@ -66,18 +67,58 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Driver<T, D
             parent_budget,
         } = run;
         let is_resumed = start.is_resumed();
-        let state = start.into_state::<T>(&agent.settings, schema.as_deref())?;
+        let (state, extraction) = start.into_state::<T>(&agent.settings, schema.as_ref())?;
         let budget = Budget::new(agent.settings.ceilings, state.spending, parent_budget);
-        Ok(Self {
-            machine: Machine::new(agent.settings, schema, state),
+        let context = Context::with_budget(deps, budget);
+        let mut driver = Self::assemble(agent, context, schema, extraction, state);
+        driver.is_resumed = is_resumed;
+        Ok(driver
+            .with_validators(validators.into())
+            .with_listener(listener))
+    }
+
+    /// A driver for a state whose set-up has been checked.
+    pub fn assemble(
+        agent: Agent<D>,
+        context: Context<D>,
+        schema: Option<Arc<Compiled>>,
+        extraction: Option<Extraction>,
+        state: State,
+    ) -> Self {
+        let asked = match &extraction {
+            Some(extraction) => Some(extraction.asked.clone()),
+            None => schema.clone(),
+        };
+        Self {
+            machine: Machine::new(agent.settings, asked, state),
+            schema,
+            extraction: extraction.map(Arc::new),
             tools: agent.tools,
-            validators,
-            context: Context::with_budget(deps, budget),
-            listener,
+            validators: Arc::default(),
+            context,
+            listener: Listener::default(),
             received: Received::default(),
             passed: None,
-            is_resumed,
-        })
+            is_resumed: false,
+        }
+    }
+
+    pub fn with_validators(self, validators: Validators<T, D>) -> Self {
+        Self { validators, ..self }
+    }
+
+    pub fn with_listener(self, listener: Listener) -> Self {
+        Self { listener, ..self }
+    }
+
+    pub async fn run(mut self) -> Outcome<T> {
+        if let Some(extraction) = &self.extraction {
+            self.listener
+                .tell(|| Signal::Extracting(extraction.clone()))
+                .await;
+        }
+        let result = self.drive().await;
+        self.finish(result)
     }
 
     /// Takes steps until the run has an answer, fails, or is out of time.
@@ -197,8 +238,27 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Driver<T, D
     }
 
     async fn check_answer(&mut self) -> Result<(), Cause> {
-        let verdict = match check::answer(&self.machine, self.listener.is_there()) {
-            Ok(fitting) => self.validate(fitting).await?,
+        self.update_context();
+        let judged = match &self.extraction {
+            Some(extraction) => {
+                extract::judge(&self.machine, extraction, &self.validators, &self.context).await
+            }
+            None => {
+                check::judge(
+                    &self.machine,
+                    &self.validators,
+                    &self.context,
+                    self.listener.is_there(),
+                )
+                .await
+            }
+        };
+        self.machine.set_spending(self.context.budget.spending());
+        let verdict = match judged? {
+            Ok(passed) => {
+                self.passed = Some(passed);
+                Verdict::Passed
+            }
             Err(verdict) => verdict,
         };
         self.machine.on_verdict(verdict)?;
@@ -206,32 +266,13 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Driver<T, D
             && let Some(passed) = &mut self.passed
         {
             trace::repaired(&passed.repairs);
-            let json = passed.json.take();
-            self.listener
-                .tell(|| Signal::Checked(json.unwrap_or_default()))
-                .await;
+            if self.listener.is_there()
+                && let Some(json) = passed.take_json()
+            {
+                self.listener.tell(|| Signal::Checked(json)).await;
+            }
         }
         Ok(())
-    }
-
-    async fn validate(&mut self, mut fitting: Fitting<T>) -> Result<Verdict, Cause> {
-        self.update_context();
-        for validator in &self.validators {
-            let result = validator.validate(&self.context, fitting.value).await;
-            self.machine.set_spending(self.context.budget.spending());
-            fitting.value = match result {
-                Ok(value) => value,
-                Err(Rejection(Reason::Retry { problems, .. })) => {
-                    return Ok(Verdict::Rejected(problems));
-                }
-                Err(Rejection(Reason::Error(error))) => {
-                    let kind = ErrorKind::ValidatorFailed;
-                    return Err(Cause::failed(kind, "a validator", error));
-                }
-            };
-        }
-        self.passed = Some(fitting);
-        Ok(Verdict::Passed)
     }
 
     async fn run_tools(&mut self) -> Result<(), Cause> {
@@ -259,7 +300,7 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Driver<T, D
     }
 
     /// What the run comes to, after the steps that ended in this result.
-    pub fn finish(mut self, result: Result<(), Cause>) -> Result<Answer<T>, StructuredError> {
+    pub fn finish(mut self, result: Result<(), Cause>) -> Outcome<T> {
         // The deadline may have passed in the middle of a reply, or of a tool's own run.
         self.take_unfinished_reply(Usage::default());
         let can_resume = match &result {
@@ -267,31 +308,15 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Driver<T, D
             Err(_) => self.is_resumed && self.machine.can_go_on(),
             Ok(()) => false,
         };
-        let paused = can_resume.then(|| Paused::new(&self.machine));
         let (vendor, name) = self.machine.model_name();
-        let model = [vendor, name].join(":");
-        let strategy = self.machine.strategy();
-        let attempts = self.machine.attempt();
-        let spent = self.machine.finish();
-
-        let cause = match (result, self.passed) {
-            (Ok(()), Some(passed)) => {
-                return Ok(Answer {
-                    output: passed.value,
-                    text: spent.text,
-                    model,
-                    strategy,
-                    attempts,
-                    repairs: passed.repairs,
-                    failed_attempts: spent.failed_attempts,
-                    usage: spent.usage,
-                    messages: spent.messages,
-                });
-            }
-            (Ok(()), None) => Cause::config("the run had finished before it was taken up"),
-            (Err(cause), _) => cause,
-        };
-        let error = StructuredError::new(cause, spent);
-        Err(error.of_model(model, strategy).with_paused(paused))
+        let not_passed = || Cause::config("the run had finished before it was taken up");
+        Outcome {
+            result: result.and_then(|()| self.passed.ok_or_else(not_passed)),
+            paused: can_resume.then(|| Paused::new(&self.machine, self.schema.as_deref())),
+            model: [vendor, name].join(":"),
+            strategy: self.machine.strategy(),
+            attempts: self.machine.attempt(),
+            spent: self.machine.finish(),
+        }
     }
 }

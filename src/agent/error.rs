@@ -224,7 +224,6 @@ impl StructuredError {
     }
 }
 
-/// So that one function can both make a model and run it with `?`.
 impl From<ModelError> for StructuredError {
     fn from(error: ModelError) -> Self {
         Self::new(Cause::Model(error), Spent::default())

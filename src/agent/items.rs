@@ -15,6 +15,7 @@ use super::{Answer, AnswerStream, Event, Reset, StructuredError};
 use crate::json::{ExactJson, Segment};
 use crate::model::ErrorKind;
 use crate::schema::{Checked, Problems, Schema};
+use crate::source::Evidence;
 
 /// What happens to the list that an [`ItemStream`] follows.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -60,8 +61,12 @@ pub struct ItemStream<I, T> {
     steps: Vec<String>,
     /// The items that have been given since the last reset.
     given: Vec<ExactJson>,
-    queue: VecDeque<Result<ItemEvent<I, T>, StructuredError>>,
+    /// Each event, with its item's evidence.
+    queue: VecDeque<(Result<ItemEvent<I, T>, StructuredError>, Evidence)>,
+    evidence: Evidence,
     awaits_restart: bool,
+    /// Whether an item of a chunked run has failed, so that the rest wait for the whole answer.
+    is_held_back: bool,
 }
 
 impl<I: DeserializeOwned + JsonSchema + 'static, T> ItemStream<I, T> {
@@ -77,6 +82,7 @@ impl<I: DeserializeOwned + JsonSchema + 'static, T> ItemStream<I, T> {
             .schema
             .as_ref()
             .is_some_and(|schema| schema.has_list_at(&steps));
+        answer.signals.follow_list(&steps);
         answer.item_depth = Some(steps.len() + 1);
         let mut items = Self {
             answer,
@@ -84,7 +90,9 @@ impl<I: DeserializeOwned + JsonSchema + 'static, T> ItemStream<I, T> {
             steps,
             given: Vec::new(),
             queue: VecDeque::new(),
+            evidence: Evidence::default(),
             awaits_restart: false,
+            is_held_back: false,
         };
         if !has_list {
             let cure = r#"give a JSON Pointer such as "/lines", or "" for the root"#;
@@ -100,13 +108,22 @@ impl<I: DeserializeOwned, T> ItemStream<I, T> {
         self.awaits_restart = false;
     }
 
+    /// Where the marked values of the latest item stand in the prompt. Pointers start at the item.
+    pub fn evidence(&self) -> &Evidence {
+        &self.evidence
+    }
+
     fn fail(&mut self, mistake: String) {
         self.answer.stop();
-        self.queue = [Err(StructuredError::new(
-            Cause::new(ErrorKind::Config, mistake),
+        self.queue.clear();
+        self.push(Err(StructuredError::new(
+            Cause::config(mistake),
             Spent::default(),
-        ))]
-        .into();
+        )));
+    }
+
+    fn push(&mut self, event: Result<ItemEvent<I, T>, StructuredError>) {
+        self.queue.push_back((event, Evidence::default()));
     }
 
     fn check(&self, item: &ExactJson) -> Result<Checked<I>, Problems> {
@@ -132,18 +149,40 @@ impl<I: DeserializeOwned, T> ItemStream<I, T> {
             return;
         }
         let item = std::mem::take(&mut self.answer.item).finish();
-        if let Ok(checked) = self.check(&item)
-            && checked.doubt.is_none()
-        {
-            self.given.extend(checked.json);
-            self.queue.push_back(Ok(ItemEvent::Item(checked.value)));
+        let Some(extraction) = &self.answer.extraction else {
+            self.offer(&item, Evidence::default());
+            return;
+        };
+        if let Some(located) = extraction.read_item(&item, path.segments()) {
+            self.offer(&located.to_json(), Evidence::of(&located));
+        }
+    }
+
+    /// Gives the next items of a chunked run, up to the first that fails.
+    fn offer_finished_items(&mut self) {
+        for item in std::mem::take(&mut self.answer.finished_items) {
+            self.is_held_back =
+                self.is_held_back || !self.offer(&item.to_json(), Evidence::of(&item));
+        }
+    }
+
+    /// Returns whether the item passed.
+    fn offer(&mut self, item: &ExactJson, evidence: Evidence) -> bool {
+        match self.check(item) {
+            Ok(checked) if checked.doubt.is_none() => {
+                self.given.extend(checked.json);
+                self.queue
+                    .push_back((Ok(ItemEvent::Item(checked.value)), evidence));
+                true
+            }
+            _ => false,
         }
     }
 
     fn reset(&mut self, why: Reset) {
         if !self.given.is_empty() {
             self.given.clear();
-            self.queue.push_back(Ok(ItemEvent::Reset(why)));
+            self.push(Ok(ItemEvent::Reset(why)));
         }
     }
 
@@ -164,9 +203,14 @@ impl<I: DeserializeOwned, T> ItemStream<I, T> {
         if !self.has_given_the_start_of(&accepted) {
             self.reset(Reset::Draft);
         }
+        let mut evidence = answer.evidence.by_item(&self.steps);
         for (index, item) in accepted.iter().enumerate().skip(self.given.len()) {
             match self.check(item) {
-                Ok(item) => self.queue.push_back(Ok(ItemEvent::Item(item.value))),
+                Ok(item) => {
+                    let evidence = evidence.remove(&index).unwrap_or_default();
+                    self.queue
+                        .push_back((Ok(ItemEvent::Item(item.value)), evidence));
+                }
                 Err(problems) => {
                     let cause = Cause::new(
                         ErrorKind::Config,
@@ -175,11 +219,11 @@ impl<I: DeserializeOwned, T> ItemStream<I, T> {
                             problems.redacted()
                         ),
                     );
-                    return self.queue.push_back(Err(answer.into_error(cause)));
+                    return self.push(Err(answer.into_error(cause)));
                 }
             }
         }
-        self.queue.push_back(Ok(ItemEvent::Done(answer)));
+        self.push(Ok(ItemEvent::Done(answer)));
     }
 }
 
@@ -202,15 +246,19 @@ impl<I: DeserializeOwned, T> Stream for ItemStream<I, T> {
             };
             match progress.event {
                 None if progress.finished == Some(self.steps.len() + 1) => self.offer_the_newest(),
+                None => self.offer_finished_items(),
                 Some(Ok(Event::Reset(why))) => self.reset(why),
                 Some(Ok(Event::Done(answer))) => self.finish(answer),
-                Some(Err(error)) => self.queue.push_back(Err(error)),
+                Some(Err(error)) => self.push(Err(error)),
                 _ => {}
             }
         }
-        let event = self.queue.pop_front();
-        self.awaits_restart = matches!(event, Some(Ok(ItemEvent::Reset(_))));
-        Poll::Ready(event)
+        let Some((event, evidence)) = self.queue.pop_front() else {
+            return Poll::Ready(None);
+        };
+        self.evidence = evidence;
+        self.awaits_restart = matches!(event, Ok(ItemEvent::Reset(_)));
+        Poll::Ready(Some(event))
     }
 }
 

@@ -12,6 +12,7 @@ mod context;
 mod draft;
 mod driver;
 mod error;
+mod extract;
 mod items;
 mod loss;
 mod machine;
@@ -28,6 +29,7 @@ mod strategy;
 mod stream;
 mod tool;
 mod trace;
+mod update;
 mod validator;
 mod wording;
 

@@ -73,10 +73,10 @@ impl TryFrom<u32> for Version {
 }
 
 impl Paused {
-    pub(super) fn new(machine: &Machine) -> Self {
+    pub(super) fn new(machine: &Machine, schema: Option<&Compiled>) -> Self {
         Self {
             formwork_paused: Version,
-            output: machine.schema().map(fingerprint),
+            output: schema.map(fingerprint),
             model: id_of(&**machine.model()),
             state: Box::new(machine.state().clone()),
         }

@@ -1,7 +1,7 @@
 //! The only difference between awaiting a run and streaming it: how a reply arrives.
 
 use std::future::poll_fn;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::task::Poll;
 
 use futures_util::StreamExt;
@@ -12,6 +12,7 @@ use crate::model::{
     ChatModel, Chunk, ErrorKind, Finish, ModelError, Reply, Request, ToolCall, ToolResult,
 };
 use crate::schema::{Parsing, Sent};
+use crate::source::Extraction;
 
 /// No indentation is this long.
 const ENDLESS_WHITESPACE: usize = 1024;
@@ -26,11 +27,20 @@ pub(super) enum Signal {
     ToolResult(ToolResult),
     /// The answer that passed its schema, as JSON.
     Checked(Json),
+    /// The run checks its answers with this, and may ask for another schema than the user's.
+    Extracting(Arc<Extraction>),
 }
 
 /// Where a run leaves signals for its stream, if it has one. Clones share one place.
 #[derive(Clone, Default)]
-pub(super) struct Listener(Option<Arc<Mutex<Option<Signal>>>>);
+pub(super) struct Listener(Option<Arc<Shared>>);
+
+#[derive(Default)]
+struct Shared {
+    signal: Mutex<Option<Signal>>,
+    /// The steps of the JSON Pointer to the list whose items the stream yields.
+    followed_list: OnceLock<Vec<String>>,
+}
 
 impl Listener {
     pub fn of_a_stream() -> Self {
@@ -63,8 +73,14 @@ impl Listener {
         self.exchange(None)
     }
 
+    pub fn follow_list(&self, steps: &[String]) {
+        if let Some(shared) = &self.0 {
+            shared.followed_list.get_or_init(|| steps.to_vec());
+        }
+    }
+
     fn exchange(&self, signal: Option<Signal>) -> Option<Signal> {
-        let slot = self.0.as_ref()?;
+        let slot = &self.0.as_ref()?.signal;
         let mut slot = slot.lock().unwrap_or_else(PoisonError::into_inner);
         std::mem::replace(&mut slot, signal)
     }

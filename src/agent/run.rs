@@ -131,6 +131,27 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Run<T, D> {
         self
     }
 
+    /// Keeps what is good of the last attempt. Optional values and list items that still have a
+    /// problem are left out and listed in [`Answer::dropped`], and the rest is checked again in full.
+    ///
+    /// It costs no call, so with `max_attempts(1)` the first answer is the only one. The run fails
+    /// as ever if a required value has a problem, or a validator objects without [`Retry::at`](crate::Retry::at).
+    ///
+    /// ```
+    /// use formwork::{Agent, MockModel};
+    ///
+    /// # #[tokio::main] async fn main() -> Result<(), formwork::StructuredError> {
+    /// let agent = Agent::new(MockModel::new().answer([7, -1, 3])).max_attempts(1);
+    /// let answer = agent.run::<Vec<u32>>("Count the crates.").salvage().await?;
+    /// assert_eq!(answer.output, [7, 3]);
+    /// assert_eq!(answer.dropped[0].path.to_string(), "[1]");
+    /// # Ok(()) }
+    /// ```
+    pub fn salvage(mut self) -> Self {
+        self.start.salvages = true;
+        self
+    }
+
     /// Charges this run to the one whose tool or validator has started it.
     ///
     /// Each of its calls is added to that run's usage as it is made, whether or not this run goes on

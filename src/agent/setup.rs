@@ -6,6 +6,7 @@ use super::settings::Settings;
 use super::tool::Definition;
 use crate::model::{ErrorKind, Message};
 use crate::schema::Compiled;
+use crate::source;
 
 pub(super) const MAX_NAME_LENGTH: usize = 64;
 
@@ -36,6 +37,9 @@ pub(super) fn check_tool(settings: &Settings, tool: &Definition) -> Result<(), S
     check_name("tool", name)?;
     match tool.parameters.error() {
         Some(error) => Err(format!("the tool {name:?} has an {error}")),
+        None if tool.parameters.shapes.has_marks() => Err(format!(
+            "the tool {name:?} has `quoted` or `cited` parameters, which only an answer can have"
+        )),
         None => Ok(()),
     }
 }
@@ -87,8 +91,11 @@ fn check_output(settings: &Settings, schema: Option<&Compiled>, name: &str) -> R
             "a tool and the output are both named {name:?}; rename one"
         ));
     }
-    match schema.error() {
-        Some(error) => Err(format!("the output has an {error}")),
+    if let Some(error) = schema.error() {
+        return Err(format!("the output has an {error}"));
+    }
+    match source::mistake_in_marks(schema) {
+        Some(mistake) => Err(mistake.into()),
         None => Ok(()),
     }
 }

@@ -7,9 +7,10 @@ use serde::de::DeserializeOwned;
 use super::error::Cause;
 use super::machine::{Example, State, Task};
 use super::settings::Settings;
-use super::{Paused, StructuredError, setup};
+use super::{Paused, StructuredError, extract, setup, wording};
 use crate::model::{Attachment, Message};
 use crate::schema::{Asked, Compiled, DEFAULT_NAME, Sent};
+use crate::source::{Extraction, with_citations};
 
 #[derive(Default)]
 pub(super) struct Start {
@@ -21,6 +22,9 @@ pub(super) struct Start {
     pub output_name: Option<Arc<str>>,
     pub instructions: Option<String>,
     pub examples: Vec<Example>,
+    /// The record to update, as JSON.
+    pub record: Option<String>,
+    pub salvages: bool,
     /// The first mistake among the run's settings.
     pub mistake: Option<String>,
 }
@@ -44,23 +48,23 @@ impl Start {
         self.paused.is_some()
     }
 
+    /// The first state, and the extraction that checks its answers if it needs one.
     pub fn into_state<T: DeserializeOwned>(
         mut self,
         settings: &Settings,
-        schema: Option<&Compiled>,
-    ) -> Result<State, StructuredError> {
+        schema: Option<&Arc<Compiled>>,
+    ) -> Result<(State, Option<Extraction>), StructuredError> {
         if let Some(paused) = self.paused.take() {
             return self.resume(paused, settings, schema);
         }
         let mistake = self.mistake.take();
-        let state = self.begin();
-        let checked = match mistake {
+        let mut state = self.begin();
+        let prepared = match mistake {
             Some(mistake) => Err(Cause::config(mistake)),
-            None => setup::check(settings, schema, &state)
-                .and_then(|()| check_examples::<T>(&state.task.examples, settings, schema)),
+            None => prepare::<T>(&mut state, settings, schema),
         };
-        match checked {
-            Ok(()) => Ok(state),
+        match prepared {
+            Ok(extraction) => Ok((state, extraction)),
             Err(cause) => Err(StructuredError::new(cause, state.into_spent())),
         }
     }
@@ -78,6 +82,11 @@ impl Start {
             instructions: self.instructions,
             examples: self.examples,
             prompt,
+            prompt_offset: 0,
+            record: self.record,
+            record_type: None,
+            salvages: self.salvages,
+            guidance: None,
         };
         State::new(task, messages)
     }
@@ -85,25 +94,71 @@ impl Start {
     /// An error gives the paused run back as it was.
     fn resume(
         self,
-        paused: Paused,
+        mut paused: Paused,
         settings: &Settings,
-        schema: Option<&Compiled>,
-    ) -> Result<State, StructuredError> {
+        schema: Option<&Arc<Compiled>>,
+    ) -> Result<(State, Option<Extraction>), StructuredError> {
+        paused.state.task.salvages |= self.salvages;
+        let compiled = schema.map(Arc::as_ref);
         let checked = if self.history.is_empty() && self.attachments.is_empty() {
             paused
-                .check(settings, schema)
-                .and_then(|()| setup::check(settings, schema, &paused.state))
+                .check(settings, compiled)
+                .and_then(|()| setup::check(settings, compiled, &paused.state))
+                .and_then(|()| extract::of(schema, &paused.state))
         } else {
             Err(Cause::config(
                 "a resumed run has its conversation already, and takes no `history` or `attach`",
             ))
         };
         match checked {
-            Ok(()) => Ok(paused.into_state(settings)),
+            Ok(extraction) => Ok((paused.into_state(settings), extraction)),
             Err(cause) => {
                 let spent = paused.state.clone().into_spent();
                 Err(StructuredError::new(cause, spent).with_paused(Some(paused)))
             }
+        }
+    }
+}
+
+/// Checks the set-up, and adds to the state what marks or an update need said.
+fn prepare<T: DeserializeOwned>(
+    state: &mut State,
+    settings: &Settings,
+    schema: Option<&Arc<Compiled>>,
+) -> Result<Option<Extraction>, Cause> {
+    setup::check(settings, schema.map(Arc::as_ref), state)?;
+    check_examples::<T>(&state.task.examples, settings, schema.map(Arc::as_ref))?;
+    let Some(extraction) = extract::of(schema, state)? else {
+        return Ok(None);
+    };
+    let task = &mut state.task;
+    task.guidance.clone_from(&extraction.guidance);
+    add_citations(&mut task.examples, &extraction.schema);
+    if let Some(introduction) = extraction.introduce_record() {
+        if !task.examples.is_empty() {
+            return Err(Cause::config(
+                "an update takes no `example`, since that has no record to start from",
+            ));
+        }
+        let prompt = task
+            .prompt
+            .and_then(|index| state.conversation.messages.get_mut(index));
+        let Some(Message::User { text, .. }) = prompt else {
+            return Err(Cause::config(
+                "an update needs a prompt that says what to change",
+            ));
+        };
+        text.insert_str(0, &introduction);
+        task.prompt_offset = introduction.len();
+        task.record_type = Some(wording::record_type(&extraction.schema.notation()));
+    }
+    Ok(Some(extraction))
+}
+
+pub(super) fn add_citations(examples: &mut [Example], schema: &Compiled) {
+    for example in examples {
+        if let Some(answer) = with_citations(&example.answer, &example.prompt, schema) {
+            example.answer = answer;
         }
     }
 }

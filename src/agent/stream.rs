@@ -18,7 +18,9 @@ use super::receive::{Listener, Signal};
 use super::{Answer, ItemStream, Run, StructuredError, driver};
 use crate::json::{Change, ExactJson, Grow, JsonWriter, Step, Tree};
 use crate::model::{Chunk, ToolCall, ToolResult};
+use crate::schema::shape::Mark;
 use crate::schema::{Compiled, Parsing, Problems};
+use crate::source::{Extraction, Node, WithoutQuotes};
 
 /// What happens in a streamed run. It serializes as `{"type": "text", "data": ..}`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -80,7 +82,7 @@ pub enum Reset {
 #[must_use = "a stream does nothing until it is polled"]
 pub struct AnswerStream<T> {
     run: Option<BoxFuture<'static, Result<Answer<T>, StructuredError>>>,
-    signals: Listener,
+    pub(super) signals: Listener,
     draft: Draft,
     pub(super) schema: Option<Arc<Compiled>>,
     pub(super) parsing: Parsing,
@@ -93,6 +95,11 @@ pub struct AnswerStream<T> {
     pub(super) item_depth: Option<usize>,
     /// The newest value at that depth, with the digits that the partial value may have rounded.
     pub(super) item: JsonWriter,
+    pub(super) extraction: Option<Arc<Extraction>>,
+    /// Keeps the quotes of `cited` values out of the partial answer.
+    without_quotes: Option<WithoutQuotes>,
+    /// The items that the finished parts of a chunked run have given.
+    pub(super) finished_items: Vec<Node>,
 }
 
 /// An event, a value that became whole at some depth, or both.
@@ -117,6 +124,9 @@ impl<T: DeserializeOwned + Send + 'static> AnswerStream<T> {
             checked: ExactJson::default(),
             item_depth: None,
             item: JsonWriter::default(),
+            extraction: None,
+            without_quotes: None,
+            finished_items: Vec::new(),
         }
     }
 }
@@ -176,6 +186,10 @@ impl<T> AnswerStream<T> {
         };
         loop {
             if let Some(step) = self.draft.next_step() {
+                let filter = self.without_quotes.as_mut();
+                if filter.is_some_and(|filter| !filter.passes(&step)) {
+                    continue;
+                }
                 return Poll::Ready(Some(self.grow(step, wants_changes)));
             }
             let Some(run) = &mut self.run else {
@@ -191,6 +205,12 @@ impl<T> AnswerStream<T> {
             if let Some(event) = self.take(signal) {
                 return only(Ok(event));
             }
+            if !self.finished_items.is_empty() {
+                return Poll::Ready(Some(Progress {
+                    event: None,
+                    finished: None,
+                }));
+            }
         }
     }
 
@@ -198,6 +218,14 @@ impl<T> AnswerStream<T> {
         match signal {
             Signal::Asking(sent, answer_tool) => self.draft.expect(sent, answer_tool),
             Signal::Checked(json) => self.checked = json,
+            Signal::Extracting(extraction) => {
+                self.draft.set_schema(extraction.asked.clone());
+                // An item needs its quotes, to be located.
+                if self.item_depth.is_none() && extraction.asked.shapes.has_mark(Mark::Cited) {
+                    self.without_quotes = Some(WithoutQuotes::new(extraction.asked.clone()));
+                }
+                self.extraction = Some(extraction);
+            }
             Signal::ToolCall(call) => return Some(Event::ToolCall(call)),
             Signal::ToolResult(result) => return Some(Event::ToolResult(result)),
             Signal::Reset(why) => return Some(self.reset(why)),
@@ -219,6 +247,9 @@ impl<T> AnswerStream<T> {
 
     fn reset(&mut self, why: Reset) -> Event<T> {
         (self.tree, self.open_string) = Default::default();
+        if let Some(filter) = &mut self.without_quotes {
+            filter.passes(&Step::Reset);
+        }
         Event::Reset(why)
     }
 

@@ -1,9 +1,15 @@
 //! The user's own rules for an answer.
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 
 use super::context::SendFn;
+use super::error::Cause;
+use super::rejection::Reason;
 use super::{Context, Rejection};
+use crate::model::ErrorKind;
+use crate::schema::Problems;
 
 /// A rule that an answer must pass after its schema. It may also change the answer.
 ///
@@ -31,6 +37,30 @@ use super::{Context, Rejection};
 pub trait Validator<T, D = ()>: Send + Sync + 'static {
     /// Returns the value to go on with, or says why not.
     async fn validate(&self, context: &Context<D>, value: T) -> Result<T, Rejection>;
+}
+
+pub(super) type Validators<T, D> = Arc<[Box<dyn Validator<T, D>>]>;
+
+/// Runs each on what the last returned, until one has problems with the value.
+pub(super) async fn run_all<T: 'static, D: 'static>(
+    validators: &[Box<dyn Validator<T, D>>],
+    context: &Context<D>,
+    mut value: T,
+) -> Result<Result<T, Problems>, Cause> {
+    for validator in validators {
+        value = match validator.validate(context, value).await {
+            Ok(value) => value,
+            Err(Rejection(Reason::Retry { problems, .. })) => return Ok(Err(problems)),
+            Err(Rejection(Reason::Error(error))) => {
+                return Err(Cause::failed(
+                    ErrorKind::ValidatorFailed,
+                    "a validator",
+                    error,
+                ));
+            }
+        };
+    }
+    Ok(Ok(value))
 }
 
 pub(super) struct Plain<F>(pub F);

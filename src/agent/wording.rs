@@ -31,7 +31,7 @@ pub const LOST_FIELD: &str = "left out, though it was given before and nothing w
 pub const NO_HINT: &str = "this was not accepted";
 
 /// The parts that there are, a paragraph each.
-pub fn system(parts: [Option<&str>; 3]) -> Option<String> {
+pub fn system(parts: [Option<&str>; 4]) -> Option<String> {
     let mut parts = parts.into_iter().flatten();
     let mut system = parts.next()?.to_owned();
     for part in parts {
@@ -87,4 +87,8 @@ fn sentence(text: &str) -> String {
     } else {
         format!("{text}.")
     }
+}
+
+pub fn record_type(notation: &str) -> String {
+    format!("The record has this type:\n{notation}")
 }

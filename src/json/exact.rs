@@ -26,6 +26,11 @@ impl ExactJson {
         writer.finish()
     }
 
+    /// Takes text that serde_json has written.
+    pub fn from_serialized(json: String) -> Self {
+        Self(json)
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }

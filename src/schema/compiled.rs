@@ -1,6 +1,6 @@
 //! All that is worked out once for a schema, and the cache of it for each type.
 
-use std::any::TypeId;
+use std::any::{Any, TypeId};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 
@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::lower::{Allowance, Dialect, Form, WireSchema};
+use super::lower::{Allowance, Dialect, Form, PerDialect, WireSchema};
 use super::shape::{Cost, Kind, Probe, Shapes};
 use super::validator::Validator;
 use super::{Sent, check, notation};
@@ -35,8 +35,9 @@ pub(crate) struct Compiled {
     probe: Option<Probe>,
     validator: Result<Validator, SchemaError>,
     prompt: OnceLock<String>,
-    forms: [OnceLock<Arc<Form>>; Dialect::COUNT],
-    wires: [OnceLock<WireSchema>; Dialect::COUNT],
+    forms: PerDialect<OnceLock<Arc<Form>>>,
+    wires: PerDialect<OnceLock<WireSchema>>,
+    extension: OnceLock<Box<dyn Any + Send + Sync>>,
 }
 
 impl Compiled {
@@ -91,11 +92,25 @@ impl Compiled {
             prompt: OnceLock::new(),
             forms: Default::default(),
             wires: Default::default(),
+            extension: OnceLock::new(),
         }
     }
 
     pub(super) fn validator(&self) -> Result<&Validator, SchemaError> {
         self.validator.as_ref().map_err(Clone::clone)
+    }
+
+    /// What the `source` room derives from this schema, and keeps with it. There is one such type.
+    pub fn extension<E: Default + Send + Sync + 'static>(&self) -> &E {
+        let extension = self.extension.get_or_init(|| Box::new(E::default()));
+        extension
+            .downcast_ref()
+            .expect("a schema has one type of extension")
+    }
+
+    /// Whether a reply is read as the Rust type itself. One to a derived schema is not.
+    pub(super) fn has_a_type(&self) -> bool {
+        self.probe.is_some()
     }
 
     pub fn source(&self) -> &Value {
@@ -132,6 +147,11 @@ impl Compiled {
             .any(|id| shapes.can_be(id, |kind| matches!(kind, Kind::List(_) | Kind::Any)))
     }
 
+    /// The type alone, without the words that ask for it.
+    pub fn notation(&self) -> String {
+        notation::notation(&self.shapes)
+    }
+
     pub fn prompt(&self) -> &str {
         self.prompt.get_or_init(|| notation::prompt(&self.shapes))
     }
@@ -146,7 +166,9 @@ impl Compiled {
     }
 
     fn form(&self, dialect: Dialect) -> &Arc<Form> {
-        self.forms[dialect as usize].get_or_init(|| Arc::new(Form::new(&self.shapes, dialect)))
+        self.forms
+            .get(dialect)
+            .get_or_init(|| Arc::new(Form::new(&self.shapes, dialect)))
     }
 
     /// The schema in this dialect or, past what the vendor allows, in its plain form.
@@ -159,7 +181,9 @@ impl Compiled {
     }
 
     fn wire(&self, dialect: Dialect) -> &WireSchema {
-        self.wires[dialect as usize].get_or_init(|| WireSchema::new(self.form(dialect).clone()))
+        self.wires
+            .get(dialect)
+            .get_or_init(|| WireSchema::new(self.form(dialect).clone()))
     }
 }
 
@@ -190,6 +214,12 @@ fn compile_as(
     let validator = Validator::new(source, draft, is_typed)
         .map_err(|error| SchemaError::new(source, &error))?;
     let shapes = Shapes::new(source, draft, is_typed);
+    if shapes.has_a_misspelt_mark() {
+        return Err(SchemaError {
+            pointer: String::new(),
+            reason: r#"an `x-source` is misspelt; write "quoted" or "cited""#.into(),
+        });
+    }
     if let Some(path) = shapes.impossible_value() {
         let steps = path
             .iter()

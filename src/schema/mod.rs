@@ -161,6 +161,11 @@ impl<T: DeserializeOwned> Schema<T> {
 
     /// [`parse`](Self::parse) with other limits, or without coercion.
     pub fn parse_with(&self, reply: &str, parsing: Parsing) -> Result<Parsed<T>, Problems> {
+        if self.compiled.shapes.has_marks() {
+            return Err(Problems::setup_mistake(
+                "the schema has `quoted` or `cited` values, but `parse` has no text to look in; use an agent",
+            ));
+        }
         let asked = Asked {
             parsing,
             sent: Sent::Unknown,

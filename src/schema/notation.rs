@@ -42,7 +42,7 @@ pub(super) fn reminder(shapes: &Shapes) -> String {
     format!("Answer in JSON of this type:\n{}", notation(shapes))
 }
 
-fn notation(shapes: &Shapes) -> String {
+pub(super) fn notation(shapes: &Shapes) -> String {
     let mut writer = Writer {
         shapes,
         layout: Layout::new(shapes, REPEATABLE),

@@ -28,6 +28,15 @@ impl Problem {
             summary: summary.into(),
         }
     }
+
+    /// The same problem at another path.
+    pub(crate) fn moved_to(&self, path: Path) -> Self {
+        Self {
+            path,
+            message: self.message.clone(),
+            summary: self.summary.clone(),
+        }
+    }
 }
 
 impl fmt::Display for Problem {

@@ -140,6 +140,13 @@ impl Machine {
         }
     }
 
+    /// Whether the run ends if the answer in the open turn fails.
+    pub fn is_last_attempt(&self) -> bool {
+        let attempts = self.state.own_attempts().len() + 1;
+        let has_more = attempts < self.settings.max_attempts as usize || self.can_escalate();
+        !has_more || !self.has_steps_left()
+    }
+
     /// Takes note of all that the run has spent, its tools' own runs included.
     pub fn set_spending(&mut self, spending: Spending) {
         self.state.spending = spending;

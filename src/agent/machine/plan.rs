@@ -64,7 +64,10 @@ impl Plan {
                     name: task.output_name.clone(),
                     schema: wire.clone(),
                 });
-                if !capabilities.shows_schema || !wire.is_strict() {
+                if wire.is_strict() && task.record_type.is_some() {
+                    // Shown the union of all changes instead, a small model gives only the first.
+                    shown_schema = task.record_type.as_deref();
+                } else if !capabilities.shows_schema || !wire.is_strict() {
                     shown_schema = Some(wire.prompt());
                 }
             }
@@ -84,6 +87,7 @@ impl Plan {
         request.system = wording::system([
             settings.instructions.as_deref(),
             shown_schema,
+            task.guidance.as_deref(),
             task.instructions.as_deref(),
         ]);
         for (index, example) in task.examples.iter().enumerate() {

@@ -43,6 +43,20 @@ pub(in crate::agent) struct Task {
     pub examples: Vec<Example>,
     /// The position of the run's own prompt among the messages, unless it has only a history.
     pub prompt: Option<usize>,
+    /// Where the user's own text starts in that message. In an update, the record is before it.
+    #[serde(default)]
+    pub prompt_offset: usize,
+    /// The record to update, as JSON.
+    #[serde(default)]
+    pub record: Option<String>,
+    /// Its type, in words for the system prompt.
+    #[serde(default)]
+    pub record_type: Option<String>,
+    #[serde(default)]
+    pub salvages: bool,
+    /// What the system prompt says about marks and changes.
+    #[serde(default)]
+    pub guidance: Option<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

@@ -27,7 +27,7 @@ pub(super) fn audit(
 ) -> Result<(), Problems> {
     let is_all_in_sight =
         reading.is_plain && observed.swallowed.is_empty() && observed.rounded.is_empty();
-    if is_all_in_sight || !pipeline.shapes.is_typed {
+    if is_all_in_sight || !pipeline.compiled.has_a_type() {
         return Ok(());
     }
     let suspects = Search::run(document, pipeline, reading.node, observed)?;

@@ -90,6 +90,21 @@ impl Compiled {
         json: &ExactJson,
         parsing: Parsing,
     ) -> Result<Checked<T>, Problems> {
+        let (pipeline, mut document, mut reading) = self.read_json(json, parsing)?;
+        finish(&mut document, &pipeline, &mut reading)
+    }
+
+    /// As [`check_json`](Self::check_json), but against the schema alone, and not its type.
+    pub fn check_rules(&self, json: &ExactJson, parsing: Parsing) -> Result<(), Problems> {
+        let (pipeline, document, reading) = self.read_json(json, parsing)?;
+        pipeline.check(&document, &reading)
+    }
+
+    fn read_json<'j>(
+        &self,
+        json: &'j ExactJson,
+        parsing: Parsing,
+    ) -> Result<(Pipeline<'_>, Document<'j>, Reading), Problems> {
         let asked = Asked {
             parsing,
             sent: Sent::Natural,
@@ -102,8 +117,8 @@ impl Compiled {
         let mut candidate = Candidate::read(&mut document, json.as_str(), ExactJson::MAX_DEPTH)
             .map_err(|_| Problems::whole("the value is not JSON"))?;
         pipeline.refuse_conflict(candidate.conflict.take())?;
-        let mut reading = pipeline.coerce(&mut document, candidate.node);
-        finish(&mut document, &pipeline, &mut reading)
+        let reading = pipeline.coerce(&mut document, candidate.node);
+        Ok((pipeline, document, reading))
     }
 
     /// The one value of a reply in the user's shape, mended as far as it goes and not yet checked.

@@ -168,8 +168,6 @@ const PLAIN: Features = Features {
 };
 
 impl Dialect {
-    pub(in crate::schema) const COUNT: usize = Self::Vllm as usize + 1;
-
     pub(in crate::schema) fn features(self) -> &'static Features {
         match self {
             Self::Plain => &PLAIN,

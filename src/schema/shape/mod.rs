@@ -5,6 +5,7 @@
 
 mod cost;
 mod layout;
+mod mark;
 mod normalize;
 mod nulls;
 mod part;
@@ -18,6 +19,7 @@ use std::sync::OnceLock;
 use serde_json::Value;
 
 use crate::json::Segment;
+pub(crate) use mark::{MARK_KEYWORD, Mark};
 
 pub(super) use cost::Cost;
 pub(crate) use layout::Layout;
@@ -43,6 +45,7 @@ pub(crate) struct Shapes {
     /// Whether a Rust type stands behind the schema.
     pub is_typed: bool,
     field_names: OnceLock<HashSet<String>>,
+    marks: mark::MarksFound,
 }
 
 #[derive(Default)]
@@ -57,6 +60,7 @@ pub(crate) struct Shape {
     pub is_null_by_default: bool,
     pub rules: Rules,
     pub precision: Precision,
+    pub mark: Option<Mark>,
     /// Its kind was only inferred from its keywords, so the schema lets other kinds pass.
     pub is_inferred: bool,
 }
@@ -392,7 +396,7 @@ impl Shapes {
             .collect()
     }
 
-    fn uses(&self, id: Id) -> Vec<Id> {
+    pub fn uses(&self, id: Id) -> Vec<Id> {
         match &self[id].kind {
             Kind::List(list) => list.prefix.iter().copied().chain([list.rest]).collect(),
             Kind::Object(object) => {

@@ -47,6 +47,7 @@ impl Shapes {
             root: Id::ANY,
             is_typed,
             field_names: Default::default(),
+            marks: Default::default(),
         };
         Part::with_root(source, draft, |root| {
             let allowance = 1000 + 8 * size(source);
@@ -100,7 +101,11 @@ impl Shapes {
                 chain.push(end);
                 end = next;
             }
-            for alias in chain.into_iter().filter(|&alias| alias != end) {
+            // An alias takes over the mark of one that it now skips, such as a newtype's.
+            let mut mark = None;
+            for alias in chain.into_iter().rev().filter(|&alias| alias != end) {
+                mark = self[alias].mark.or(mark);
+                self.all[alias.0].mark = mark;
                 self.all[alias.0].kind = Kind::Alias(end);
             }
         }
@@ -174,6 +179,7 @@ impl<'r> Normalizer<'_, 'r> {
             title: text("title"),
             description: text("description"),
             default,
+            mark: own(super::MARK_KEYWORD).and_then(|value| self.shapes.marks.note(value)),
             is_null_by_default: own("default").is_some_and(Value::is_null),
             ..shape
         }

@@ -1,0 +1,325 @@
+//! What follows the schema's check: locating, applying changes, and salvage.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::de::DeserializeOwned;
+
+use super::Evidence;
+use super::contested;
+use super::cursor::Cursor;
+use super::ground::{self, Sought};
+use super::locate::Source;
+use super::node::{Json, Node};
+use super::question::Question;
+use super::salvage::{self, Optional};
+use super::update::{self, CHANGES, Edit};
+use crate::json::{ExactJson, Segment};
+use crate::schema::{Compiled, Parsing, Problem, Problems};
+
+/// How one run turns a reply into a value of the user's schema.
+pub(crate) struct Extraction {
+    /// What the value must fit in the end.
+    pub schema: Arc<Compiled>,
+    /// What a reply must fit. It may be the same.
+    pub asked: Arc<Compiled>,
+    /// What the system prompt must say.
+    pub guidance: Option<String>,
+    source: Arc<Source>,
+    goal: Goal,
+}
+
+pub(crate) enum Goal {
+    Answer,
+    /// The reply lists changes to this record.
+    Update(Node),
+}
+
+/// What becomes of an optional value or a list item that has a problem.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum OnProblem {
+    Fail,
+    LeaveOut,
+}
+
+/// A value on its way to being accepted.
+#[derive(Default)]
+pub(crate) struct Candidate {
+    pub value: Node,
+    pub dropped: Vec<Problem>,
+    /// In an update, the changes that are still in.
+    changes: Vec<Node>,
+    /// What those did, each with the position of its change.
+    edits: Vec<(usize, Edit)>,
+    /// The changes that have problems, by their positions.
+    faulty_changes: BTreeMap<usize, Vec<Problem>>,
+}
+
+impl From<Node> for Candidate {
+    fn from(value: Node) -> Self {
+        Self {
+            value,
+            ..Self::default()
+        }
+    }
+}
+
+impl Candidate {
+    /// Gives each value that is doubted a problem. One that is not there is only listed as dropped.
+    pub fn doubt(&mut self, doubts: &[Problem]) {
+        for doubt in doubts {
+            let value = doubt
+                .path
+                .segments()
+                .iter()
+                .try_fold(&self.value, Node::child);
+            if value.is_none_or(Node::is_null) && !doubt.path.segments().is_empty() {
+                self.dropped.push(doubt.clone());
+            } else {
+                self.value.attach(std::slice::from_ref(doubt));
+            }
+        }
+    }
+
+    pub fn evidence(&self) -> Evidence {
+        Evidence::of(&self.value)
+    }
+
+    pub fn edits(&self) -> Vec<Edit> {
+        self.edits.iter().map(|(_, edit)| edit.clone()).collect()
+    }
+}
+
+impl Extraction {
+    pub fn new(
+        schema: Arc<Compiled>,
+        question: &Question,
+        source: Arc<Source>,
+        goal: Goal,
+    ) -> Self {
+        Self {
+            asked: question.asked_in_place_of(&schema),
+            guidance: question.guidance.clone(),
+            schema,
+            source,
+            goal,
+        }
+    }
+
+    /// In an update, what stands before the user's message.
+    pub fn introduce_record(&self) -> Option<String> {
+        match &self.goal {
+            Goal::Update(record) => Some(update::introduce(record, &self.schema, usize::MAX, &[])),
+            _ => None,
+        }
+    }
+
+    /// The optional values that have a place, but only one that another field has too.
+    pub fn doubts(&self, candidate: &Candidate) -> Vec<Problem> {
+        contested::doubts(
+            &candidate.value,
+            Cursor::root(&self.schema.shapes),
+            &self.source,
+        )
+    }
+
+    /// Locates the values of a reply, which was read under the asked schema with these problems.
+    pub fn read(&self, reply: &ExactJson, problems: &[Problem]) -> Result<Candidate, Problems> {
+        let mut reply = Node::parse(reply.as_str())
+            .map_err(|_| Problems::whole("the reply is nested too deeply"))?;
+        let mut candidate = Candidate::default();
+        if let Goal::Update(_) = self.goal {
+            for problem in problems {
+                let [_, Segment::Index(position), ..] = problem.path.segments() else {
+                    return Err(capped(problems.to_vec()));
+                };
+                let faults = candidate.faulty_changes.entry(*position).or_default();
+                faults.push(problem.clone());
+            }
+        } else {
+            reply.attach(problems);
+        }
+        self.locate(&mut reply, Cursor::root(&self.asked.shapes));
+
+        if !matches!(self.goal, Goal::Update(_)) {
+            candidate.value = reply;
+        } else if let Some(list) = reply.child_mut(&Segment::Key(CHANGES.into()))
+            && let Json::List(changes) = &mut list.value
+        {
+            candidate.changes = std::mem::take(changes);
+        }
+        Ok(candidate)
+    }
+
+    fn locate(&self, reply: &mut Node, cursor: Cursor<'_>) {
+        let sought = match self.goal {
+            _ if self.asked.shapes.has_marks() => Sought::Marked,
+            _ => return,
+        };
+        ground::locate(reply, cursor.clone(), &self.source, sought);
+        if !Arc::ptr_eq(&self.asked, &self.schema) {
+            ground::unwrap_citations(reply, cursor);
+        }
+    }
+
+    /// The candidate as a `T`, once it passes the user's whole schema.
+    ///
+    /// Leaving one value out can break a rule on its parent, such as `minItems`, so the rest is
+    /// checked again until it passes or nothing more can go.
+    pub fn finish<T: DeserializeOwned>(
+        &self,
+        candidate: &mut Candidate,
+        on_problem: OnProblem,
+        parsing: Parsing,
+    ) -> Result<T, Problems> {
+        loop {
+            match &self.goal {
+                Goal::Update(record) => self.apply_changes(candidate, record, on_problem)?,
+                _ => self.prune(candidate, on_problem)?,
+            }
+            match self.check(&candidate.value, parsing) {
+                Ok(value) => return Ok(value),
+                Err(problems) if problems.is_setup_mistake() => return Err(problems),
+                Err(problems) if on_problem == OnProblem::Fail => {
+                    return Err(capped(problems.to_vec()));
+                }
+                Err(problems) => self.blame(candidate, &problems)?,
+            }
+        }
+    }
+
+    /// Marks what these problems are about, for [`finish`](Self::finish) to leave out.
+    pub fn blame(&self, candidate: &mut Candidate, problems: &[Problem]) -> Result<(), Problems> {
+        let unmended = || Err(capped(problems.to_vec()));
+        if problems.is_empty() {
+            return unmended();
+        }
+        let Goal::Update(_) = self.goal else {
+            candidate.value.attach(problems);
+            return Ok(());
+        };
+        for problem in problems {
+            let positions = changes_behind(problem, &candidate.edits);
+            if positions.is_empty() {
+                return unmended();
+            }
+            for position in positions {
+                let faults = candidate.faulty_changes.entry(position).or_default();
+                faults.push(problem.clone());
+            }
+        }
+        Ok(())
+    }
+
+    fn prune(&self, candidate: &mut Candidate, on_problem: OnProblem) -> Result<(), Problems> {
+        if on_problem == OnProblem::LeaveOut {
+            let optional = match self.goal {
+                _ => Optional::BySchema,
+            };
+            let cursor = Cursor::root(&self.schema.shapes);
+            salvage::prune(
+                &mut candidate.value,
+                cursor,
+                optional,
+                &mut candidate.dropped,
+            );
+        }
+        match candidate.value.all_problems(&[]) {
+            problems if problems.is_empty() => Ok(()),
+            problems => Err(capped(problems)),
+        }
+    }
+
+    /// Salvage leaves out whole changes. It never touches what the record had.
+    fn apply_changes(
+        &self,
+        candidate: &mut Candidate,
+        record: &Node,
+        on_problem: OnProblem,
+    ) -> Result<(), Problems> {
+        loop {
+            let faulty = std::mem::take(&mut candidate.faulty_changes);
+            if !faulty.is_empty() && on_problem == OnProblem::Fail {
+                return Err(capped(faulty.into_values().flatten().collect()));
+            }
+            for (&position, _) in faulty.iter().rev() {
+                candidate.changes.remove(position);
+            }
+            for problems in faulty.into_values() {
+                let path = problems[0].path.clone();
+                candidate
+                    .dropped
+                    .push(salvage::left_out(path.segments(), problems));
+            }
+
+            let applied = update::apply(record, &candidate.changes, &self.schema.shapes);
+            if applied.refused.is_empty() {
+                candidate.value = applied.record;
+                candidate.edits = applied.edits;
+                return Ok(());
+            }
+            for (position, problem) in applied.refused {
+                candidate
+                    .faulty_changes
+                    .entry(position)
+                    .or_default()
+                    .push(problem);
+            }
+        }
+    }
+
+    fn check<T: DeserializeOwned>(&self, value: &Node, parsing: Parsing) -> Result<T, Problems> {
+        match self.goal {
+            Goal::Answer => check(value, &self.schema, parsing),
+            Goal::Update(_) => update::check(value, &self.schema, parsing),
+        }
+    }
+
+    /// One item of a list that is still being written, in the user's shape, if it has its places.
+    pub fn read_item(&self, item: &ExactJson, path: &[Segment]) -> Option<Node> {
+        if !matches!(self.goal, Goal::Answer) {
+            return None;
+        }
+        let mut cursor = Cursor::root(&self.asked.shapes);
+        for segment in path {
+            cursor = cursor.child(segment);
+        }
+        let mut item = Node::parse(item.as_str()).ok()?;
+        self.locate(&mut item, cursor);
+        item.all_problems(&[]).is_empty().then_some(item)
+    }
+}
+
+/// Checks a value that is in the user's shape. The reply that it came from has had its doubts.
+pub(super) fn check<T: DeserializeOwned>(
+    value: &Node,
+    schema: &Compiled,
+    parsing: Parsing,
+) -> Result<T, Problems> {
+    Ok(schema.check_json(&value.to_json(), parsing)?.value)
+}
+
+/// The changes that made the value with this problem, or else those that were made near it.
+fn changes_behind(problem: &Problem, edits: &[(usize, Edit)]) -> Vec<usize> {
+    let path = problem.path.segments();
+    let positions_where = |is_behind: &dyn Fn(&[Segment]) -> bool| -> Vec<usize> {
+        let edits = edits
+            .iter()
+            .filter(|(_, edit)| is_behind(edit.path.segments()));
+        edits.map(|(position, _)| *position).collect()
+    };
+    if path.is_empty() {
+        return Vec::new();
+    }
+    let direct = positions_where(&|edited| path.starts_with(edited) || edited.starts_with(path));
+    if !direct.is_empty() || path.len() == 1 {
+        return direct;
+    }
+    // Setting only the city of an address that was null leaves its street missing.
+    positions_where(&|edited| edited.starts_with(&path[..path.len() - 1]))
+}
+
+fn capped(problems: Vec<Problem>) -> Problems {
+    let total = problems.len();
+    Problems::capped(problems.into_iter(), total)
+}

@@ -1,0 +1,185 @@
+//! What a model is asked for in place of the user's schema, and what it is told about that.
+
+use std::sync::{Arc, OnceLock};
+
+use serde_json::Value;
+
+use super::cursor::{Cursor, Use, reachable};
+use super::form::{self, Completeness, QUOTE, VALUE};
+use super::locate::Source;
+use super::node::{Json, Members, Node};
+use super::{update, wording};
+use crate::schema::Compiled;
+use crate::schema::shape::{Kind, Mark, Shapes};
+
+pub(crate) struct Question {
+    /// `None` where the user's own schema is asked for.
+    asked: Option<Arc<Compiled>>,
+    /// Words for the system prompt. No vendor is sent a mark.
+    pub guidance: Option<String>,
+}
+
+/// Each is made once for a schema.
+#[derive(Default)]
+struct Questions {
+    answer: OnceLock<Question>,
+    changes: OnceLock<Question>,
+}
+
+impl Question {
+    pub fn answer(schema: &Compiled) -> &Self {
+        schema.extension::<Questions>().answer.get_or_init(|| {
+            let marks = Marks::of(&schema.shapes);
+            let derive = || form::answer(&schema.shapes, Completeness::Whole);
+            Self {
+                asked: schema.shapes.has_mark(Mark::Cited).then(derive),
+                guidance: wording::marks(&marks),
+            }
+        })
+    }
+
+    pub fn changes(schema: &Compiled) -> &Self {
+        schema.extension::<Questions>().changes.get_or_init(|| {
+            let changes = update::changes(&schema.shapes);
+            let marks = Marks::of(&schema.shapes);
+            Self {
+                guidance: wording::join([
+                    Some(wording::update(&changes)),
+                    wording::marks_in_changes(&marks),
+                ]),
+                asked: Some(changes.schema),
+            }
+        })
+    }
+
+    pub fn asked_in_place_of(&self, schema: &Arc<Compiled>) -> Arc<Compiled> {
+        self.asked.as_ref().unwrap_or(schema).clone()
+    }
+}
+
+/// An example's answer in the form that is asked for, with a quote beside each `cited` value.
+///
+/// An example does not say what supports a value. So the quote is the value where that stands in
+/// the example's text, and else the whole of that text.
+pub(crate) fn with_citations(answer: &str, text: &str, schema: &Compiled) -> Option<String> {
+    if !schema.shapes.has_mark(Mark::Cited) {
+        return None;
+    }
+    let mut answer = Node::parse(answer).ok()?;
+    add_citations(
+        &mut answer,
+        Cursor::root(&schema.shapes),
+        &Source::new(text),
+    );
+    Some(answer.to_string())
+}
+
+fn add_citations(node: &mut Node, cursor: Cursor<'_>, source: &Source) {
+    let cursor = cursor.narrowed(node);
+    for (segment, child) in node.children_mut() {
+        add_citations(child, cursor.child(&segment), source);
+    }
+    if node.is_null() || !cursor.is_cited() {
+        return;
+    }
+    let found = source.find_all(cursor.needle(node).as_slice());
+    let span = found.first().and_then(|spans| spans.first());
+    let quote = span.map_or(source.text().trim(), |span| &source.text()[span.clone()]);
+    let members = Members::from([
+        (QUOTE.into(), Json::String(quote.into()).into()),
+        (VALUE.into(), std::mem::take(node)),
+    ]);
+    *node = Json::Object(members).into();
+}
+
+/// What a schema's marks ask for.
+#[derive(Default)]
+pub(super) struct Marks {
+    /// The places with a `quoted` mark, such as `"lines[].name"`. The root's is empty.
+    pub quoted: Vec<String>,
+    pub has_cited: bool,
+    /// Whether any number may have a fraction, so that "1.250" need not be 1250.
+    pub has_fractions: bool,
+    /// The shapes on the way to the one that is being visited.
+    around: Vec<Use>,
+    visits: usize,
+}
+
+impl Marks {
+    /// Shared types multiply the paths through a schema, so the walk has an end.
+    const MOST_VISITS: usize = 5000;
+
+    fn of(shapes: &Shapes) -> Self {
+        let mut marks = Self {
+            has_cited: shapes.has_mark(Mark::Cited),
+            ..Self::default()
+        };
+        if shapes.has_mark(Mark::Quoted) {
+            marks.visit(&Cursor::root(shapes), "");
+            let mut kinds = reachable(shapes, shapes.root).map(|id| &shapes[id].kind);
+            marks.has_fractions = kinds.any(|kind| matches!(kind, Kind::Number | Kind::Any));
+        }
+        marks
+    }
+
+    fn visit(&mut self, cursor: &Cursor<'_>, path: &str) {
+        self.visits += 1;
+        if cursor.has_quoted_mark() {
+            if !self.quoted.iter().any(|known| known == path) {
+                self.quoted.push(path.to_owned());
+            }
+            return;
+        }
+        let dot = if path.is_empty() { "" } else { "." };
+        let mut inner = Vec::new();
+        for kind in cursor.kinds() {
+            match kind {
+                Kind::Object(object) => {
+                    let fields = object.fields.iter();
+                    inner.extend(
+                        fields.map(|field| (field.shape, format!("{path}{dot}{}", field.name))),
+                    );
+                    let entries = object.entries.iter();
+                    inner.extend(entries.map(|entry| (entry.value, format!("{path}{dot}*"))));
+                }
+                Kind::List(list) => {
+                    let prefix = list.prefix.iter().enumerate();
+                    inner.extend(prefix.map(|(index, &id)| (id, format!("{path}[{index}]"))));
+                    inner.push((list.rest, format!("{path}[]")));
+                }
+                _ => {}
+            }
+        }
+        for (id, path) in inner {
+            let used = cursor.inner(id);
+            if self.visits < Self::MOST_VISITS
+                && self.around.len() < 32
+                && !self.around.contains(&used)
+            {
+                self.around.push(used);
+                self.visit(&Cursor::new(cursor.shapes, vec![used]), &path);
+                self.around.pop();
+            }
+        }
+    }
+}
+
+/// Why a schema's marks cannot be honoured, if they cannot.
+pub(crate) fn mistake_in_marks(schema: &Compiled) -> Option<&'static str> {
+    let shapes = &schema.shapes;
+    let cannot_stand_in_text = |leaf| match &shapes[leaf].kind {
+        Kind::Boolean | Kind::Null => true,
+        Kind::Enum(choices) => choices
+            .values
+            .iter()
+            .all(|value| matches!(value, Value::Bool(_) | Value::Null)),
+        _ => false,
+    };
+    if !shapes.has_marks() {
+        return None;
+    }
+    shapes
+        .marked(Mark::Quoted)
+        .any(|id| shapes.leaves(id).all(cannot_stand_in_text))
+        .then_some("a boolean is marked `quoted`, but cannot stand in a text; mark it `cited`")
+}

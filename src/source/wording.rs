@@ -1,0 +1,78 @@
+//! All that this room says to models, apart from problems.
+
+use serde_json::Value;
+
+use super::question::Marks;
+use super::update::Changes;
+
+const CITED: &str = "Where the type has a \"quote\" beside a \"value\", \
+    copy into \"quote\" the words of the text that support the value.";
+
+pub(super) fn join<const N: usize>(paragraphs: [Option<String>; N]) -> Option<String> {
+    let paragraphs: Vec<String> = paragraphs.into_iter().flatten().collect();
+    (!paragraphs.is_empty()).then(|| paragraphs.join("\n"))
+}
+
+pub(super) fn marks(marks: &Marks) -> Option<String> {
+    let quoted = what_is_quoted(marks).map(|what| {
+        // The price teaches that "1.250" is one integer, which a grammar would else end at 1.
+        let (price, price_field) = if marks.has_fractions {
+            ("", "")
+        } else {
+            (", 1.250 kr", r#""price":1250,"#)
+        };
+        format!(
+            "Copy {what} exactly from the user's text, and put each piece in the one field that it \
+             fits best. A field that the text does not state is null. For another type, the text \
+             \"two red Coats from Oslo{price}\" would give:\n\
+             {{\"count\":2,\"brand\":null,\"garment\":\"Coats\",\"colour\":\"red\",\"size\":null,\
+             \"deposit\":null,{price_field}\"origin\":{{\"factory\":null,\"town\":\"Oslo\"}}}}"
+        )
+    });
+    join([quoted, marks.has_cited.then(|| CITED.into())])
+}
+
+pub(super) fn marks_in_changes(marks: &Marks) -> Option<String> {
+    let quoted = what_is_quoted(marks)
+        .map(|what| format!("In a new value, copy {what} exactly from the user's text."));
+    join([quoted, marks.has_cited.then(|| CITED.into())])
+}
+
+fn what_is_quoted(marks: &Marks) -> Option<String> {
+    match &marks.quoted[..] {
+        [] => None,
+        [root] if root.is_empty() || root == "[]" => Some("every string and number".into()),
+        paths => {
+            let paths = paths
+                .iter()
+                .map(|path| Value::from(path.as_str()).to_string());
+            Some(format!(
+                "the values of {}",
+                paths.collect::<Vec<_>>().join(", ")
+            ))
+        }
+    }
+}
+
+pub(super) fn update(changes: &Changes) -> String {
+    let mut text = String::from(
+        "Answer with the changes that the message asks for, in JSON on one line: \
+         {\"changes\":[{\"FIELD\":NEW_VALUE},{\"OTHER_FIELD\":NEW_VALUE}]}\n\
+         List each field that gets a new value, and no other. Unless a field asks for another form, \
+         keep the message's own words. If nothing changes, answer {\"changes\":[]}.",
+    );
+    if changes.has_lists {
+        text += "\nTo change a list, give {\"add\":ITEM}, {\"remove\":INDEX} or \
+                 {\"index\":INDEX,\"change\":CHANGE} as its new value. \
+                 Indexes count from 0, in the record as it is shown.";
+    }
+    if changes.has_maps {
+        text += "\nTo change a map, give {\"key\":KEY,\"value\":VALUE} or {\"remove\":KEY} as its new value.";
+    }
+    text
+}
+
+/// What stands before the user's message in an update.
+pub(super) fn record(shown: &str) -> String {
+    format!("Record:\n{shown}\n\nMessage:\n")
+}
