@@ -54,7 +54,8 @@ fn schema(task: &Task) -> Schema<Value> {
     let (mut properties, mut required) = (json!({}), Vec::new());
     for &(name, json_type) in task.fields {
         if let Some(name) = name.strip_suffix('?') {
-            properties[name] = json!({"type": [json_type, "null"]});
+            // As for an `Option`, null and absent are the same.
+            properties[name] = json!({"type": [json_type, "null"], "default": null});
         } else {
             properties[name] = json!({"type": json_type});
             required.push(name);

@@ -62,11 +62,11 @@ mod tiny {
     #[tokio::test]
     #[ignore = "needs Ollama"]
     async fn a_prompt_past_the_default_context_is_read_whole() {
-        let answer = agent("tiny")
-            .run::<Person>(long_prompt(4500))
-            .await
-            .unwrap();
-        assert!(answer.usage.input_tokens > 4500, "{answer:?}");
+        let mut request = Request::new(long_prompt(4200));
+        request.max_tokens = Some(1);
+        let model = formwork::model("ollama:tiny").unwrap();
+        let reply = model.chat(&request).await.unwrap();
+        assert!(reply.usage.input_tokens > 4200, "{reply:?}");
     }
 
     #[tokio::test]
@@ -179,9 +179,16 @@ mod three_b {
     async fn thinking_is_turned_on_and_off() {
         let model = formwork::model("ollama:3b").unwrap();
         for (effort, thinks) in [(Effort::None, false), (Effort::Minimal, true)] {
-            let mut request = Request::new("What is 2 + 2?");
+            let mut request = Request::new("Is 91 prime?");
+            // Without such words this model leaves its thoughts empty.
+            request.system = Some(
+                "Your role as an assistant involves thoroughly exploring questions through a \
+                 systematic thinking process before giving the final answer. Write your thoughts \
+                 inside <think> tags."
+                    .into(),
+            );
             request.reasoning_effort = Some(effort);
-            request.max_tokens = Some(16);
+            request.max_tokens = Some(8);
             let reply = model.chat(&request).await.unwrap();
             assert_eq!(!reply.turn.reasoning.trim().is_empty(), thinks, "{reply:?}");
         }
