@@ -12,8 +12,8 @@ pub struct Quirks {
     pub inline_attachments_only: bool,
     /// It may report a normal finish at the token cap, so a reply that uses up the cap counts as cut off.
     pub hides_truncation: bool,
-    /// Requiring a call only forbids the model to end without one, so none is required after a tool's
-    /// result: a model that then answers in prose would go on until the token cap.
+    /// Requiring a call only forbids the model to end without one, so none is required once a tool has
+    /// given a result: a model that then answers in prose would go on until the token cap.
     pub forcing_forbids_ending: bool,
     /// It lacks the effort `minimal`, so `low` is sent for it.
     pub no_minimal_effort: bool,

@@ -142,8 +142,10 @@ impl<'a> Call<'a> {
     }
 
     pub fn requires_tool(&self) -> bool {
-        let follows_result = matches!(self.request.messages.last(), Some(Message::Tool(_)));
-        if follows_result && self.quirks().forcing_forbids_ending {
+        let mut messages = self.request.messages.iter();
+        if self.quirks().forcing_forbids_ending
+            && messages.any(|message| matches!(message, Message::Tool(_)))
+        {
             return false;
         }
         !self.adjustments.never_force_tools

@@ -303,6 +303,7 @@ async fn llama_cpp_is_not_made_to_call_a_tool_after_a_result() {
     assert_eq!(sent("llama.cpp", &request).await["tool_choice"], "required");
 
     follow(&mut request, Reply::default().with_tool_call("find", "{}"));
+    request.messages.push(Message::user("Call the tool."));
     assert_eq!(sent("llama.cpp", &request).await.get("tool_choice"), None);
     assert_eq!(sent("groq", &request).await["tool_choice"], "required");
 }
