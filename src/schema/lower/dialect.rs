@@ -139,7 +139,8 @@ const GEMINI: Features = Features {
     ..OPENAI_COMPATIBLE
 };
 
-// A grammar spells a count out as that many repetitions.
+// A grammar spells a count out as that many repetitions. It also moves optional fields last, where a
+// small model misses some; but made to write them all, it invents more (`docs/ollama.md`).
 const LLAMA_CPP: Features = Features {
     optional_fields: true,
     maps: true,

@@ -94,8 +94,8 @@ async fn missed_and_invented(dialect: Dialect) -> (usize, usize) {
 
 #[tokio::test]
 #[ignore = "a measurement, on a llama-server with the 3B model at LLAMA_CPP_BASE_URL"]
-async fn required_and_nullable_makes_fewer_mistakes_than_optional() {
-    let optional = missed_and_invented(Dialect::Vllm).await;
+async fn optional_makes_fewer_mistakes_than_required_and_nullable() {
+    let optional = missed_and_invented(Dialect::LlamaCpp).await;
     let nullable = missed_and_invented(Dialect::OpenAiCompatible).await;
-    assert!(nullable.0 + nullable.1 < optional.0 + optional.1);
+    assert!(optional.0 + optional.1 < nullable.0 + nullable.1);
 }
