@@ -216,9 +216,15 @@ impl Draft {
 
     /// Under a grammar a model cannot write `</think>`, so the server files its JSON as reasoning.
     fn is_answer_in_reasoning(&self) -> bool {
-        self.is_empty()
-            && !self.has_commentary
-            && serde_json::from_str::<IgnoredAny>(&self.reply.turn.reasoning).is_ok()
+        if !self.is_empty() || self.has_commentary {
+            return false;
+        }
+        // llama.cpp's grammar allows a fence.
+        let reasoning = self.reply.turn.reasoning.trim();
+        let fenced = reasoning
+            .strip_prefix("```json")
+            .and_then(|rest| rest.strip_suffix("```"));
+        serde_json::from_str::<IgnoredAny>(fenced.unwrap_or(reasoning)).is_ok()
     }
 
     fn tidy_calls(&mut self, tools: &[ToolSpec]) {

@@ -98,6 +98,7 @@ async fn events_that_were_glued_together_are_a_broken_connection() {
 async fn only_json_that_stands_alone_in_the_reasoning_is_the_answer() {
     for (reasoning, content, text) in [
         (" {\"a\": 1}\n", "", " {\"a\": 1}\n"),
+        ("```json\n[1]\n```", "", "```json\n[1]\n```"),
         ("Perhaps {\"a\": 1}.", "", ""),
         ("{\"a\": 1}", "{\"a\": 2}", "{\"a\": 2}"),
     ] {
