@@ -12,6 +12,12 @@ pub mod pausing {}
 #[doc = include_str!("../docs/prompts.md")]
 pub mod prompts {}
 
+#[doc = include_str!("../docs/evidence.md")]
+pub mod evidence {}
+
+#[doc = include_str!("../docs/updates.md")]
+pub mod updates {}
+
 #[doc = include_str!("../docs/repair.md")]
 pub mod repair {}
 

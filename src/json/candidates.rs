@@ -151,7 +151,26 @@ impl Scan<'_, '_> {
         if has_words_after && candidate.could_be_a_citation(self.builder.document) {
             candidate.place = Place::Quoted;
         }
+        if self.is_part_of_code(&candidate, before, after) {
+            candidate.place = Place::Quoted;
+        }
+        // In `{"a": 1}, {"b": 2}` the second stands where the first does.
+        if let Some(previous) = self.found.candidates.last()
+            && previous.place == Place::Apart
+            && self.text[previous.range.end..self.start]
+                .chars()
+                .all(|c| c == ',' || is_blank(c))
+        {
+            candidate.place = Place::Apart;
+        }
         self.found.candidates.push(candidate);
+    }
+
+    /// Whether it is the `[]` of Go's `[]string{"nuts"}`, or an indented `[]` under a key of YAML.
+    fn is_part_of_code(&self, candidate: &Candidate, before: &str, after: &str) -> bool {
+        let is_empty = matches!(&self.text[candidate.range.clone()], "[]" | "{}");
+        let is_under_a_key = before.ends_with("  ") && before.trim_end().ends_with(':');
+        is_empty && (is_under_a_key || after.starts_with(char::is_alphabetic))
     }
 
     fn note_broken(&mut self, fault: Fault, looks_like_json: bool) {

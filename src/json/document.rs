@@ -63,7 +63,7 @@ pub(crate) enum PathStep {
     Index(usize),
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Document<'a> {
     source: &'a str,
     /// Text that is not in the source as it is. Its places go on from the end of the source.
@@ -181,26 +181,19 @@ impl<'a> Document<'a> {
         }
     }
 
-    /// Does some work on `root` while the value at this path has a stand-in.
-    pub fn with_stand_in<R>(
-        &mut self,
-        root: Node,
-        path: &Path,
-        stand_in: Node,
-        work: impl FnOnce(&Self, Node) -> R,
-    ) -> Option<R> {
+    /// The value at this path below `root`.
+    pub fn descendant(&self, root: Node, path: &[Segment]) -> Option<Node> {
+        path.iter()
+            .try_fold(root, |node, segment| self.child(node, segment))
+    }
+
+    /// Puts another value at this path, and returns the one that was there. Only probes do this.
+    pub fn replace(&mut self, root: &mut Node, path: &Path, node: Node) -> Option<Node> {
         let Some((last, above)) = path.segments().split_last() else {
-            return Some(work(self, stand_in));
+            return Some(std::mem::replace(root, node));
         };
-        let mut parent = root;
-        for segment in above {
-            parent = self.child(parent, segment)?;
-        }
-        let at = self.position(parent, last)?;
-        let original = std::mem::replace(&mut self.nodes[at], stand_in);
-        let result = work(self, root);
-        self.nodes[at] = original;
-        Some(result)
+        let at = self.position(self.descendant(*root, above)?, last)?;
+        Some(std::mem::replace(&mut self.nodes[at], node))
     }
 
     pub fn path(&self, steps: &[PathStep]) -> Path {
@@ -245,7 +238,7 @@ impl<'a> Document<'a> {
     }
 
     /// A slice of the source is not copied.
-    #[inline]
+    #[inline(always)]
     pub fn add_text(&mut self, text: &str) -> Span {
         let offset = text
             .as_ptr()
@@ -254,6 +247,10 @@ impl<'a> Document<'a> {
         if offset < self.source.len() {
             return Span::new(offset, text.len());
         }
+        self.copy_text(text)
+    }
+
+    fn copy_text(&mut self, text: &str) -> Span {
         let start = self.source.len() + self.added.len();
         self.added.push_str(text);
         Span::new(start, text.len())

@@ -14,7 +14,7 @@ const fn marks(opener: &'static str, closers: &'static [&'static str]) -> Reason
     ReasoningMarks { opener, closers }
 }
 
-pub(super) const REASONING: [ReasoningMarks; 20] = [
+pub(super) const REASONING: [ReasoningMarks; 21] = [
     marks("<think>", &["</think>", "</mm:think>"]),
     marks("<think ", &["</think>"]),
     marks("<thinking>", &["</thinking>"]),
@@ -39,6 +39,7 @@ pub(super) const REASONING: [ReasoningMarks; 20] = [
     marks("assistantanalysis", &["assistantfinal"]),
     // Gemma
     marks("<|channel>thought", &["<channel|>"]),
+    marks("<unused94>", &["<unused95>"]),
     // Magistral
     marks("[think]", &["[/think]"]),
     // Kimi
@@ -49,7 +50,7 @@ pub(super) const REASONING: [ReasoningMarks; 20] = [
 pub(super) const GENERAL_CLOSERS: [&str; 2] = ["\n```", "<|end|>"];
 
 /// What stands just before the tool's name in a call.
-const BEFORE_THE_NAME: [&str; 12] = [
+const BEFORE_THE_NAME: [&str; 16] = [
     // Llama, Qwen Coder
     "<function=",
     // Mistral
@@ -60,7 +61,7 @@ const BEFORE_THE_NAME: [&str; 12] = [
     "<｜tool▁call▁begin｜>",
     "function<｜tool▁sep｜>",
     // gpt-oss
-    " to=functions.",
+    "to=functions.",
     // Gemma
     "<|tool_call>call:",
     // GLM
@@ -69,6 +70,13 @@ const BEFORE_THE_NAME: [&str; 12] = [
     "invoke name=\"",
     "_call name=\"",
     "<function name=\"",
+    "<tool name=\"",
+    // Granite, Phi
+    "<|tool_call|>",
+    // Functionary
+    ">>>",
+    // Qwen-Agent
+    "✿FUNCTION✿:",
     // ReAct prompts
     "Action: ",
 ];
@@ -120,10 +128,15 @@ const CALL_MARKUP: [&str; 9] = [
 /// The names of the tools that this prose calls: `look` for `<function=look>`.
 pub(crate) fn called_tools(prose: &str) -> Vec<&str> {
     let mut names = Vec::new();
-    if prose.is_empty() {
-        return names;
-    }
     for marker in BEFORE_THE_NAME {
+        // Setting up a search costs more than reading most prose.
+        if !prose
+            .as_bytes()
+            .contains(&marker.as_bytes()[marker.len() - 1])
+            || prose.len() < marker.len()
+        {
+            continue;
+        }
         for (at, _) in prose.match_indices(marker) {
             let name = leading_name(&prose[at + marker.len()..]);
             // DeepSeek V3 writes the word `function` where its later models write the name.
@@ -132,7 +145,7 @@ pub(crate) fn called_tools(prose: &str) -> Vec<&str> {
             }
         }
     }
-    names.extend(name_before_parenthesis(prose));
+    names.extend(name_before_parenthesis(prose.trim_end()));
     names
 }
 

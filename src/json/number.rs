@@ -209,6 +209,16 @@ impl Scientific {
     }
 }
 
+/// The same text for all words that mean the same number.
+pub(crate) fn canonical(word: &str) -> String {
+    let number = Scientific::of(word);
+    let sign = if number.is_negative { "-" } else { "" };
+    format!("{sign}{}e{}", number.digits, number.power)
+}
+
+/// `rust_decimal` rounds away the digits past this [`width`].
+pub(crate) const DECIMAL_DIGITS: i64 = 28;
+
 /// How many digits the word has when it is written out, without zeros at either end that say nothing.
 pub(crate) fn width(word: &str) -> i64 {
     let number = Scientific::of(word);

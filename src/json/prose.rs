@@ -17,7 +17,10 @@ impl Place {
     /// The place of a value with this text before and after it.
     pub(super) fn between(before: &str, after: &str) -> Self {
         if is_set_apart(before) {
-            return Self::Apart;
+            let is_a_part = goes_on(after)
+                || before.trim_end().ends_with("<!--")
+                || before.trim_end().ends_with("/*");
+            return if is_a_part { Self::Quoted } else { Self::Apart };
         }
         // Inline code or bold, as in "Here it is: `[1, 2]`."
         let before = before.trim_end_matches(|c| is_blank(c) || matches!(c, '`' | '*'));
@@ -31,6 +34,24 @@ impl Place {
             Self::Quoted
         }
     }
+}
+
+/// Whether the line goes on as a sentence or as code that the value is only a part of:
+/// `{..} is what I would say if`, `["a"] * 3`, `["a"].concat(rest)`, `[2023](link)`, `["a"] ...`.
+fn goes_on(after: &str) -> bool {
+    let rest = after.trim_start_matches(is_blank);
+    let has_a_gap = rest.len() < after.len();
+    let is_a_method = rest
+        .strip_prefix('.')
+        .is_some_and(|name| name.starts_with(char::is_lowercase));
+    ["...", "…", "* ", "+"]
+        .iter()
+        .any(|sign| rest.starts_with(sign))
+        || if has_a_gap {
+            rest.starts_with(char::is_lowercase)
+        } else {
+            is_a_method || rest.starts_with('(')
+        }
 }
 
 /// Whether a value after this text starts a line, or follows a fence, a tag or the mark of a call.

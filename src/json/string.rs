@@ -114,7 +114,14 @@ impl Reader {
             self.escapes.0 |= string.seen.0;
             let is_ambiguous =
                 string.seen.are_ambiguous_in_a_string() || self.escapes.are_ambiguous_in_a_value();
-            if is_ambiguous {
+            // `[“a", "b”]` is one string with quotes inside, or two with quotes that do not match.
+            let may_be_two = matches!(string.quote, Quote::CurlyDouble | Quote::FullWidth)
+                && ["\", \"", "\",\"", "\":"]
+                    .iter()
+                    .any(|seam| text.contains(seam));
+            if may_be_two {
+                Err(FaultKind::Quote.at(string.start).into())
+            } else if is_ambiguous {
                 Err(FaultKind::Escape.at(string.start).into())
             } else {
                 Ok(width)

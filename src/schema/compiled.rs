@@ -13,7 +13,7 @@ use serde_json::Value;
 use super::lower::{Allowance, Dialect, Form, PerDialect, WireSchema};
 use super::shape::{Cost, Kind, Probe, Shapes};
 use super::validator::Validator;
-use super::{Sent, check, notation};
+use super::{Sent, check, newtypes, notation};
 use crate::json::clip;
 
 /// A JSON Schema is not valid, is past a limit, or has no value that fits it.
@@ -43,7 +43,7 @@ pub(crate) struct Compiled {
 impl Compiled {
     pub fn of<T: DeserializeOwned + JsonSchema + 'static>() -> Arc<Self> {
         Self::cached(TypeId::of::<T>(), || {
-            let source = schemars::schema_for!(T).to_value();
+            let source = newtypes::schema_of::<T>();
             Self::build(source, true, Some(check::probe::<T>))
         })
     }
@@ -81,7 +81,7 @@ impl Compiled {
             }
         };
         if let Some(probe) = probe {
-            shapes.probe_nulls(probe);
+            shapes.probe(probe);
         }
         Self {
             source,

@@ -4,6 +4,7 @@ mod check;
 mod compiled;
 mod lift;
 mod lower;
+mod newtypes;
 mod notation;
 mod parsing;
 mod problem;

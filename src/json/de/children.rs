@@ -17,8 +17,6 @@ pub(super) struct Children<'a> {
     pub has_fields: Cell<bool>,
     /// The name of the type that the keys are read as.
     pub key_type: &'static str,
-    /// Whether serde asked for a map. If the keys are fields all the same, some are flattened.
-    pub is_asked_as_a_map: bool,
 }
 
 impl<'a> Children<'a> {
@@ -30,7 +28,6 @@ impl<'a> Children<'a> {
             next: 0,
             has_fields: Cell::new(false),
             key_type: "",
-            is_asked_as_a_map: false,
         }
     }
 
@@ -102,10 +99,9 @@ impl<'a> de::MapAccess<'a> for Children<'a> {
             return Err(de::Error::custom("a value was asked for past the last key"));
         };
         self.next += 2;
-        if self.is_asked_as_a_map || matches!(node, Node::Poison) {
-            let is_a_field = self.has_fields.get();
+        if matches!(node, Node::Poison) {
             self.source
-                .note_member([*key, *node], is_a_field, type_name::<S::Value>());
+                .note_poison(self.has_fields.get(), type_name::<S::Value>());
         }
         self.read(seed, node).map_err(|refusal| {
             refusal.within(Segment::Key(self.source.document.string(*key).into()))

@@ -30,6 +30,7 @@ pub(crate) enum RefusalKind {
     /// The value has the right structure, and its content is refused: a bad IBAN, 300 for a `u8`.
     Content,
     MissingField(&'static str),
+    DuplicateField(&'static str),
     /// It has another structure than the type, as is usual for all variants but one.
     Structure,
     /// serde cannot read this type out of its buffer, whatever the value.
@@ -41,6 +42,7 @@ pub(crate) enum RefusalKind {
 pub(crate) struct Swallowed {
     pub count: usize,
     pub missing_fields: Vec<&'static str>,
+    pub duplicate_field: Option<&'static str>,
     /// The latest refusal of a value's content.
     pub refusal: Option<String>,
 }
@@ -69,6 +71,7 @@ impl Swallowed {
             RefusalKind::MissingField(name) if !self.missing_fields.contains(&name) => {
                 self.missing_fields.push(name);
             }
+            RefusalKind::DuplicateField(name) => self.duplicate_field = Some(name),
             _ => {}
         }
     }
@@ -158,6 +161,11 @@ impl de::Error for Refusal {
 
     fn unknown_field(field: &str, _: &[&str]) -> Self {
         Self::new(RefusalKind::Structure, format!("unknown field `{field}`"))
+    }
+
+    fn duplicate_field(field: &'static str) -> Self {
+        let message = format!("duplicate field `{field}`");
+        Self::new(RefusalKind::DuplicateField(field), message)
     }
 
     fn missing_field(field: &'static str) -> Self {

@@ -94,14 +94,77 @@ pub(super) fn find_twins<'d>(
     None
 }
 
-/// Whether the key may be a UUID or an IPv6 address. It spares most keys the closer look.
+fn refuse_twins(
+    document: &Document<'_>,
+    members: Span,
+    canonical: fn(&str) -> Option<String>,
+) -> Result<(), Refusal> {
+    match find_twins(document, members, canonical) {
+        Some([first, second]) => Err(de::Error::custom(format_args!(
+            "{first:?} and {second:?} are the same key, and have different values"
+        ))),
+        None => Ok(()),
+    }
+}
+
+/// Refuses an object with two spellings of one UUID, of which a map would keep only the last.
 #[inline]
-pub(super) fn may_be_an_identifier(key: &str) -> bool {
-    key.len() >= 32 || key.bytes().any(|byte| byte == b':')
+pub(super) fn check_identifiers(document: &Document<'_>, members: Span) -> Result<(), Refusal> {
+    let mut keys = document.members(members);
+    if keys.any(|(key, _)| key.len() >= 32 || key.bytes().any(|byte| byte == b':')) {
+        return refuse_twins(document, members, canonical_identifier);
+    }
+    Ok(())
+}
+
+/// Refuses the keys that a decimal or a date would read loosely.
+///
+/// schemars says nothing of such keys, so the name of their type is all that there is to go by.
+pub(super) fn check_parsed(
+    document: &Document<'_>,
+    members: Span,
+    key_type: &str,
+) -> Result<(), Refusal> {
+    let mut keys = document.members(members).map(|(key, _)| key);
+    if key_type.contains("Decimal") {
+        if key_type.starts_with("rust_decimal")
+            && keys.any(|key| key.contains('.') && number::width(key) > number::DECIMAL_DIGITS)
+        {
+            return Err(de::Error::custom("a key has more than 28 digits"));
+        }
+        return refuse_twins(document, members, |key| Some(number::canonical(key)));
+    }
+    // `2024-1-2` and `2024-01-02` are one date, and `01:00+01:00` and `00:00Z` one time.
+    if key_type.starts_with("chrono::") || key_type.starts_with("jiff::") {
+        let Some(first) = keys.next().filter(|key| key.contains(['-', ':'])) else {
+            return Ok(());
+        };
+        let has_a_short_year = first
+            .find('-')
+            .is_some_and(|length| (1..4).contains(&length));
+        if has_a_short_year || keys.any(|key| layout(key) != layout(first)) {
+            return Err(de::Error::custom(
+                "write every key in one way, with a four-digit year and one offset",
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// A date or a time without its digits, but for those of its offset.
+fn layout(key: &str) -> (String, &str) {
+    let time = key.find(':').unwrap_or(key.len());
+    let offset = key[time..]
+        .find(['+', '-', 'Z', 'z'])
+        .map_or(key.len(), |at| time + at);
+    (
+        key[..offset].replace(|c: char| c.is_ascii_digit(), "0"),
+        &key[offset..],
+    )
 }
 
 /// The one form of a UUID or an IP address, each of which has many spellings.
-pub(super) fn canonical_identifier(key: &str) -> Option<String> {
+fn canonical_identifier(key: &str) -> Option<String> {
     if let Ok(address) = key.parse::<IpAddr>() {
         return Some(address.to_string());
     }
@@ -114,8 +177,8 @@ pub(super) fn canonical_identifier(key: &str) -> Option<String> {
 
 /// The key without what types often normalize away: `1.0` and `1.00`, `Example.com/` and `example.com`.
 pub(super) fn loose_form(key: &str) -> Option<String> {
-    if number::spelling(key).is_some() && number::fits_a_float(key) {
-        return Some(number::float(key).to_string());
+    if number::spelling(key).is_some() {
+        return Some(number::canonical(key));
     }
     Some(key.trim().trim_end_matches('/').to_lowercase())
 }

@@ -22,11 +22,13 @@ pub(crate) struct Observed {
     pub swallowed: Vec<(Node, Swallowed)>,
     /// The numbers that lost digits on their way into serde's buffer.
     pub rounded: Vec<Node>,
-    /// The keys that a struct with flattened fields took for fields of its own.
-    pub own_fields: Vec<Node>,
+    /// Whether the type passed over any key.
+    pub has_ignored_a_key: bool,
     /// Two keys of a map that its key type may well take for one.
     pub similar_keys: Option<[String; 2]>,
     pub poisoned: Poisoned,
+    /// The names, aliases included, of the struct that was given [`Node::Poison`].
+    pub poisoned_struct: Option<&'static [&'static str]>,
 }
 
 /// What the member that was given [`Node::Poison`] was read as.
@@ -53,6 +55,7 @@ impl Document<'_> {
             source: &source,
             node: &node,
         });
+        source.may_swallow.set(true);
         source.note_swallowed(node);
         Swallowed::replace(outer);
         (result, source.observed.into_inner())
@@ -76,32 +79,15 @@ impl Source<'_> {
         }
     }
 
-    fn note_member(&self, [key, value]: [Node; 2], is_a_field: bool, value_type: &str) {
-        if (!is_a_field && value != Node::Poison) || is_a_buffer(value_type) {
-            return;
-        }
-        let mut observed = self.observed.borrow_mut();
-        if value != Node::Poison {
-            observed.own_fields.push(key);
+    #[cold]
+    fn note_poison(&self, is_a_field: bool, value_type: &str) {
+        self.observed.borrow_mut().poisoned = if is_a_buffer(value_type) {
+            Poisoned::Unseen
         } else if is_a_field && value_type.contains("::option::Option<") {
-            observed.poisoned = Poisoned::OptionField;
+            Poisoned::OptionField
         } else {
-            observed.poisoned = Poisoned::Other;
-        }
-    }
-
-    /// Refuses an object with two spellings of one UUID, of which a map would keep only the last.
-    fn check_identifiers(&self, members: Span) -> Result<(), Refusal> {
-        let mut keys = self.document.members(members);
-        if keys.any(|(key, _)| key::may_be_an_identifier(key))
-            && let Some([first, second]) =
-                key::find_twins(self.document, members, key::canonical_identifier)
-        {
-            return Err(de::Error::custom(format_args!(
-                "{first:?} and {second:?} are the same key, and have different values"
-            )));
-        }
-        Ok(())
+            Poisoned::Other
+        };
     }
 }
 
@@ -205,7 +191,6 @@ impl<'a> Deserializer<'a> for NodeReader<'a> {
         deserialize_bytes() deserialize_byte_buf() deserialize_identifier()
         deserialize_unit() deserialize_unit_struct(&'static str)
         deserialize_seq() deserialize_tuple(usize) deserialize_tuple_struct(&'static str, usize)
-        deserialize_struct(&'static str, &'static [&'static str])
     }
 
     /// `Value` reads itself this way, and so does serde's buffer.
@@ -220,7 +205,7 @@ impl<'a> Deserializer<'a> for NodeReader<'a> {
                 )));
             }
             if !is_a_json_value::<V::Value>() {
-                self.source.check_identifiers(members)?;
+                key::check_identifiers(self.source.document, members)?;
             }
         }
         self.visit(visitor)
@@ -231,24 +216,41 @@ impl<'a> Deserializer<'a> for NodeReader<'a> {
             return self.visit(visitor);
         };
         let mut members = Children::new(self.source, span);
-        members.is_asked_as_a_map = true;
         let map = visitor.visit_map(&mut members)?;
         members.end()?;
         if members.key_type == type_name::<String>() {
             return Ok(map);
         }
-        self.source.check_identifiers(span)?;
+        let document = self.source.document;
+        key::check_identifiers(document, span)?;
         if members.has_fields.get() {
             // A flattened `Option` drops its error even where no key was left to buffer.
             self.source.may_swallow.set(true);
-        } else if let Some(keys) = key::find_twins(self.source.document, span, key::loose_form) {
+            return Ok(map);
+        }
+        key::check_parsed(document, span, members.key_type)?;
+        if let Some(keys) = key::find_twins(document, span, key::loose_form) {
             self.source.observed.borrow_mut().similar_keys = Some(keys.map(String::from));
         }
         Ok(map)
     }
 
     fn deserialize_ignored_any<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, Refusal> {
+        self.source.observed.borrow_mut().has_ignored_a_key = true;
         visitor.visit_unit()
+    }
+
+    #[inline]
+    fn deserialize_struct<V: Visitor<'a>>(
+        self,
+        _: &str,
+        fields: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, Refusal> {
+        if matches!(self.node, Node::Poison) {
+            self.source.observed.borrow_mut().poisoned_struct = Some(fields);
+        }
+        self.visit(visitor)
     }
 
     #[inline]

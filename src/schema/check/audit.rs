@@ -5,15 +5,12 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::explain;
 use super::matcher::{Flaw, Matcher, Strictness, Visit};
 use super::pipeline::{Pipeline, Reading};
+use super::{explain, hidden};
 use crate::json::{Document, Node, Observed, Path, PathStep, Segment, Span, Swallowed, number};
 use crate::schema::shape::{Id, Kind, Object, Precision, Probe};
 use crate::schema::{Problem, Problems, wording};
-
-/// `rust_decimal` rounds away the digits past these.
-pub(super) const DECIMAL_DIGITS: i64 = 28;
 
 /// Each probe reads the whole value again, so together they may read this many nodes.
 const PROBE_BUDGET: usize = 20_000_000;
@@ -30,6 +27,7 @@ pub(super) fn audit(
     if is_all_in_sight || !pipeline.compiled.has_a_type() {
         return Ok(());
     }
+    hidden::check(document, pipeline, reading.node, probe)?;
     let suspects = Search::run(document, pipeline, reading.node, observed)?;
     let errors = count_swallowed(observed);
     let mut probes_left = 64 + PROBE_BUDGET / (document.node_count() + 1);
@@ -43,13 +41,17 @@ pub(super) fn audit(
             // Only a type without a limit on digits takes this.
             Risk::Rounded => Node::String(document.add_text("1e40")),
         };
-        let outcome = match probes_left {
-            0 => None,
-            _ => document.with_stand_in(reading.node, &suspect.path, stand_in, probe),
-        };
-        probes_left = probes_left.saturating_sub(1);
+        let mut root = reading.node;
+        let mut outcome = None;
+        if probes_left > 0
+            && let Some(original) = document.replace(&mut root, &suspect.path, stand_in)
+        {
+            probes_left -= 1;
+            outcome = Some(probe(document, root));
+            document.replace(&mut root, &suspect.path, original);
+        }
         match (suspect.risk, outcome) {
-            (Risk::Rounded, Some((true, _))) => {}
+            (Risk::Rounded, Some((true, probed))) if count_swallowed(&probed) == errors => {}
             (Risk::Dropped, Some((false, _))) => _ = never_swallowed.insert(suspect.field),
             // The poison has broken a variant or an `Option` that was whole.
             (Risk::Dropped, Some((true, probed))) if count_swallowed(&probed) != errors => {}
@@ -91,7 +93,6 @@ struct Search<'s> {
     /// The errors that were dropped in the values around the current one, each with its depth.
     enclosing: Vec<(usize, &'s Swallowed)>,
     rounded: HashSet<Node>,
-    own_fields: HashSet<Node>,
     /// Objects with the same shape and keys fare alike, unless the type has refused some content.
     seen: HashSet<(Id, Vec<&'s str>, String)>,
     suspects: Vec<Suspect>,
@@ -115,7 +116,6 @@ impl<'s> Search<'s> {
                 .collect(),
             enclosing: Vec::new(),
             rounded: observed.rounded.iter().copied().collect(),
-            own_fields: observed.own_fields.iter().copied().collect(),
             seen: HashSet::new(),
             suspects: Vec::new(),
         };
@@ -143,7 +143,6 @@ impl<'s> Search<'s> {
         if let (Kind::Object(object), Node::Object(members)) =
             (&self.pipeline.shapes[visit.leaf].kind, visit.node)
         {
-            self.check_hidden_fields(visit, object, members)?;
             self.check_flattened_options(visit, object, members);
         }
         Ok(())
@@ -174,7 +173,7 @@ impl<'s> Search<'s> {
                 return Err(too_long(wording::INEXACT));
             }
             (_, Node::Decimal(digits))
-                if number::width(self.document.text(digits)) > DECIMAL_DIGITS =>
+                if number::width(self.document.text(digits)) > number::DECIMAL_DIGITS =>
             {
                 let digits = self.document.text(digits);
                 // An integer that is too long is refused, not rounded.
@@ -238,28 +237,6 @@ impl<'s> Search<'s> {
         Ok(())
     }
 
-    /// Beside a flattened map the schema allows any key, even that of a `#[schemars(skip)]` field or an alias.
-    fn check_hidden_fields(
-        &self,
-        visit: &Visit<'_>,
-        object: &Object,
-        members: Span,
-    ) -> Result<(), Problems> {
-        for &[key, _] in self.document.pairs(members) {
-            if self.own_fields.contains(&key) && object.field(self.document.string(key)).is_none() {
-                let path = self.document.path(visit.path);
-                let flaw = Flaw::UndeclaredKey(key, visit.leaf);
-                return Err(Problems::one(explain::flaw(
-                    self.document,
-                    self.pipeline,
-                    path,
-                    flaw,
-                )));
-            }
-        }
-        Ok(())
-    }
-
     /// `#[serde(flatten)] address: Option<Address>` is `None` if it has a street and lacks a city.
     fn check_flattened_options(&mut self, visit: &Visit<'_>, object: &Object, members: Span) {
         let Some(swallowed) = self.swallowed_here() else {
@@ -292,10 +269,7 @@ impl<'s> Search<'s> {
         let document = self.document;
         let mut inner = within;
         inner.0.push(Segment::Key(document.string(key).into()));
-        let value = inner
-            .segments()
-            .iter()
-            .try_fold(visit.node, |node, step| document.child(node, step));
+        let value = document.descendant(visit.node, inner.segments());
         // To drop a null is to lose nothing.
         if value == Some(Node::Null) {
             return;

@@ -6,7 +6,14 @@ use crate::schema::shape::{Kind, Shapes};
 use crate::schema::{Problem, Problems, wording};
 
 const NAME_KEYS: [&str; 5] = ["name", "tool", "tool_name", "function", "recipient_name"];
-const ARGUMENT_KEYS: [&str; 5] = ["arguments", "parameters", "input", "args", "tool_input"];
+const ARGUMENT_KEYS: [&str; 6] = [
+    "arguments",
+    "parameters",
+    "params",
+    "input",
+    "args",
+    "tool_input",
+];
 /// The keys that hold a call, or a list of calls.
 const ENVELOPE_KEYS: [&str; 5] = [
     "tool_calls",
@@ -37,7 +44,9 @@ pub(super) fn arguments(
         .source()
         .get(..candidate.range.start)
         .unwrap_or_default();
-    let is_tagged = before.trim_end().ends_with("call>");
+    let is_tagged = ["call>", "calls>", "call|>", "CALLS]", "CALL>"]
+        .iter()
+        .any(|end| before.trim_end().ends_with(end));
     let reader = CallReader {
         document,
         shapes: pipeline.shapes,
@@ -131,7 +140,9 @@ impl CallReader<'_> {
                 }]
             }
             // `<tool_call>{"name": "list_orders"}</tool_call>` calls a tool that takes nothing.
-            (_, Some(name), None) if self.is_tagged && members.len() == 2 => {
+            (_, Some(name), None)
+                if (self.is_tagged && members.len() == 2) || self.says_it_is_a_call(members) =>
+            {
                 vec![Call {
                     name,
                     arguments: Node::Null,
@@ -144,6 +155,14 @@ impl CallReader<'_> {
             call.has_more |= !other_keys.is_empty();
         }
         Some(calls)
+    }
+
+    fn says_it_is_a_call(&self, members: Span) -> bool {
+        let kind = self
+            .document
+            .member(Node::Object(members), "type")
+            .map(|kind| self.document.string(kind));
+        matches!(kind, Some("function" | "function_call" | "tool_use")) && !self.is_a_field("type")
     }
 
     fn could_be_arguments(&self, node: Node) -> bool {

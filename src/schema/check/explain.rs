@@ -124,7 +124,7 @@ pub(super) fn flaw(
             pipeline,
             path,
             node,
-            "a number within the range of a 32-bit float",
+            "a number that is still in range as a float",
         ),
     }
 }

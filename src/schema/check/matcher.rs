@@ -8,7 +8,7 @@ use std::collections::HashMap;
 
 use super::likeness::{Likeness, likeness};
 use crate::json::{Document, Node, Path, PathStep, Span, number};
-use crate::schema::shape::{Entry, Id, Kind, List, Object, Precision, Shapes};
+use crate::schema::shape::{Entry, Id, Kind, List, Object, Precision, Shape, Shapes};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(in crate::schema) enum Strictness {
@@ -34,7 +34,7 @@ pub(super) enum Flaw {
     },
     /// A comment where something may be left out.
     Comment,
-    /// A number that an `f32` would make infinity or zero.
+    /// A number that is out of range once it is rounded to a float.
     OutOfRange(Node),
 }
 
@@ -284,7 +284,7 @@ impl<'s> Matcher<'s> {
         if self.strictness == Strictness::Serde {
             return;
         }
-        if shapes[id].precision == Precision::Single && !fits_an_f32(document, node) {
+        if !survives_rounding(document, node, &shapes[id]) {
             flaws.add(document, Flaw::OutOfRange(node));
         }
         if shapes[id]
@@ -302,6 +302,13 @@ impl<'s> Matcher<'s> {
             match (&shapes[leaf].kind, node) {
                 (Kind::String, Node::Decimal(_)) => {
                     return shapes[leaf].precision != Precision::Decimal;
+                }
+                // A decimal reads `"007"` as 7.
+                (Kind::String, Node::String(text))
+                    if shapes[leaf].precision == Precision::Decimal =>
+                {
+                    let text = document.text(text);
+                    return text.starts_with('0') && text.parse::<f64>().is_ok();
                 }
                 (Kind::Number, Node::Decimal(_)) => {
                     return shapes[leaf].precision == Precision::Decimal;
@@ -333,7 +340,16 @@ impl<'s> Matcher<'s> {
             }
             return;
         }
-        let Some(branch) = self.branch(document, node, id) else {
+        // A flattened `Option` of a tagged enum has a branch with no tag, which takes no other tag.
+        let branch = self.branch(document, node, id).filter(|&branch| {
+            let Kind::Object(object) = &shapes[branch].kind else {
+                return true;
+            };
+            !shapes.is_typed
+                || !object.tags.is_empty()
+                || !self.has_a_foreign_tag(document, node, id, object)
+        });
+        let Some(branch) = branch else {
             let mut tagged = shapes.leaves(id).filter(|&leaf| {
                 shapes[leaf]
                     .kind
@@ -355,6 +371,26 @@ impl<'s> Matcher<'s> {
             Some(false) if flaws.most == 0 => flaws.add(document, Flaw::Mismatch(node, id)),
             _ => self.check(document, node, branch, flaws),
         }
+    }
+
+    /// Whether the object has another branch's tag field, for which this one has no place.
+    fn has_a_foreign_tag(
+        &self,
+        document: &Document<'_>,
+        node: Node,
+        union: Id,
+        own: &Object,
+    ) -> bool {
+        let mut others = self
+            .shapes
+            .leaves(union)
+            .filter_map(|leaf| self.shapes[leaf].kind.as_object());
+        others.any(|other| {
+            other.tags.first().is_some_and(|&position| {
+                let name = &other.fields[position].name;
+                document.member(node, name).is_some() && own.member(name).next().is_none()
+            })
+        })
     }
 
     fn list(&mut self, document: &Document<'_>, items: Span, list: &List, flaws: &mut Flaws) {
@@ -431,10 +467,22 @@ impl<'s> Matcher<'s> {
     }
 }
 
-pub(super) fn fits_an_f32(document: &Document<'_>, node: Node) -> bool {
+/// Whether the float that a number becomes is still in range: `1e39` is infinity as an `f32`, and
+/// `0.999999999` is 1, which a bound may exclude.
+#[inline]
+pub(super) fn survives_rounding(document: &Document<'_>, node: Node, shape: &Shape) -> bool {
     let Node::Number(digits) = node else {
         return true;
     };
     let digits = document.text(digits);
-    number::is_short(digits) || number::is_in_range((number::float(digits) as f32).into(), digits)
+    let rounded = match shape.precision {
+        _ if digits.len() <= f32::DIGITS as usize && number::is_short(digits) => return true,
+        Precision::Single => f64::from(number::float(digits) as f32),
+        Precision::Double if !number::is_short(digits) => number::float(digits),
+        _ => return true,
+    };
+    let mut bounds = ["exclusiveMinimum", "exclusiveMaximum"]
+        .into_iter()
+        .filter_map(|rule| shape.rules.simple.get(rule));
+    number::is_in_range(rounded, digits) && bounds.all(|bound| bound.as_f64() != Some(rounded))
 }

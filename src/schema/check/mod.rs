@@ -18,6 +18,7 @@ mod call;
 mod coerce;
 mod doubt;
 mod explain;
+mod hidden;
 mod likeness;
 mod lines;
 mod matcher;
@@ -125,7 +126,10 @@ impl Compiled {
     pub fn read(&self, text: &str, asked: Asked<'_>) -> Result<(ExactJson, Vec<Repair>), Problems> {
         let pipeline = Pipeline::new(self, asked, Problems::MOST_LISTED)?;
         let mut document = Document::new(text);
-        let reading = select::answer(&mut document, &pipeline)?;
+        let mut reading = select::answer(&mut document, &pipeline)?;
+        if reading.is_uncoerced {
+            pipeline.coerce_after_all(&mut document, &mut reading);
+        }
         // JSON text has no place for a comment, so what it may stand for could not be told later.
         pipeline.refuse_comments(&document, &reading)?;
         Ok((ExactJson::of(&document, reading.node), reading.repairs))
@@ -140,6 +144,10 @@ fn finish<T: DeserializeOwned>(
 ) -> Result<Checked<T>, Problems> {
     pipeline.check(document, reading)?;
     let (result, observed) = document.deserialize::<T>(reading.node);
+    if reading.is_uncoerced && (result.is_err() || observed.has_ignored_a_key) {
+        pipeline.coerce_after_all(document, reading);
+        return finish(document, pipeline, reading);
+    }
     let value = result.map_err(|refusal| explain::refusal(pipeline, &refusal))?;
     audit::audit(document, pipeline, reading, &observed, probe::<T>)?;
     let doubt = doubt::doubt(document, pipeline, reading, &observed);

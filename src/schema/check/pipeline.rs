@@ -33,6 +33,8 @@ pub(super) struct Reading {
     /// undeclared key, or fits several branches of a union.
     pub is_plain: bool,
     is_known_to_be_valid: bool,
+    /// Whether coercion was skipped, on the condition that the type takes all of the value.
+    pub is_uncoerced: bool,
 }
 
 impl<'p> Pipeline<'p> {
@@ -158,6 +160,32 @@ impl<'p> Pipeline<'p> {
     }
 
     pub fn coerce(&self, document: &mut Document<'_>, node: Node) -> Reading {
+        // The short way for right answers. A plain struct shows by itself if it passes over a key.
+        if self.shapes.has_only_plain_types
+            && !document.has_comments()
+            && self.validator.is_valid(document, node)
+        {
+            return Reading {
+                node,
+                repairs: Vec::new(),
+                lowered: None,
+                is_plain: true,
+                is_known_to_be_valid: true,
+                is_uncoerced: true,
+            };
+        }
+        self.coerce_in_full(document, node)
+    }
+
+    /// Takes the long way with a reading that the type did not take whole.
+    pub fn coerce_after_all(&self, document: &mut Document<'_>, reading: &mut Reading) {
+        let mut coerced = self.coerce_in_full(document, reading.node);
+        coerced.repairs.splice(..0, reading.repairs.drain(..));
+        coerced.lowered = reading.lowered;
+        *reading = coerced;
+    }
+
+    fn coerce_in_full(&self, document: &mut Document<'_>, node: Node) -> Reading {
         let is_on = self.asked.parsing.coerce;
         // The shapes only approximate a schema that was written by hand, so they must not convert
         // anything in a value that it passes.
@@ -182,6 +210,7 @@ impl<'p> Pipeline<'p> {
             lowered: None,
             is_plain: coerced.is_plain && !document.has_comments(),
             is_known_to_be_valid: is_valid && coerced.node == node,
+            is_uncoerced: false,
         }
     }
 

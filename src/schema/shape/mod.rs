@@ -7,8 +7,8 @@ mod cost;
 mod layout;
 mod mark;
 mod normalize;
-mod nulls;
 mod part;
+mod probing;
 mod rules;
 mod spelling;
 
@@ -23,7 +23,7 @@ pub(crate) use mark::{MARK_KEYWORD, Mark};
 
 pub(super) use cost::Cost;
 pub(crate) use layout::Layout;
-pub(super) use nulls::Probe;
+pub(super) use probing::Probe;
 pub(crate) use rules::Rules;
 pub(crate) use spelling::{fold, is_typo};
 
@@ -44,6 +44,9 @@ pub(crate) struct Shapes {
     pub root: Id,
     /// Whether a Rust type stands behind the schema.
     pub is_typed: bool,
+    /// Whether that type is made only of structs that have just the fields which the schema shows,
+    /// and of other things that serde reads in our sight.
+    pub has_only_plain_types: bool,
     field_names: OnceLock<HashSet<String>>,
     marks: mark::MarksFound,
 }

@@ -46,6 +46,7 @@ impl Shapes {
             all: all.into(),
             root: Id::ANY,
             is_typed,
+            has_only_plain_types: false,
             field_names: Default::default(),
             marks: Default::default(),
         };

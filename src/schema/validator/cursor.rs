@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::cell::Cell;
+use std::collections::HashSet;
 
 use jsonschema::JsonType;
 use jsonschema::json::{self, JsonNumber, NodeIdentity};
@@ -219,6 +220,15 @@ impl<'a> json::Array<'a, Flat> for Children<'a, Node> {
     fn elements(&self) -> Self {
         self.clone()
     }
+
+    /// The crate's own check would take two long numbers for one if they round to the same float.
+    fn is_unique(&self) -> bool {
+        let document = self.meter.document;
+        let mut seen = HashSet::new();
+        self.rest
+            .clone()
+            .all(|&item| seen.insert(canonical(document, item)))
+    }
 }
 
 impl<'a> json::Object<'a, Flat> for Children<'a, [Node; 2]> {
@@ -297,5 +307,29 @@ impl JsonNumber for Numeral<'_> {
             Self::Integer(_) => true,
             Self::Written(text) => number::is_whole(text),
         }
+    }
+}
+
+/// The same text for all values that are equal.
+fn canonical(document: &Document<'_>, node: Node) -> String {
+    match node {
+        Node::String(text) => format!("{:?}", document.text(text)),
+        Node::List(items) => {
+            let items = document.nodes(items).iter();
+            let items: Vec<_> = items.map(|&item| canonical(document, item)).collect();
+            format!("[{}]", items.join(","))
+        }
+        Node::Object(members) => {
+            let members = document.members(members);
+            let mut members: Vec<_> = members
+                .map(|(key, value)| format!("{key:?}:{}", canonical(document, value)))
+                .collect();
+            members.sort_unstable();
+            format!("{{{}}}", members.join(","))
+        }
+        _ => match document.digits(node) {
+            Some(digits) => number::canonical(&digits),
+            None => format!("{node:?}"),
+        },
     }
 }

@@ -318,9 +318,14 @@ fn a_field_that_the_schema_does_not_show_is_never_set() {
         problem::<Claim>(r#"{"sum": 5000}"#),
         "sum: this key is not allowed",
     );
+    let approved = r#"{"id": 1, "approved": true}"#;
     assert_has(
-        problem::<OpenClaim>(r#"{"id": 1, "approved": true}"#),
-        "approved: this key is not allowed",
+        problem::<OpenClaim>(approved),
+        r#"the field "approved", which cannot be set"#,
+    );
+    assert_has(
+        problem::<Tagged<Vec<OpenClaim>>>(&tagged(&format!("[{approved}]"))),
+        "cannot be set",
     );
     assert_eq!(
         value::<OpenClaim>(r#"{"id": 1, "other": true}"#).rest["other"],
@@ -487,4 +492,112 @@ async fn a_schema_that_nothing_fits_costs_no_call() {
 
     let no_teams = Schema::<Point>::of().refine(|json| json["properties"]["x"]["enum"] = json!([]));
     assert_eq!(no_teams.unwrap_err().pointer, "/properties/x");
+}
+
+#[test]
+fn a_key_of_another_variant_is_not_dropped() {
+    derived! {
+        #[serde(tag = "action")]
+        enum Action { Refund { amount: u8 }, RefundAll }
+    }
+    assert_eq!(
+        value::<Order>(r#"{"id": 1, "by": "cash"}"#).method,
+        Some(Method::Cash)
+    );
+    assert_has(
+        problem::<Order>(r#"{"id": 1, "by": "Cheque"}"#),
+        r#"expected one of "Bank", "Cash""#,
+    );
+    assert_has(
+        problem::<Action>(r#"{"action": "RefundAll", "amount": 5}"#),
+        "amount: this key is not allowed",
+    );
+    assert_eq!(
+        value::<Action>(r#"{"action": "RefundAll", "why": "late"}"#),
+        Action::RefundAll
+    );
+}
+
+#[test]
+fn a_bound_on_a_newtype_holds() {
+    derived! {
+        struct Money(Decimal);
+        struct Code(String);
+        struct Line {
+            #[schemars(range(max = 100))] price: Money,
+            #[schemars(length(max = 2))] code: Option<Code>,
+            #[serde(default)] #[schemars(inner(range(min = 1)))] fees: Vec<Money>,
+            free: Option<Money>,
+        }
+    }
+    assert_eq!(
+        value::<Vec<Line>>(r#"[{"price": 99.50, "code": null, "free": 500}]"#)[0]
+            .price
+            .0
+            .to_string(),
+        "99.50"
+    );
+    assert_has(
+        problem::<Vec<Line>>(r#"[{"price": "500"}]"#),
+        "[0].price: found 500, expected at most 100",
+    );
+    assert_has(
+        problem::<Line>(r#"{"price": 1, "code": "abc"}"#),
+        "at most 2 characters",
+    );
+    assert_has(
+        problem::<Line>(r#"{"price": 1, "fees": [0]}"#),
+        "at least 1",
+    );
+}
+
+#[test]
+fn data_does_not_move_to_another_place() {
+    derived! {
+        struct Envelope { data: Option<Point>, x: i32 }
+    }
+    assert_has(
+        problem::<Envelope>(r#"{"data": {"x": 7}}"#),
+        "data.y: missing",
+    );
+    let pairs = r#"[{"Key": "a", "Value": "b"}]"#;
+    assert_has(problem::<BTreeMap<String, String>>(pairs), "found a list");
+}
+
+#[test]
+fn keys_and_items_that_a_type_parses_are_judged_as_it_reads_them() {
+    derived! {
+        #[serde(untagged)]
+        enum Cell { Amount(Decimal), Text(String) }
+        struct Share { #[schemars(extend("exclusiveMaximum" = 1))] of: f32 }
+    }
+    type Days = BTreeMap<chrono::NaiveDate, u8>;
+    assert_eq!(
+        value::<Days>(r#"{"2024-01-02": 1, "2024-11-12": 2}"#).len(),
+        2
+    );
+    assert_has(
+        problem::<Days>(r#"{"2024-01-02": 1, "2024-1-2": 2}"#),
+        "in one way",
+    );
+    assert_has(problem::<Days>(r#"{"24-01-02": 1}"#), "four-digit year");
+    let instants = r#"{"2024-01-01T01:00:00+01:00": 1, "2024-01-01T00:00:00Z": 2}"#;
+    assert_has(
+        problem::<BTreeMap<jiff::Timestamp, u8>>(instants),
+        "one offset",
+    );
+    assert_has(
+        problem::<BTreeMap<Decimal, u8>>(r#"{"1.0": 1, "1.00": 2}"#),
+        "are the same key",
+    );
+
+    let set =
+        value::<std::collections::BTreeSet<u128>>("[100000000000000000001, 100000000000000000002]");
+    assert_eq!(set.len(), 2);
+    assert_has(
+        problem::<Cell>(r#""0.12345678901234567890123456789012""#),
+        "28 digits",
+    );
+    assert_has(problem::<Cell>(r#""007""#), "earlier variant");
+    assert_has(problem::<Share>(r#"{"of": 0.999999999}"#), "still in range");
 }

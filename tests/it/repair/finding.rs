@@ -130,6 +130,9 @@ fn a_reply_with_no_single_answer_is_refused() {
         "<wrong>\n```json\n{\"kind\": \"cat\", \"legs\": 4}\n```",
         r#"The letter says </think> {"kind": "cat", "legs": 4} and no more."#,
         r#"<invoke name="pet"><parameter name="young">{"kind": "cat", "legs": 4}</parameter></invoke>"#,
+        r#"{"kind": "cat", "legs": 4} is what I would say of a cat."#,
+        r#"{"kind": "cat", "legs": 4}, {"tail": true}"#,
+        "<!--\n{\"kind\": \"cat\", \"legs\": 4}\n-->",
         r#"<think mode="deep">{"kind": "cat", "legs": 4}</think>"#,
         "```thinking\n{\"kind\": \"cat\", \"legs\": 4}\n```",
     ];
@@ -152,6 +155,9 @@ fn a_call_of_another_tool_is_no_answer() {
         "<｜tool▁call▁begin｜>function<｜tool▁sep｜>NAME\n```json\n{}\n```",
         "<|channel|>commentary to=functions.NAME <|constrain|>json<|message|>{}",
         "<|tool_call>call:NAME{}<tool_call|>",
+        "<tool name=\"NAME\">\n{}\n</tool>",
+        ">>>NAME\n{}",
+        "NAME(\n{}\n)",
         r#"{"tool_calls": [{"type": "function", "function": {"name": "NAME", "arguments": {}}}]}"#,
     ];
     for call in spelt.map(|call| call.replace("{}", "{kind: 'cat', legs: 4}")) {
@@ -167,7 +173,12 @@ fn a_call_of_another_tool_is_no_answer() {
     let look = r#"{"name": "look", "arguments": {"word": "x"}}"#;
     refuses(
         &contact,
-        &[look, r#"<tool_call>{"name": "look"}</tool_call>"#],
+        &[
+            look,
+            r#"<tool_call>{"name": "look"}</tool_call>"#,
+            r#"[TOOL_CALLS][{"name": "look"}]"#,
+            r#"{"type": "function", "name": "look"}"#,
+        ],
     );
     let problems = super::schema(contact)
         .parse(&format!("<tool_call>{look}</tool_call>"))
@@ -243,6 +254,12 @@ fn citations_are_not_lists() {
         &list("string"),
         &[
             "I cannot say. Source: [1]",
+            r#"[]string{"nuts"}"#,
+            r#"["a"] * 3"#,
+            r#"["a"].concat(rest)"#,
+            r#"["a"] ..."#,
+            "nuts:\n  - a\npets:\n  []",
+            "[“a\", \"b”]",
             "- name: Olaf\n- name: Ida\n  pets: []",
             "[\"nuts\"]\nNo, there are none, so []",
             r#"I looked at row["name"] in vain."#,

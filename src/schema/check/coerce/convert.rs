@@ -64,12 +64,7 @@ impl Coercer<'_, '_> {
             return None;
         }
         let item = self.attempt(node, list.rest, self.permissions);
-        let has_a_field = shapes.can_be(list.rest, |kind| {
-            kind.fields()
-                .iter()
-                .any(|field| self.document.member(item.node, &field.name).is_some())
-        });
-        has_a_field.then(|| {
+        self.has_a_field(item.node, list.rest).then(|| {
             self.tentatively(|this| {
                 this.log.repair(RepairKind::ItemToList);
                 let mark = this.log.mark();
@@ -77,6 +72,14 @@ impl Coercer<'_, '_> {
                 this.log.nest(mark, PathStep::Index(0));
                 Node::List(this.document.add_nodes(&[item]))
             })
+        })
+    }
+
+    fn has_a_field(&self, node: Node, id: Id) -> bool {
+        self.shapes.can_be(id, |kind| {
+            kind.fields()
+                .iter()
+                .any(|field| self.document.member(node, &field.name).is_some())
         })
     }
 
@@ -88,8 +91,12 @@ impl Coercer<'_, '_> {
         if matches!(item, Node::Null | Node::List(_)) {
             return None;
         }
-        self.log.repair(RepairKind::ListToItem);
         let item = self.attempt(item, id, self.permissions);
+        // `[{"key": "a", "value": "b"}]` is no map with the keys `key` and `value`.
+        if matches!(item.node, Node::Object(_)) && !self.has_a_field(item.node, id) {
+            return None;
+        }
+        self.log.repair(RepairKind::ListToItem);
         Some(self.keep(item))
     }
 

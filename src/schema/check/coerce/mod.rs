@@ -15,7 +15,7 @@ use super::matcher::{Matcher, Strictness};
 use super::names::Names;
 use super::pipeline::Pipeline;
 use crate::json::{Document, Node, PathStep, Repair, Span, number};
-use crate::schema::shape::{Id, Kind, List, Shapes};
+use crate::schema::shape::{Id, Kind, List, Precision, Shapes};
 
 /// What coercion may do.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -134,7 +134,7 @@ impl Coercer<'_, '_> {
             }
             (Kind::List(list), Node::List(items)) => self.list(items, list),
             (Kind::Integer, Node::Number(digits)) => self.integer(digits),
-            (Kind::Number, _) => self.number(node, shapes[leaf].precision),
+            (Kind::Number, _) => self.number(node, &shapes[leaf]),
             _ => node,
         }
     }
@@ -151,10 +151,15 @@ impl Coercer<'_, '_> {
                 closest = (likeness, leaf);
             }
         }
-        // serde can read a struct out of a list.
-        if matches!(node, Node::List(_)) && shapes.can_be(id, |kind| kind.as_object().is_some()) {
-            self.is_plain = false;
-        }
+        // serde can read a struct out of a list, and a decimal out of the text `"007"`.
+        self.is_plain &= !shapes.leaves(id).any(|leaf| match node {
+            Node::List(_) => shapes[leaf].kind.as_object().is_some(),
+            Node::String(_) => {
+                shapes[leaf].precision == Precision::Decimal
+                    && shapes[closest.1].precision != Precision::Decimal
+            }
+            _ => false,
+        });
         match closest {
             (_, leaf) if possible == 1 => self.only_branch(node, id, leaf),
             // A type changes only if no branch admits it: 11 for `integer <= 10 | string` stays 11.
@@ -171,7 +176,7 @@ impl Coercer<'_, '_> {
             return self.as_leaf(node, leaf);
         };
         if !self.is_a_wrapper(members, id) || self.matcher.fits(self.document, node, leaf) {
-            return self.as_leaf(node, leaf);
+            return self.keeping_keys_of_other_branches(members, id, leaf);
         }
         self.is_plain = false;
         let inner = self.document.pairs(members)[0][1];
@@ -180,6 +185,31 @@ impl Coercer<'_, '_> {
             self.unwrap(inner, id),
         ];
         self.only_reading(readings, id).unwrap_or(node)
+    }
+
+    /// In `{"action": "RefundAll", "amount": 5}`, the `amount` of `Refund` is not dropped.
+    #[inline]
+    fn keeping_keys_of_other_branches(&mut self, members: Span, id: Id, leaf: Id) -> Node {
+        let (node, mark) = (Node::Object(members), self.log.mark());
+        let coerced = self.as_leaf(node, leaf);
+        if !matches!(coerced, Node::Object(kept) if kept.len() < members.len()) {
+            return coerced;
+        }
+        let shapes = self.shapes;
+        let is_known = |leaf: Id, key| {
+            shapes[leaf]
+                .kind
+                .as_object()
+                .is_some_and(|object| object.names.respelt(key).is_some())
+        };
+        let has_lost_one = self.document.members(members).any(|(key, _)| {
+            !is_known(leaf, key) && shapes.leaves(id).any(|other| is_known(other, key))
+        });
+        if has_lost_one {
+            self.log.set_aside(mark);
+            return self.among_branches(node, id);
+        }
+        coerced
     }
 
     /// A value that several branches may be meant for. An exact fit wins, and two readings are none.

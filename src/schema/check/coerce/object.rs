@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use super::{Coercer, Nulls, Permissions, Rewritten};
 use crate::json::{Node, PathStep, RepairKind, Span};
+use crate::schema::check::hidden::may_be_a_struct;
 use crate::schema::shape::{Field, Id, Kind, Object};
 
 impl Coercer<'_, '_> {
@@ -18,7 +19,7 @@ impl Coercer<'_, '_> {
         {
             return self.wrapper(members, [key, inner], object, id);
         }
-        self.object(members, object)
+        self.object(members, object, id)
     }
 
     fn wrapper(&mut self, members: Span, [key, inner]: [Node; 2], object: &Object, id: Id) -> Node {
@@ -35,12 +36,16 @@ impl Coercer<'_, '_> {
             .is_some_and(|(fits, value)| *fits && value.node == inner)
         {
             let unwrapped = self.unwrap(inner, id);
+            // `{"data": {"id": 7}}` is a `data` that lacks something, unless there is another `data` inside.
+            let name = self.document.string(key);
+            let is_its_field = object.field(name).is_some()
+                && self.document.member(unwrapped.node, name).is_none();
             let is_a_reading = self.has_a_known_key(unwrapped.node, object)
                 && (as_data.is_none() || self.matcher.fits(self.document, unwrapped.node, id));
             // In `{"result": {"value": [1]}}` for a map of lists, either key may be the wrapper.
             if is_a_reading && data_fits {
                 return Node::Object(members);
-            } else if is_a_reading {
+            } else if is_a_reading && !is_its_field {
                 return self.keep(unwrapped);
             }
         }
@@ -63,7 +68,7 @@ impl Coercer<'_, '_> {
         keys.any(|(key, _)| object.member(key).next().is_some())
     }
 
-    fn object(&mut self, members: Span, object: &Object) -> Node {
+    fn object(&mut self, members: Span, object: &Object, id: Id) -> Node {
         let mut rewritten = Rewritten::new(members);
         let mut needs_a_second_look = false;
         let mut likely = 0;
@@ -78,8 +83,7 @@ impl Coercer<'_, '_> {
                 }
                 field.shape
             } else if let Some(entry) = self.matcher.entry_for(self.document, key, object) {
-                // Beside fields, a key may also be that of a field which the schema does not show.
-                self.is_plain &= object.fields.is_empty();
+                self.is_plain &= !self.shapes.is_typed || !may_be_a_struct(&self.shapes[id]);
                 entry.value
             } else {
                 needs_a_second_look = true;

@@ -4,10 +4,9 @@ use std::borrow::Cow;
 
 use super::Coercer;
 use crate::json::{Node, RepairKind, Span, number};
-use crate::schema::check::audit::DECIMAL_DIGITS;
 use crate::schema::check::likeness::{Likeness, likeness};
-use crate::schema::check::matcher::fits_an_f32;
-use crate::schema::shape::{Id, Kind, Precision};
+use crate::schema::check::matcher::survives_rounding;
+use crate::schema::shape::{Id, Kind, Precision, Shape};
 
 impl Coercer<'_, '_> {
     /// The scalar as one of a type that its place admits.
@@ -99,13 +98,14 @@ impl Coercer<'_, '_> {
 
     /// Gets a number ready for a type of this precision. That is no repair: it means what it did.
     #[inline]
-    pub(super) fn number(&mut self, node: Node, precision: Precision) -> Node {
+    pub(super) fn number(&mut self, node: Node, shape: &Shape) -> Node {
+        let precision = shape.precision;
         match (node, precision) {
             (Node::Number(digits) | Node::String(digits), Precision::Decimal) => {
                 self.decimal(digits)
             }
             (Node::Number(digits), _) => {
-                self.is_plain &= precision != Precision::Single || fits_an_f32(self.document, node);
+                self.is_plain &= survives_rounding(self.document, node, shape);
                 if self.shapes.is_typed {
                     return node;
                 }
@@ -117,7 +117,8 @@ impl Coercer<'_, '_> {
 
     fn decimal(&mut self, span: Span) -> Node {
         let digits = number::as_json(self.document.text(span));
-        self.is_plain &= number::is_short(&digits) || number::width(&digits) <= DECIMAL_DIGITS;
+        self.is_plain &=
+            number::is_short(&digits) || number::width(&digits) <= number::DECIMAL_DIGITS;
         match digits {
             Cow::Borrowed(_) => Node::Decimal(span),
             Cow::Owned(digits) => Node::Decimal(self.document.add_text(&digits)),

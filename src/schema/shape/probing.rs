@@ -1,12 +1,11 @@
-//! Finds the fields for which `null` is not the same as being left out.
+//! Asks a Rust type what its schema does not tell, by giving it one place of a value at a time.
 //!
-//! Some vendors make a model write every field, with null for those that it has nothing for. That
-//! is harmless for `Option<T>`, and erases data for `Option<Option<T>>`. Both have the same schema,
-//! so the type itself is asked.
+//! `Option<T>` and `Option<Option<T>>` have the same schema, yet a vendor that writes null for every
+//! absent field erases data in the second. And a struct may have aliases and skipped fields.
 
 use std::collections::{HashSet, VecDeque};
 
-use super::{Field, Id, Kind, NullField, Shapes};
+use super::{Field, Id, Kind, Layout, NullField, Object, Precision, Shapes};
 use crate::json::{Document, Node, Observed, Poisoned};
 
 /// Reads a node as the user's type. It tells whether that succeeded, and what was seen.
@@ -26,8 +25,8 @@ impl Shapes {
         }
     }
 
-    /// Gives the type each such field by itself, and sees what it reads the field as.
-    pub(in crate::schema) fn probe_nulls(&mut self, probe: Probe) {
+    pub(in crate::schema) fn probe(&mut self, probe: Probe) {
+        let mut plain_structs = HashSet::new();
         let mut verdicts = Vec::new();
         let mut seen = HashSet::new();
         // Each shape with the keys that lead to it. `None` leads into a list.
@@ -44,6 +43,9 @@ impl Shapes {
                 let Kind::Object(object) = &self[leaf].kind else {
                     continue;
                 };
+                if has_just_these_fields(object, &ask_the_type(&path, probe)) {
+                    plain_structs.insert(leaf);
+                }
                 for entry in &object.entries {
                     waiting.push_back((entry.value, longer(Some("0"))));
                 }
@@ -52,7 +54,7 @@ impl Shapes {
                     if !field.is_required
                         && self.allows_null(field.shape)
                         && self[field.shape].default.is_none()
-                        && let Some(verdict) = ask_the_type(&path, probe)
+                        && let Some(verdict) = null_field(&ask_the_type(&path, probe))
                     {
                         verdicts.push((leaf, position, verdict));
                     }
@@ -60,15 +62,60 @@ impl Shapes {
                 }
             }
         }
+        let layout = Layout::new(self, 0);
+        let are_plain = layout
+            .reached()
+            .all(|id| plain_structs.contains(&id) || self.is_plain(id));
+        self.has_only_plain_types = are_plain;
         for (Id(at), position, verdict) in verdicts {
             if let Kind::Object(object) = &mut self.all[at].kind {
                 object.fields[position].null = verdict;
             }
         }
     }
+
+    /// Whether a value that the schema passes here can only be read whole, or be refused.
+    ///
+    /// A map with a name may be a struct with a flattened map.
+    fn is_plain(&self, id: Id) -> bool {
+        let shape = &self[id];
+        match &shape.kind {
+            Kind::Object(object) => {
+                object.is_map() && shape.name.is_none() && id != self.target(self.root)
+            }
+            Kind::Union(_) => {
+                let mut others = self
+                    .leaves(id)
+                    .filter(|&leaf| !matches!(self[leaf].kind, Kind::Null | Kind::Enum(_)));
+                others.nth(1).is_none()
+            }
+            Kind::Number => {
+                let is_exclusive = shape
+                    .rules
+                    .iter()
+                    .any(|(rule, _)| rule.starts_with("exclusive"));
+                shape.precision != Precision::Decimal && !is_exclusive
+            }
+            _ => true,
+        }
+    }
 }
 
-fn ask_the_type(path: &[Option<&str>], probe: Probe) -> Option<NullField> {
+fn has_just_these_fields(object: &Object, observed: &Observed) -> bool {
+    let fields = observed.poisoned_struct;
+    fields.is_some_and(|names| names.iter().all(|name| object.field(name).is_some()))
+}
+
+fn null_field(observed: &Observed) -> Option<NullField> {
+    match observed.poisoned {
+        Poisoned::OptionField => Some(NullField::SameAsAbsent),
+        Poisoned::Other => Some(NullField::Distinct),
+        Poisoned::Unseen => None,
+    }
+}
+
+/// What the type does with a value that has only this path, and poison at its end.
+fn ask_the_type(path: &[Option<&str>], probe: Probe) -> Observed {
     let mut document = Document::new("");
     let mut node = Node::Poison;
     for key in path.iter().rev() {
@@ -80,9 +127,5 @@ fn ask_the_type(path: &[Option<&str>], probe: Probe) -> Option<NullField> {
             }
         };
     }
-    match probe(&document, node).1.poisoned {
-        Poisoned::OptionField => Some(NullField::SameAsAbsent),
-        Poisoned::Other => Some(NullField::Distinct),
-        Poisoned::Unseen => None,
-    }
+    probe(&document, node).1
 }
