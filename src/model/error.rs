@@ -111,6 +111,7 @@ struct Inner {
     retry_after: Option<Duration>,
     usage: Usage,
     /// The vendor's own word on whether to send the request again.
+    #[cfg(feature = "limits")]
     should_retry: Option<bool>,
     /// Whether the vendor named a cause that has nothing to do with the way of asking.
     has_other_cause: bool,
@@ -126,6 +127,7 @@ impl ModelError {
             status: None,
             retry_after: None,
             usage: Usage::default(),
+            #[cfg(feature = "limits")]
             should_retry: None,
             has_other_cause: false,
             source: None,
