@@ -22,8 +22,7 @@ pub const EMPTY_REPLY: &str = "the reply was empty";
 pub const SEVERAL_ANSWERS: &str = "found more than one answer in this turn, expected exactly one";
 pub const ENDLESS_WHITESPACE: &str = "the reply ran on in endless whitespace";
 pub const TOO_LONG: &str = "the reply ran on past the size limit";
-pub const NO_CALL: &str =
-    "found text, expected only a call of the answer tool with JSON arguments, and no other text";
+pub const NO_CALL: &str = "found text, expected a call of the answer tool";
 pub const CUT_OFF: &str = "an earlier reply was cut off before its end";
 pub const ARGUMENTS_CUT_OFF: &str = "the arguments may be cut off, expected one whole JSON object";
 pub const ARGUMENTS_IN_TEXT: &str =
@@ -48,8 +47,11 @@ pub fn correction(strategy: Strategy, output_name: &str, problems: &str) -> Stri
         Strategy::Provider | Strategy::Text => {
             format!("Error: {problems} Reply with corrected JSON only.")
         }
+        // A small model otherwise describes the call, and never makes it.
         Strategy::Tool => {
-            format!(r#"Error: {problems} Give your answer by calling the "{output_name}" tool."#)
+            format!(
+                r#"Error: {problems} Do not explain or apologize. Give your answer by calling the "{output_name}" tool."#
+            )
         }
         Strategy::Plain => format!("Error: {problems} Reply again."),
     }

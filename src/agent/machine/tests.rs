@@ -305,7 +305,7 @@ fn drive_from_storage(run: Run<Value>) -> Result<Answer<Value>, StructuredError>
         driver.machine = Machine::new(settings.clone(), schema.clone(), state);
         result = driver.step().now_or_never().unwrap();
     }
-    driver.finish(result)
+    driver.finish(result).into_answer()
 }
 
 #[test]
