@@ -30,6 +30,18 @@ pub mod streaming {}
 #[doc = include_str!("../docs/testing.md")]
 pub mod testing {}
 
+#[cfg(feature = "providers")]
+#[doc = include_str!("../docs/ollama.md")]
+pub mod ollama {}
+
+#[cfg(feature = "providers")]
+#[doc = include_str!("../docs/clouds.md")]
+pub mod clouds {}
+
+#[cfg(feature = "providers")]
+#[doc = include_str!("../docs/rate-limits.md")]
+pub mod rate_limits {}
+
 #[doc = include_str!("../docs/errors.md")]
 pub mod errors {}
 

@@ -91,12 +91,21 @@ impl<'a> Document<'a> {
         self.nodes.reserve(nodes);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn text(&self, span: Span) -> &str {
         let Range { start, end } = span.range();
         match start.checked_sub(self.source.len()) {
             None => &self.source[start..end],
             Some(start) => &self.added[start..start + span.len()],
+        }
+    }
+
+    /// As [`text`](Self::text), without the cost of checking for the ends of characters.
+    #[inline(always)]
+    fn bytes(&self, span: Span) -> &[u8] {
+        match self.source.as_bytes().get(span.range()) {
+            Some(bytes) => bytes,
+            None => self.text(span).as_bytes(),
         }
     }
 
@@ -108,7 +117,7 @@ impl<'a> Document<'a> {
         }
     }
 
-    /// All the text that strings can lie in.
+    /// All the text that strings can lie in: the source, and what has been added.
     pub fn texts(&self) -> [&str; 2] {
         [self.source, &self.added]
     }
@@ -152,17 +161,16 @@ impl<'a> Document<'a> {
         let Node::Object(object) = object else {
             return None;
         };
-        self.find(self.nodes(object).as_chunks().0, name).copied()
+        let mut pairs = self.pairs(object).iter();
+        pairs
+            .find(|&&[key, _]| self.is_named(key, name))
+            .map(|&[_, value]| value)
     }
 
-    /// The value under this name. Most keys are told apart by their length alone.
+    /// Whether the key is this name. Most keys are told apart by their length alone.
     #[inline]
-    pub fn find<'n>(&self, members: &'n [[Node; 2]], name: &str) -> Option<&'n Node> {
-        let is_it = |key: &Node| matches!(*key, Node::String(key) if key.len() == name.len() && self.text(key) == name);
-        members
-            .iter()
-            .find(|[key, _]| is_it(key))
-            .map(|[_, value]| value)
+    pub fn is_named(&self, key: Node, name: &str) -> bool {
+        matches!(key, Node::String(key) if key.len() == name.len() && self.bytes(key) == name.as_bytes())
     }
 
     pub fn child(&self, parent: Node, segment: &Segment) -> Option<Node> {
@@ -251,6 +259,10 @@ impl<'a> Document<'a> {
     }
 
     fn copy_text(&mut self, text: &str) -> Span {
+        // A long text with escapes seldom comes alone, and all of them together fit in this.
+        if self.added.is_empty() && text.len() > 256 {
+            self.added.reserve(self.source.len());
+        }
         let start = self.source.len() + self.added.len();
         self.added.push_str(text);
         Span::new(start, text.len())

@@ -2,6 +2,10 @@
 //!
 //! A server normally takes these out. They reach us when its parser does not know the model.
 
+use std::sync::LazyLock;
+
+use aho_corasick::AhoCorasick;
+
 use super::mark::Mark;
 
 /// The marks around a block of reasoning, in any letter case.
@@ -127,22 +131,14 @@ const CALL_MARKUP: [&str; 9] = [
 
 /// The names of the tools that this prose calls: `look` for `<function=look>`.
 pub(crate) fn called_tools(prose: &str) -> Vec<&str> {
+    static MARKERS: LazyLock<Option<AhoCorasick>> =
+        LazyLock::new(|| AhoCorasick::new(BEFORE_THE_NAME).ok());
     let mut names = Vec::new();
-    for marker in BEFORE_THE_NAME {
-        // Setting up a search costs more than reading most prose.
-        if !prose
-            .as_bytes()
-            .contains(&marker.as_bytes()[marker.len() - 1])
-            || prose.len() < marker.len()
-        {
-            continue;
-        }
-        for (at, _) in prose.match_indices(marker) {
-            let name = leading_name(&prose[at + marker.len()..]);
-            // DeepSeek V3 writes the word `function` where its later models write the name.
-            if !name.is_empty() && name != "function" {
-                names.push(name);
-            }
+    for marker in MARKERS.iter().flat_map(|markers| markers.find_iter(prose)) {
+        let name = leading_name(&prose[marker.end()..]);
+        // DeepSeek V3 writes the word `function` where its later models write the name.
+        if !name.is_empty() && name != "function" {
+            names.push(name);
         }
     }
     names.extend(name_before_parenthesis(prose.trim_end()));

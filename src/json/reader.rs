@@ -275,10 +275,15 @@ impl Reader {
         let (scalar, length) = match number::short(&input.text.as_bytes()[self.at..]) {
             Some((Some(integer), length)) => (Scalar::Integer(integer), length),
             Some((None, length)) => (Scalar::Number(&input.text[self.at..][..length]), length),
-            None => {
-                let word = self.word(input)?;
-                (self.other_word(word, sink)?, word.len())
-            }
+            None => match &input.text.as_bytes()[self.at..] {
+                [b't', b'r', b'u', b'e', b',' | b'}', ..] => (Scalar::Bool(true), 4),
+                [b'f', b'a', b'l', b's', b'e', b',' | b'}', ..] => (Scalar::Bool(false), 5),
+                [b'n', b'u', b'l', b'l', b',' | b'}', ..] => (Scalar::Null, 4),
+                _ => {
+                    let word = self.word(input)?;
+                    (self.other_word(word, sink)?, word.len())
+                }
+            },
         };
         sink.scalar(scalar);
         (self.at, self.expect) = (self.at + length, Expect::Separator);

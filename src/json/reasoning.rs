@@ -28,7 +28,11 @@ pub(super) fn mark_at(at: usize, input: Input<'_>) -> Option<Option<Edge>> {
     ) {
         return Some(None);
     }
-    for marks in &REASONING {
+    // A block's closers begin as its opener does, but for the general ones.
+    for marks in REASONING
+        .iter()
+        .filter(|marks| marks.opener.as_bytes()[0] == rest[0])
+    {
         if stands_at(marks.opener, at, input)? {
             return Some(Some(Edge::Opens(Block {
                 closers: marks.closers,

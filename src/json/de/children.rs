@@ -40,7 +40,7 @@ impl<'a> Children<'a> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn read<S: DeserializeSeed<'a>>(&self, seed: S, node: &'a Node) -> Result<S::Value, Refusal> {
         let source = self.source;
         let value = seed.deserialize(NodeReader { source, node })?;

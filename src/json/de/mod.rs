@@ -71,9 +71,15 @@ struct Source<'a> {
 
 impl Source<'_> {
     /// Called when a value has been read, so any error on record was dropped inside it.
-    #[inline]
+    #[inline(always)]
     fn note_swallowed(&self, node: Node) {
-        if self.may_swallow.get() && !Swallowed::is_empty() {
+        if self.may_swallow.get() {
+            self.take_swallowed(node);
+        }
+    }
+
+    fn take_swallowed(&self, node: Node) {
+        if !Swallowed::is_empty() {
             let swallowed = Swallowed::replace(Swallowed::default());
             self.observed.borrow_mut().swallowed.push((node, swallowed));
         }

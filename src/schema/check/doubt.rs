@@ -81,9 +81,11 @@ fn describes_the_fields(document: &Document<'_>, node: Node, object: &Object) ->
 }
 
 fn in_strings(document: &Document<'_>, pipeline: &Pipeline<'_>, root: Node) -> Option<Problem> {
-    let may_have_any =
-        |text: &str| memchr::memchr3(b'<', BACKSPACE, FORM_FEED, text.as_bytes()).is_some();
-    if !document.texts().into_iter().any(may_have_any) {
+    // A control character has been an escape, and so is among the decoded text.
+    let [source, decoded] = document.texts().map(str::as_bytes);
+    if memchr::memchr(b'<', source).is_none()
+        && memchr::memchr3(b'<', BACKSPACE, FORM_FEED, decoded).is_none()
+    {
         return None;
     }
     let mut walk = Walk::new(root);

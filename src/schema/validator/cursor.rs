@@ -91,6 +91,7 @@ impl<'a> json::Node<'a, Flat> for Cursor<'a> {
         Some(Children {
             meter: self.meter,
             rest: self.meter.enter(span).as_chunks().0.iter(),
+            likely: Cell::new(0),
         })
     }
 
@@ -102,6 +103,7 @@ impl<'a> json::Node<'a, Flat> for Cursor<'a> {
         Some(Children {
             meter: self.meter,
             rest: self.meter.enter(span).iter(),
+            likely: Cell::new(0),
         })
     }
 
@@ -187,6 +189,8 @@ impl<'a> json::Node<'a, Flat> for Cursor<'a> {
 pub(super) struct Children<'a, T> {
     meter: &'a Meter<'a>,
     rest: std::slice::Iter<'a, T>,
+    /// The member after the latest that was looked up. Keys are mostly asked for in their order.
+    likely: Cell<usize>,
 }
 
 impl<'a> Iterator for Children<'a, Node> {
@@ -242,10 +246,16 @@ impl<'a> json::Object<'a, Flat> for Children<'a, [Node; 2]> {
 
     #[inline]
     fn get(&self, name: &Box<str>) -> Option<Cursor<'a>> {
-        self.meter
-            .document
-            .find(self.rest.as_slice(), name)
-            .map(|value| self.meter.at(value))
+        let (document, members) = (self.meter.document, self.rest.as_slice());
+        let likely = self.likely.get();
+        let at = match members.get(likely) {
+            Some(&[key, _]) if document.is_named(key, name) => likely,
+            _ => members
+                .iter()
+                .position(|&[key, _]| document.is_named(key, name))?,
+        };
+        self.likely.set(at + 1);
+        Some(self.meter.at(&members[at][1]))
     }
 
     fn members(&self) -> Self {
