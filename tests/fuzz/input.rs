@@ -46,7 +46,10 @@ fn reply(text: &str) {
 /// A schema on one line, and then a reply. What comes out must pass when it is given again.
 fn schema_and_reply(text: &str) {
     let (source, reply) = text.split_once('\n').unwrap_or((text, ""));
-    let Some(schema) = serde_json::from_str(source).ok().and_then(|source| Schema::from_value(source).ok()) else {
+    let Some(schema) = serde_json::from_str(source)
+        .ok()
+        .and_then(|source| Schema::from_value(source).ok())
+    else {
         return;
     };
     schema.prompt();
@@ -57,10 +60,12 @@ fn schema_and_reply(text: &str) {
         assert!(validator.is_valid(&parsed.value), "{}", parsed.value);
     }
     for dialect in [Dialect::OpenAi, Dialect::Anthropic, Dialect::LlamaCpp] {
-        let model = MockModel::new().text(reply).with_capabilities(|capabilities| {
-            capabilities.native_schema = true;
-            capabilities.dialect = dialect;
-        });
+        let model = MockModel::new()
+            .text(reply)
+            .with_capabilities(|capabilities| {
+                capabilities.native_schema = true;
+                capabilities.dialect = dialect;
+            });
         let run = Agent::new(model).max_attempts(1).run_as(&schema, "Go.");
         RUNTIME.block_on(run.stream().count());
     }
@@ -69,14 +74,20 @@ fn schema_and_reply(text: &str) {
 const VENDORS: [&str; 4] = ["openai-chat", "openai-responses", "anthropic", "gemini"];
 
 /// One server on loopback, with an agent for each vendor.
-static SERVER: tokio::sync::OnceCell<(TcpListener, [Agent; 4])> = tokio::sync::OnceCell::const_new();
+static SERVER: tokio::sync::OnceCell<(TcpListener, [Agent; 4])> =
+    tokio::sync::OnceCell::const_new();
 
 async fn start_server() -> (TcpListener, [Agent; 4]) {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());
     let agents = VENDORS.map(|vendor| {
         let builder = Provider::builder(Preset::named(vendor).unwrap(), "model");
-        let provider = builder.base_url(&url).api_key("key").max_retries(0).build().unwrap();
+        let provider = builder
+            .base_url(&url)
+            .api_key("key")
+            .max_retries(0)
+            .build()
+            .unwrap();
         Agent::new(provider).max_steps(1)
     });
     (listener, agents)

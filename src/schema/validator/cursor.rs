@@ -62,8 +62,8 @@ impl json::Json for Flat {
     type PreparedKey = Box<str>;
     type StringBuffer = ();
 
-    // A lookup is itself a pass over the members, so one pass always wins.
-    const KEYS_PER_LOOKUP: usize = 1 << 16;
+    // A lookup in the order of the keys is one comparison, and any other is a pass over the members.
+    const KEYS_PER_LOOKUP: usize = 0;
     const MEMBERS_PER_PROPERTY: usize = 1 << 16;
     const ACYCLIC: bool = true;
 
@@ -248,12 +248,8 @@ impl<'a> json::Object<'a, Flat> for Children<'a, [Node; 2]> {
     fn get(&self, name: &Box<str>) -> Option<Cursor<'a>> {
         let (document, members) = (self.meter.document, self.rest.as_slice());
         let likely = self.likely.get();
-        let at = match members.get(likely) {
-            Some(&[key, _]) if document.is_named(key, name) => likely,
-            _ => members
-                .iter()
-                .position(|&[key, _]| document.is_named(key, name))?,
-        };
+        let mut order = (likely..members.len()).chain(0..likely);
+        let at = order.find(|&at| document.is_named(members[at][0], name))?;
         self.likely.set(at + 1);
         Some(self.meter.at(&members[at][1]))
     }
