@@ -1,145 +1,198 @@
-//! Extracts from every file of a folder, or every line of a JSON Lines file.
+//! Extracts from every file of a folder, or every item of a JSON Lines file or a JSON array.
 //!
 //! ```sh
 //! FORMWORK_MODEL=ollama:MODEL cargo run --example bulk -- \
-//!     examples/data/contact.schema.json examples/data/letters.jsonl replies.jsonl > results.jsonl
+//!     examples/data/contact.schema.json examples/data/letters.jsonl letters.job > results.jsonl
 //! ```
 //!
-//! Start it again after an interruption, and it repeats only the calls that were under way.
+//! With `--batch` the requests go through the vendor's batch API. Start it again after an
+//! interruption, and it goes on from where it was.
 
+#[path = "support/inputs.rs"]
+mod inputs;
 #[path = "support/text.rs"]
+#[allow(dead_code)] // Other examples use the rest.
 mod text;
 
-use std::io::Write;
+use std::fs::File;
+use std::io::{BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Context;
-use formwork::model::{Attachment, Recording, Usage};
+use formwork::job::{Engine, Job, JobError, Row};
+use formwork::model::Recording;
 use formwork::{Agent, Run, Schema};
-use futures_util::{StreamExt, stream};
+use futures_util::stream;
 use indicatif::ProgressBar;
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
 
-const USAGE: &str = "usage: bulk SCHEMA.json FOLDER|INPUTS.jsonl RECORDING.jsonl [--jobs 8]
-Each line of INPUTS is a JSON string, or an object with a \"text\" and perhaps an \"id\". FORMWORK_MODEL names the model.";
+use self::inputs::{Document, Inputs};
 
-enum Input {
-    File(PathBuf),
-    Line(anyhow::Result<String>),
-}
+const USAGE: &str =
+    "usage: bulk SCHEMA INPUTS STORE [--batch] [--retry] [--max-cost DOLLARS] [--jobs 8]
+INPUTS is a folder, a JSON Lines file or a JSON array. Each item is a string, or an object with a
+\"text\" and perhaps an \"id\". --retry tries failed rows again. FORMWORK_MODEL names the model.";
 
 #[tokio::main]
 async fn main() -> anyhow::Result<ExitCode> {
     let mut arguments = pico_args::Arguments::from_env();
-    let jobs: usize = arguments.opt_value_from_str("--jobs")?.unwrap_or(8);
+    let engine = if arguments.contains("--batch") {
+        Engine::Batch
+    } else {
+        Engine::Live
+    };
+    let retries = arguments.contains("--retry");
+    let max_cost = arguments.opt_value_from_str("--max-cost")?;
+    let jobs = arguments.opt_value_from_str("--jobs")?.unwrap_or(8);
     let paths = <[_; 3]>::try_from(arguments.finish())
         .ok()
-        .filter(|_| jobs > 0)
-        .context(USAGE)?;
-    let [schema, inputs, recording] = paths.map(PathBuf::from);
+        .filter(|_| jobs > 0);
+    let [schema, inputs, mut store] = paths.context(USAGE)?.map(PathBuf::from);
 
-    let schema = Schema::from_value(
-        serde_json::from_str(&text::read(&schema)?).context("the schema is not JSON")?,
-    )?;
-    let inputs = list(&inputs)?;
-    let model = Recording::new(formwork::model_from_env()?, recording)?;
-    let agent = Agent::new(model).instructions("Extract the data from the document.");
-
-    let progress = ProgressBar::new(inputs.len() as u64);
-    let extract = async |(id, input)| match run(&agent, &schema, input) {
-        Err(error) => (
-            json!({"id": id, "error": format!("{error:#}")}),
-            Usage::default(),
-        ),
-        Ok(run) => match run.await {
-            Ok(answer) => (json!({"id": id, "value": answer.output}), answer.usage),
-            Err(error) => (
-                json!({"id": id, "error": error.to_string(), "code": error.code()}),
-                error.usage(),
-            ),
-        },
+    let schema = serde_json::from_str(&text::read(&schema)?).context("the schema is not JSON")?;
+    let schema = Schema::from_value(schema)?;
+    let inputs = Inputs::open(&inputs)?;
+    let model = formwork::model_from_env()?;
+    let agent = if is_recording(&store) {
+        let recording = Recording::new(model, &store)?;
+        store.as_mut_os_string().push(".job");
+        Agent::new(recording)
+    } else {
+        Agent::new(model)
     };
-    let mut results = stream::iter(inputs).map(&extract).buffer_unordered(jobs);
-    let (mut total, mut failures) = (Usage::default(), 0);
-    while let Some((result, usage)) = results.next().await {
-        progress.suspend(|| writeln!(std::io::stdout(), "{result}"))?;
-        progress.inc(1);
-        failures += u64::from(result.get("error").is_some());
-        total += usage;
+    let agent = agent.instructions("Extract the data from the document.");
+    let extract = |document: &Document| match document {
+        Document::Text(text) => agent.run_as(&schema, text),
+        Document::Attached(file) => agent
+            .run_as(&schema, "The document is attached.")
+            .attach(file.clone()),
+    };
+
+    let job = Job::open(&store).with_context(|| format!("cannot open {}", store.display()))?;
+    let mut job = job.engine(engine).concurrency(jobs).retry_failed(retries);
+    if let Some(dollars) = max_cost {
+        job = job.max_cost(dollars);
     }
 
-    progress.finish_and_clear();
-    let cost = total
+    let bar = show_progress(&job, inputs.count()?);
+    let documents = inputs
+        .read()?
+        .filter_map(|input| Some((input.key, input.document.ok()?)));
+    let stopped = job.run(stream::iter(documents), extract).await.err();
+    bar.finish_and_clear();
+
+    let failures = print_results(&job, &inputs, extract, stopped.as_ref())?;
+    let usage = job.progress().borrow().usage;
+    let cost = usage
         .cost
         .map_or("unknown".into(), |cost| format!("${cost:.4}"));
-    eprintln!("{} inputs, {failures} failed", progress.position());
     eprintln!(
-        "with replayed calls: {} calls, {} tokens, cost {cost}",
-        total.requests,
-        total.total_tokens()
+        "with earlier runs: {} calls, {} tokens, cost {cost}",
+        usage.requests,
+        usage.total_tokens()
     );
-    Ok(if failures == 0 {
-        ExitCode::SUCCESS
-    } else {
-        ExitCode::FAILURE
-    })
-}
-
-/// Each input with its id: a file's name, or a line's own id or its number.
-fn list(path: &Path) -> anyhow::Result<Vec<(Value, Input)>> {
-    if path.is_dir() {
-        let mut files = path
-            .read_dir()?
-            .map(|entry| Ok(entry?.path()))
-            .collect::<anyhow::Result<Vec<_>>>()?;
-        files.sort();
-        let named = files
-            .into_iter()
-            .filter_map(|file| Some((file.file_name()?.to_string_lossy().into_owned(), file)));
-        return Ok(named
-            .filter(|(name, _)| !name.starts_with('.'))
-            .map(|(name, file)| (name.into(), Input::File(file)))
-            .collect());
+    match stopped {
+        Some(error) => Err(error).context("the job has stopped; run it again to go on"),
+        None if failures > 0 => Ok(ExitCode::FAILURE),
+        None => Ok(ExitCode::SUCCESS),
     }
-    let input = |(number, line): (usize, &str)| {
-        let line = serde_json::from_str::<Value>(line).context("the line is not JSON");
-        let id = line
-            .as_ref()
-            .ok()
-            .and_then(|line| line.get("id").cloned())
-            .unwrap_or(number.into());
-        let text = line.and_then(|line| {
-            Ok(line
-                .as_str()
-                .or(line["text"].as_str())
-                .context("the line has no \"text\"")?
-                .into())
-        });
-        (id, Input::Line(text))
-    };
-    Ok(text::numbered_lines(&text::read(path)?)
-        .map(input)
-        .collect())
 }
 
-fn run(agent: &Agent, schema: &Schema, input: Input) -> anyhow::Result<Run<Value>> {
-    let text = match input {
-        Input::Line(text) => text?,
-        Input::File(path) => match mime_guess::from_path(&path).first_raw() {
-            Some(
-                media_type @ ("application/pdf" | "image/png" | "image/jpeg" | "image/gif"
-                | "image/webp"),
-            ) => {
-                let attachment = Attachment::bytes(media_type, std::fs::read(&path)?);
-                return Ok(agent
-                    .run_as(schema, "The document is attached.")
-                    .attach(attachment));
+/// A recording spares the calls that it holds, and gains the new ones. The store goes beside it.
+fn is_recording(path: &Path) -> bool {
+    let mut start = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(32).read_to_end(&mut start));
+    read.is_ok() && String::from_utf8_lossy(&start).contains(r#"{"formwork_recording""#)
+}
+
+fn show_progress(job: &Job, inputs: u64) -> ProgressBar {
+    let bar = ProgressBar::new(inputs);
+    let shown = bar.clone();
+    let mut progress = job.progress();
+    tokio::spawn(async move {
+        while progress.changed().await.is_ok() {
+            let now = *progress.borrow();
+            shown.set_position(now.done + now.failed);
+        }
+    });
+    bar
+}
+
+/// Prints a line for each input, in their order, and returns how many have no value.
+fn print_results(
+    job: &Job,
+    inputs: &Inputs,
+    extract: impl Fn(&Document) -> Run<Value>,
+    stopped: Option<&JobError>,
+) -> anyhow::Result<u64> {
+    let mut out = BufWriter::new(std::io::stdout().lock());
+    let (mut count, mut failures) = (0, 0);
+    for input in inputs.read()? {
+        let outcome = match input.document {
+            Ok(document) => outcome_of(job.get(&input.key, &extract(&document)), stopped),
+            Err(error) => {
+                eprintln!("{}: {error:#}", input.place);
+                Outcome::error(format!("{error:#}"), None)
             }
-            _ => text::read(&path)?,
+        };
+        count += 1;
+        failures += u64::from(matches!(outcome, Outcome::Error { .. }));
+        serde_json::to_writer(
+            &mut out,
+            &Line {
+                id: &input.id,
+                outcome,
+            },
+        )?;
+        writeln!(out)?;
+    }
+    out.flush()?;
+    eprintln!("{count} inputs, {failures} failed");
+    Ok(failures)
+}
+
+fn outcome_of(row: Result<Option<Row<Value>>, JobError>, stopped: Option<&JobError>) -> Outcome {
+    match (row, stopped) {
+        (Ok(Some(row)), _) => match row.result {
+            Ok(output) => Outcome::Value {
+                value: output.value,
+            },
+            Err(failure) => Outcome::error(&failure, Some(&failure.code)),
         },
-    };
-    // A model would make something up.
-    anyhow::ensure!(!text.trim().is_empty(), "the document is empty");
-    Ok(agent.run_as(schema, text))
+        (Err(error), _) => Outcome::error(&error, Some(error.code())),
+        (Ok(None), Some(error)) => Outcome::error(error, Some(error.code())),
+        (Ok(None), None) => Outcome::error("the input has changed during the run", None),
+    }
+}
+
+#[derive(Serialize)]
+struct Line<'a> {
+    id: &'a RawValue,
+    #[serde(flatten)]
+    outcome: Outcome,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Outcome {
+    Value {
+        value: Value,
+    },
+    Error {
+        error: String,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        code: Option<String>,
+    },
+}
+
+impl Outcome {
+    fn error(error: impl ToString, code: Option<&str>) -> Self {
+        Self::Error {
+            error: error.to_string(),
+            code: code.map(str::to_owned),
+        }
+    }
 }

@@ -28,8 +28,15 @@ impl Spending {
         }
     }
 
+    /// Whether too little has had a price for [`cost`](Self::cost) to mean much.
+    #[cfg(feature = "job")]
+    pub fn is_mostly_unpriced(&self) -> bool {
+        let lacks_a_cost = self.usage.requests > 0 && self.usage.cost.is_none();
+        lacks_a_cost && self.unpriced_tokens >= self.usage.total_tokens() / 2
+    }
+
     /// The cost, with unpriced tokens at the average price of the others.
-    fn cost(&self) -> f64 {
+    pub fn cost(&self) -> f64 {
         let tokens = self.usage.total_tokens();
         match tokens.saturating_sub(self.unpriced_tokens) {
             0 => self.known_cost,
@@ -97,6 +104,12 @@ impl Budget {
 
     pub fn spending(&self) -> Spending {
         *self.lock()
+    }
+
+    /// Takes what an earlier process has spent, and already charged to any parent.
+    #[cfg(feature = "job")]
+    pub fn restore(&self, spending: Spending) {
+        *self.lock() = spending;
     }
 
     pub fn charge(&self, usage: Usage) {

@@ -72,6 +72,9 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Driver<T, D
         let context = Context::with_budget(deps, budget);
         let mut driver = Self::assemble(agent, context, schema, extraction, state);
         driver.is_resumed = is_resumed;
+        if driver.extraction.is_some() {
+            driver.machine.set_users_schema(driver.schema.clone());
+        }
         Ok(driver
             .with_validators(validators.into())
             .with_listener(listener))
@@ -109,6 +112,18 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Driver<T, D
 
     pub fn with_listener(self, listener: Listener) -> Self {
         Self { listener, ..self }
+    }
+
+    /// Goes on from this state of the same run, in place of its first.
+    #[cfg(feature = "job")]
+    pub fn restore(&mut self, state: State) {
+        self.context.budget.restore(state.spending);
+        self.machine.restore(state);
+    }
+
+    #[cfg(feature = "job")]
+    pub fn has_validators(&self) -> bool {
+        !self.validators.is_empty()
     }
 
     pub async fn run(mut self) -> Outcome<T> {

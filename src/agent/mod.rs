@@ -25,6 +25,8 @@ mod run;
 mod settings;
 mod setup;
 mod start;
+#[cfg(feature = "job")]
+pub(crate) mod steps;
 mod strategy;
 mod stream;
 mod tool;

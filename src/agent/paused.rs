@@ -44,7 +44,7 @@ pub struct Paused {
     /// The fingerprint of the output's schema, or `None` for plain text.
     output: Option<String>,
     /// The model that was being asked, as `vendor:name`.
-    model: String,
+    pub(super) model: String,
     pub(super) state: Box<State>,
 }
 
@@ -166,13 +166,19 @@ impl Paused {
         Ok(())
     }
 
+    /// Whether this agent has the model that was being asked, in the same place.
+    pub(super) fn has_its_model(&self, settings: &Settings) -> bool {
+        let model = settings.models.get(self.state.asking.model);
+        model.is_some_and(|model| id_of(&**model) == self.model)
+    }
+
     /// The state for this agent, whose models may no longer be those of the one that paused.
     pub(super) fn into_state(self, settings: &Settings) -> State {
+        let has_its_model = self.has_its_model(settings);
         let mut state = *self.state;
         let asking = &mut state.asking;
         asking.side = 0;
-        let model = settings.models.get(asking.model);
-        if model.is_none_or(|model| id_of(&**model) != self.model) {
+        if !has_its_model {
             *asking = Asking {
                 model: asking.model.min(settings.models.len() - 1),
                 earlier_attempts: asking.earlier_attempts,

@@ -18,6 +18,7 @@ pub(crate) struct Authorship {
     pub tools: Vec<UserTool>,
     /// The prompt and the answer of each worked example.
     pub examples: Vec<(String, String)>,
+    pub update: Option<Update>,
     /// The bytes of the system prompt that are in our words.
     pub own_system: Range<usize>,
     /// The positions of the messages that are in our words, not counting those of the examples.
@@ -35,6 +36,15 @@ pub(crate) struct UserTool {
     pub name: Arc<str>,
     pub description: Arc<str>,
     pub parameters: Arc<Compiled>,
+}
+
+/// The record that a run is to change, which our words introduce at the start of its prompt.
+#[derive(Clone)]
+pub(crate) struct Update {
+    pub record: String,
+    /// The prompt's position among the messages, and where the user's words begin in it.
+    pub prompt: usize,
+    pub offset: usize,
 }
 
 impl fmt::Debug for Authorship {

@@ -89,7 +89,7 @@ pub trait ChatModel: Send + Sync + 'static {
 }
 
 /// A whole reply as a stream, in pieces of at most `size` characters.
-fn in_pieces<'a>(
+pub(crate) fn in_pieces<'a>(
     reply: impl Future<Output = Result<Reply, ModelError>> + Send + 'a,
     size: usize,
 ) -> ReplyStream<'a> {

@@ -21,6 +21,8 @@ pub(super) struct Attempt<'a> {
     response: Response,
     /// What the responses that were given up on were billed.
     billed: Usage,
+    /// The share of the listed prices that is charged.
+    price_factor: f64,
 }
 
 /// A response as it is read.
@@ -67,6 +69,7 @@ impl<'a> Attempt<'a> {
             call,
             response: Response::new(&call),
             billed: Usage::default(),
+            price_factor: 1.0,
         }
     }
 
@@ -172,16 +175,54 @@ impl<'a> Attempt<'a> {
                 response.events = Some(events);
                 Ok(Flow::More)
             }
-            Incoming::Whole(text) => match response.reader.whole(&text, &mut response.draft) {
-                Ok(()) => Ok(Flow::End),
-                Err(why) => self.explain(&text, why),
-            },
+            Incoming::Whole(text) => self.read_whole(&text),
             Incoming::Refused {
                 status,
                 hints,
                 text,
             } => self.judge(&Report::of_status(status, &text), hints),
         }
+    }
+
+    fn read_whole(&mut self, text: &str) -> Result<Flow, Failure> {
+        let response = &mut self.response;
+        match response.reader.whole(text, &mut response.draft) {
+            Ok(()) => Ok(Flow::End),
+            Err(why) => self.explain(text, why),
+        }
+    }
+
+    /// Reads what a batch has brought for this request, as if it were the response to a call.
+    #[cfg(feature = "job")]
+    pub fn read_result(
+        backend: &'a Backend,
+        request: &'a Request,
+        delivery: &super::batch::Delivery,
+    ) -> Result<Reply, Failure> {
+        use super::batch::Outcome;
+
+        let mut attempt = Self::whole(backend, request)?;
+        attempt.price_factor = delivery.price_factor;
+        // Another result may have brought an adjustment since this request was written.
+        attempt.call.adjustments = Default::default();
+        match &delivery.outcome {
+            Outcome::Reply(text) => attempt.read_whole(text)?,
+            Outcome::Error { status, body } => {
+                let report = match status.and_then(|status| status.try_into().ok()) {
+                    Some(status) => Report::of_status(status, body),
+                    None => Report::of_error_event(body),
+                };
+                attempt.judge(&report, Hints::default())?
+            }
+            Outcome::Lost(why) => return Err(ModelError::new(ErrorKind::Unavailable, why).into()),
+        };
+        attempt.conclude()?;
+        while let Some(chunk) = attempt.response.draft.next_chunk() {
+            if let Chunk::Done(reply) = chunk {
+                return Ok(*reply);
+            }
+        }
+        Err(http::broken_off().into())
     }
 
     /// Finds out what came under a status of success, if not a reply.
@@ -250,7 +291,10 @@ impl<'a> Attempt<'a> {
 
     fn bill(&mut self, mut usage: Usage, model: Option<&str>) {
         usage.requests = 0;
-        cost::fill_in(&mut usage, model, self.backend);
+        if usage.cost.is_none() {
+            cost::fill_in(&mut usage, model, self.backend);
+            usage.cost = usage.cost.map(|cost| cost * self.price_factor);
+        }
         self.billed += usage;
     }
 

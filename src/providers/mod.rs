@@ -8,6 +8,8 @@
 
 mod attempt;
 mod backend;
+#[cfg(feature = "job")]
+pub(crate) mod batch;
 mod builder;
 mod cloud;
 mod cost;

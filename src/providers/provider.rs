@@ -37,10 +37,19 @@ impl Provider {
 #[async_trait]
 impl ChatModel for Provider {
     async fn chat(&self, request: &Request) -> Result<Reply, ModelError> {
+        #[cfg(feature = "job")]
+        if let Some(outcome) = super::batch::intercept(&self.backend, request).await {
+            return outcome;
+        }
         self.model.chat(request).await
     }
 
     fn stream<'a>(&'a self, request: &'a Request) -> ReplyStream<'a> {
+        // A wrapper may answer a whole call from a stream, which must not go live in a batch job.
+        #[cfg(feature = "job")]
+        if super::batch::is_diverted() {
+            return crate::model::in_pieces(self.chat(request), usize::MAX);
+        }
         self.model.stream(request)
     }
 

@@ -53,6 +53,9 @@ impl Machine {
         request.messages.append(conversation);
         request.messages.extend(correction);
         if let Some(authorship) = &mut request.authorship {
+            if self.users_schema.is_some() {
+                authorship.schema.clone_from(&self.users_schema);
+            }
             let own = &mut authorship.own_messages;
             own.clone_from(&self.state.conversation.own_messages);
             authorship.message_count = request.messages.len();

@@ -6,7 +6,7 @@ use super::state::Task;
 use crate::agent::ResponseFormat;
 use crate::agent::settings::Settings;
 use crate::model::Request;
-use crate::model::authorship::{Authorship, UserTool};
+use crate::model::authorship::{Authorship, Update, UserTool};
 use crate::schema::Compiled;
 
 pub(super) fn of(
@@ -30,6 +30,12 @@ pub(super) fn of(
     });
     let examples = task.examples.iter();
     let examples = examples.map(|example| (example.prompt.clone(), example.answer.clone()));
+    let update = task.record.clone().zip(task.prompt);
+    let update = update.map(|(record, prompt)| Update {
+        record,
+        prompt,
+        offset: task.prompt_offset,
+    });
     Authorship {
         response_format: match settings.response_format {
             ResponseFormat::Auto => "auto",
@@ -41,6 +47,7 @@ pub(super) fn of(
         schema: schema.cloned(),
         tools: tools.collect(),
         examples: examples.collect(),
+        update,
         own_system: before..system_length.saturating_sub(after),
         own_messages: Vec::new(),
         example_messages: request.messages.len(),

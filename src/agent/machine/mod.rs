@@ -56,6 +56,8 @@ pub(super) struct Machine {
     settings: Arc<Settings>,
     /// `None` for plain text.
     schema: Option<Arc<Compiled>>,
+    /// The user's schema, where the one that is asked for is derived from it.
+    users_schema: Option<Arc<Compiled>>,
     state: State,
     /// Those of the model that is being asked.
     capabilities: Capabilities,
@@ -70,10 +72,33 @@ impl Machine {
         Self {
             settings,
             schema,
+            users_schema: None,
             state,
             capabilities,
             plan,
         }
+    }
+
+    /// Goes on from a state whose request may have been sent already.
+    ///
+    /// So that is asked in the same way, whatever the model has since learnt of its vendor.
+    #[cfg(feature = "job")]
+    pub fn restore(&mut self, mut state: State) {
+        let ways = state.asking.ways.clone();
+        for way in &mut state.asking.ways {
+            way.may_fall_back = false;
+        }
+        self.capabilities = self.settings.models[state.asking.model].capabilities();
+        self.state = state;
+        self.replan();
+        for (way, stored) in self.state.asking.ways.iter_mut().zip(ways) {
+            *way = stored;
+        }
+    }
+
+    /// Has recordings know the run by this schema, since a derived one is partly in our words.
+    pub fn set_users_schema(&mut self, schema: Option<Arc<Compiled>>) {
+        self.users_schema = schema;
     }
 
     pub fn next(&self) -> Next {

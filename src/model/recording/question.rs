@@ -102,9 +102,18 @@ impl Question {
                 setup.insert("examples".into(), to_value(&authorship.examples));
             }
         }
+        let mut messages = conversation(messages, own_messages, &authorship.output_name);
+        if let Some(update) = &authorship.update
+            && let Some(prompt) = messages.get_mut(update.prompt)
+            && let Some(text) = prompt["text"]
+                .as_str()
+                .and_then(|text| text.get(update.offset..))
+        {
+            *prompt = json!({"record": update.record, "text": text, "attachments": prompt["attachments"]});
+        }
         Self {
             setup: setup.into(),
-            messages: conversation(messages, own_messages, &authorship.output_name),
+            messages,
         }
     }
 

@@ -7,7 +7,7 @@ use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, USER_AGE
 use reqwest::{Client, Method, Request, StatusCode, Url};
 
 use super::clients::Clients;
-use super::incoming::{Incoming, Limits, transport_error};
+use super::incoming::{Incoming, Limits, Reading, transport_error};
 use super::secrets::Secrets;
 use crate::model::ModelError;
 use crate::providers::credentials::{Credential, Credentials, Source};
@@ -65,6 +65,15 @@ pub struct Endpoint {
     auth: Auth,
     source: Option<Source>,
     limits: Limits,
+}
+
+/// A request, less what the endpoint adds. By default it is a GET for one reply.
+#[derive(Clone, Default)]
+pub struct Outgoing {
+    pub body: Option<Bytes>,
+    /// If it is not JSON.
+    pub content_type: Option<HeaderValue>,
+    pub reading: Reading,
 }
 
 /// What came back, and the rotating credential that it may quote.
@@ -143,20 +152,42 @@ impl Endpoint {
         secrets
     }
 
-    /// Posts the body or, without one, gets the URL. A credential that is refused is renewed once.
-    pub async fn send(&self, url: &Url, body: Option<Bytes>) -> Result<Received, ModelError> {
+    /// Whether the two send to one server with the same credentials.
+    #[cfg(feature = "job")]
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        let have_fixed_credentials = self.source.is_none() && other.source.is_none();
+        have_fixed_credentials && self.base == other.base && self.headers == other.headers
+    }
+
+    /// Posts the body or, without one, gets the URL.
+    pub fn send(
+        &self,
+        url: &Url,
+        body: Option<Bytes>,
+    ) -> impl Future<Output = Result<Received, ModelError>> {
+        let outgoing = Outgoing {
+            body,
+            ..Outgoing::default()
+        };
+        self.send_any(url, outgoing)
+    }
+
+    /// A credential that is refused is renewed once.
+    pub async fn send_any(&self, url: &Url, outgoing: Outgoing) -> Result<Received, ModelError> {
         let Some(source) = &self.source else {
-            let incoming = self.send_with(url, body, None).await?;
+            let incoming = self.send_with(url, outgoing, None).await?;
             return Ok(Received {
                 incoming,
                 credential: None,
             });
         };
         let mut credential = source.current(self.limits.idle).await?;
-        let mut incoming = self.send_with(url, body.clone(), Some(&credential)).await?;
+        let mut incoming = self
+            .send_with(url, outgoing.clone(), Some(&credential))
+            .await?;
         if refuses_credential(&incoming) {
             credential = source.in_place_of(&credential, self.limits.idle).await?;
-            incoming = self.send_with(url, body, Some(&credential)).await?;
+            incoming = self.send_with(url, outgoing, Some(&credential)).await?;
         }
         Ok(Received {
             incoming,
@@ -167,24 +198,27 @@ impl Endpoint {
     async fn send_with(
         &self,
         url: &Url,
-        body: Option<Bytes>,
+        outgoing: Outgoing,
         credential: Option<&Credential>,
     ) -> Result<Incoming, ModelError> {
-        let method = if body.is_some() {
+        let method = if outgoing.body.is_some() {
             Method::POST
         } else {
             Method::GET
         };
         let mut request = Request::new(method, url.clone());
         *request.headers_mut() = self.headers.clone();
-        *request.body_mut() = body.map(Into::into);
+        *request.body_mut() = outgoing.body.map(Into::into);
+        if let Some(content_type) = outgoing.content_type {
+            request.headers_mut().insert(CONTENT_TYPE, content_type);
+        }
         if let Some(credential) = credential {
             authorize(request.headers_mut(), credential, &self.auth)?;
         }
 
         let response = self.clients.for_this_runtime()?.execute(request);
         match self.limits.unless_idle(response).await? {
-            Ok(response) => Incoming::read(response, self.limits).await,
+            Ok(response) => Incoming::read(response, self.limits, outgoing.reading).await,
             Err(cause) => {
                 let server = &self.server;
                 let message = if cause.is_connect() {

@@ -23,9 +23,25 @@ pub enum Incoming {
     },
 }
 
+/// What a response of success is expected to hold.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[cfg_attr(not(feature = "job"), allow(dead_code))]
+pub enum Reading {
+    #[default]
+    OneReply,
+    /// All those of a batch, so the limit on the size of one does not apply.
+    ManyReplies,
+    /// The same, one to a line, whatever type the server gives the file.
+    Lines,
+}
+
 impl Incoming {
     /// What the server sent decides how it is read, whatever was asked for.
-    pub(super) async fn read(response: Response, limits: Limits) -> Result<Self, ModelError> {
+    pub(super) async fn read(
+        response: Response,
+        mut limits: Limits,
+        reading: Reading,
+    ) -> Result<Self, ModelError> {
         let status = response.status();
         if !status.is_success() {
             let hints = Hints::of(response.headers());
@@ -39,7 +55,14 @@ impl Incoming {
                 text: String::from_utf8_lossy(&bytes).into_owned(),
             });
         }
-        if let Some(framing) = framing(&response) {
+        if reading != Reading::OneReply {
+            limits.bytes = usize::MAX;
+        }
+        let framing = match reading {
+            Reading::Lines => Some(Framing::JsonLines),
+            Reading::OneReply | Reading::ManyReplies => framing(&response),
+        };
+        if let Some(framing) = framing {
             return Ok(Self::Events(Events::new(
                 Body::new(response, limits),
                 framing,

@@ -12,3 +12,5 @@ pub(super) use events::{Event, Events};
 pub(super) use hints::{Hints, seconds};
 pub(super) use incoming::{Incoming, broken_off};
 pub(super) use secrets::Secrets;
+#[cfg(feature = "job")]
+pub(super) use {endpoint::Outgoing, incoming::Reading};

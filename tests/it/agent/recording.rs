@@ -352,3 +352,26 @@ async fn a_fallback_after_a_refusal_without_a_cause_replays() {
         format!("{:?}", live.unwrap())
     );
 }
+
+#[tokio::test]
+async fn an_update_is_known_by_its_record_and_the_users_own_schema() {
+    let (_folder, path) = place();
+    let mock = MockModel::new().answer(json!({"changes": [{"age": 37}]}));
+    let update = |model, person: &Person| Agent::new(model).update(person, "A year on.");
+    update(Recording::new(mock, &path).unwrap(), &ada())
+        .await
+        .unwrap();
+
+    let text = std::fs::read_to_string(&path).unwrap();
+    assert!(
+        !text.replace(r#"\"changes\""#, "").contains("change"),
+        "{text}"
+    );
+    let replay = || Recording::replay(&path).unwrap();
+    assert_eq!(update(replay(), &ada()).await.unwrap().output.age, 37);
+    let other = Person { age: 9, ..ada() };
+    assert_eq!(
+        update(replay(), &other).await.unwrap_err().code(),
+        "RECORDING"
+    );
+}

@@ -1,0 +1,129 @@
+//! Takes a provider's call off the network and into a batch, and gives it its result later.
+//!
+//! The model is called as ever, so its wrappers see the request and the reply. Only the provider at
+//! the bottom acts otherwise. With no result at hand it leaves its request here and never returns,
+//! and the call is dropped. When the result has come, the same call is made again.
+
+use std::future::{pending, poll_fn};
+use std::pin::pin;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::task::Poll;
+
+use super::{Destination, Outcome};
+use crate::model::{ModelError, Reply, Request};
+use crate::providers::attempt::Attempt;
+use crate::providers::backend::Backend;
+use crate::providers::misconfigured;
+use crate::providers::wire::Call;
+
+tokio::task_local! {
+    static DIVERSION: Arc<Mutex<Diversion>>;
+}
+
+/// A request that is ready for a batch.
+pub(crate) struct Line {
+    pub destination: Destination,
+    pub body: Vec<u8>,
+    pub max_tokens: Option<u32>,
+}
+
+/// The result of a request that was in a batch.
+pub(crate) struct Delivery {
+    pub outcome: Outcome,
+    /// The share of a live call's price that it costs.
+    pub price_factor: f64,
+    /// Whether a failure that may pass is to be sent again, rather than be the call's error.
+    pub may_resend: bool,
+}
+
+pub(crate) enum Diverted<T> {
+    /// The call returned: with the result, or from something in front of the provider.
+    Returned(T),
+    /// This request is to go in a batch.
+    Captured(Line),
+}
+
+#[derive(Default)]
+struct Diversion {
+    delivery: Option<Delivery>,
+    is_used: bool,
+    captured: Option<Line>,
+}
+
+/// Runs a future that calls a model once.
+pub(crate) async fn divert<F: Future>(call: F, delivery: Option<Delivery>) -> Diverted<F::Output> {
+    let diversion = Arc::new(Mutex::new(Diversion {
+        delivery,
+        ..Diversion::default()
+    }));
+    let mut call = pin!(DIVERSION.scope(diversion.clone(), call));
+    poll_fn(|context| match call.as_mut().poll(context) {
+        Poll::Ready(output) => Poll::Ready(Diverted::Returned(output)),
+        Poll::Pending => match lock(&diversion).captured.take() {
+            Some(line) => Poll::Ready(Diverted::Captured(line)),
+            None => Poll::Pending,
+        },
+    })
+    .await
+}
+
+pub(in crate::providers) fn is_diverted() -> bool {
+    DIVERSION.try_with(|_| ()).is_ok()
+}
+
+/// The outcome of a provider's call, if that is being diverted.
+pub(in crate::providers) async fn intercept(
+    backend: &Arc<Backend>,
+    request: &Request,
+) -> Option<Result<Reply, ModelError>> {
+    let diversion = DIVERSION.try_with(Arc::clone).ok()?;
+    let exchanged = lock(&diversion).exchange(backend, request);
+    match exchanged {
+        Ok(Some(reply)) => Some(Ok(reply)),
+        Ok(None) => pending().await,
+        // A wrapper must not send it again: that is the job's to do.
+        Err(error) => Some(Err(error.with_should_retry(Some(false)))),
+    }
+}
+
+impl Diversion {
+    /// The reply, or `None` if the request has been captured.
+    fn exchange(
+        &mut self,
+        backend: &Arc<Backend>,
+        request: &Request,
+    ) -> Result<Option<Reply>, ModelError> {
+        // Nothing would tell whose result is whose.
+        if std::mem::replace(&mut self.is_used, true) {
+            self.captured = None;
+            return Err(misconfigured(
+                "a model that makes several calls for one request cannot use a batch",
+            ));
+        }
+        if let Some(delivery) = self.delivery.take() {
+            let failure = match Attempt::read_result(backend, request, &delivery) {
+                Ok(reply) => return Ok(Some(reply)),
+                Err(failure) => failure,
+            };
+            let may_pass = failure.adjustment.is_some() || failure.error.kind().is_retryable();
+            if !(may_pass && delivery.may_resend) {
+                return Err(failure.error);
+            }
+            if let Some(adjustment) = failure.adjustment {
+                backend.adjustments().add(adjustment);
+            }
+        }
+        let mut call = Call::new(&backend.target, request, false)?;
+        call.adjustments = *backend.adjustments();
+        self.captured = Some(Line {
+            destination: Destination(backend.clone()),
+            body: call.body()?,
+            max_tokens: request.max_tokens,
+        });
+        Ok(None)
+    }
+}
+
+fn lock(diversion: &Mutex<Diversion>) -> MutexGuard<'_, Diversion> {
+    diversion.lock().unwrap_or_else(PoisonError::into_inner)
+}
