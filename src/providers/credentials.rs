@@ -1,7 +1,9 @@
 //! Keys and tokens, fixed or rotating.
 
+use std::collections::VecDeque;
 use std::error::Error;
 use std::fmt;
+use std::sync::PoisonError;
 use std::time::Duration;
 
 use futures_util::FutureExt;
@@ -75,6 +77,8 @@ pub(super) struct Source {
     fetch: Box<Fetch>,
     /// Held while a refused credential is replaced.
     renewal: Mutex<()>,
+    /// The latest secrets that it gave. A server may name an earlier one, which may still be valid.
+    recent: std::sync::Mutex<VecDeque<String>>,
 }
 
 impl Source {
@@ -85,6 +89,7 @@ impl Source {
         Self {
             fetch: Box::new(move |freshness| fetch(freshness).boxed()),
             renewal: Mutex::new(()),
+            recent: std::sync::Mutex::default(),
         }
     }
 
@@ -106,6 +111,22 @@ impl Source {
         self.fetch(Freshness::Fresh, patience).await
     }
 
+    pub fn recent_secrets(&self) -> VecDeque<String> {
+        self.recent
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone()
+    }
+
+    fn remember(&self, credential: &Credential) {
+        const MOST: usize = 8;
+        let mut recent = self.recent.lock().unwrap_or_else(PoisonError::into_inner);
+        if !recent.contains(&credential.secret) {
+            recent.push_front(credential.secret.clone());
+            recent.truncate(MOST);
+        }
+    }
+
     async fn fetch(
         &self,
         freshness: Freshness,
@@ -116,7 +137,10 @@ impl Source {
                 ErrorKind::Auth,
                 "the source of credentials gave a blank one",
             )),
-            Ok(Ok(credential)) => Ok(credential),
+            Ok(Ok(credential)) => {
+                self.remember(&credential);
+                Ok(credential)
+            }
             // A source that knows its failure to be a passing one can say so, and is then asked again.
             Ok(Err(cause)) => match cause.downcast::<ModelError>() {
                 Ok(error) => Err(*error),

@@ -13,7 +13,7 @@ use serde_json::{Number, Value};
 
 use self::children::Children;
 pub(crate) use self::error::{Refusal, RefusalKind, Swallowed};
-use super::{Document, ExactJson, Node, Span, clip, number};
+use super::{Document, ExactJson, Node, clip, number};
 
 /// What was seen while a type was read, from which it can be told whether anything was lost.
 #[derive(Debug, Default)]

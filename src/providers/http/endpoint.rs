@@ -149,6 +149,9 @@ impl Endpoint {
         if let Some(credential) = credential {
             secrets.add(credential.secret());
         }
+        for secret in self.source.iter().flat_map(Source::recent_secrets) {
+            secrets.add(&secret);
+        }
         secrets
     }
 

@@ -88,6 +88,8 @@ fn strip_secret<'t>(mut text: &'t str, secret: &str) -> Option<&'t str> {
     for character in secret.chars() {
         text = match text.strip_prefix(character) {
             Some(rest) => rest,
+            // A form decoder reads the `+` of a base64 key as a space.
+            None if character == '+' && text.starts_with(' ') => &text[1..],
             None => strip_escaped(text, character)?,
         };
     }

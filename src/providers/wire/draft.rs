@@ -20,6 +20,8 @@ pub struct Draft {
     /// Whether the reasoning holds a preamble to the user, which is never the answer.
     has_commentary: bool,
     has_skipped_event: bool,
+    /// Whether the server has said that the reply ends in a call.
+    announces_a_call: bool,
     pub(super) layout: Layout,
     /// Whether what is added is also handed out as chunks.
     is_live: bool,
@@ -34,6 +36,7 @@ impl Draft {
             has_text: false,
             has_commentary: false,
             has_skipped_event: false,
+            announces_a_call: false,
             layout: Layout::default(),
             is_live,
             chunks: VecDeque::new(),
@@ -164,8 +167,13 @@ impl Draft {
         }
     }
 
+    pub(super) fn has_no_bad_end(&self) -> bool {
+        matches!(self.finish, None | Some(Finish::Stop))
+    }
+
     /// Takes the reason that the server gave, if it gave one.
     pub(super) fn finish_reason(&mut self, reason: &str) -> Result<(), NotAReply> {
+        self.announces_a_call |= finish::is_a_call(reason);
         if let Some(finish) = finish::parse(reason)? {
             self.finish(finish);
         }
@@ -210,6 +218,13 @@ impl Draft {
         };
         if finish == Finish::Stop && is_at_cap && call.quirks().hides_truncation {
             return Finish::Length;
+        }
+        // "Let me look that up." is no answer if the call that followed it was lost on the way.
+        let has_lost_a_call = self.announces_a_call
+            && self.reply.turn.tool_calls.is_empty()
+            && call.request.tools.iter().any(|tool| !tool.is_answer);
+        if finish == Finish::Stop && has_lost_a_call {
+            return Finish::Malformed("the reply ended in a tool call that did not arrive".into());
         }
         finish
     }

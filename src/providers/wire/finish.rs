@@ -10,13 +10,11 @@ const NORMAL: &[&str] = &[
     "end_turn",
     "eos",
     "eos_token",
-    "function_call",
     "stop",
     "stop_sequence",
-    "tool_call",
-    "tool_calls",
-    "tool_use",
 ];
+
+const CALLS: &[&str] = &["function_call", "tool_call", "tool_calls", "tool_use"];
 
 const CUT_OFF: &[&str] = &[
     "context_length_exceeded",
@@ -74,7 +72,7 @@ pub fn parse(reason: &str) -> Result<Option<Finish>, NotAReply> {
     let ends_with = |names: &[&str]| names.iter().any(|end| name.ends_with(end));
     let finish = match name.as_str() {
         "" | "finish_reason_unspecified" => return Ok(None),
-        name if NORMAL.contains(&name) => Finish::Stop,
+        name if NORMAL.contains(&name) || CALLS.contains(&name) => Finish::Stop,
         name if CUT_OFF.contains(&name) => Finish::Length,
         name if INTERRUPTED.contains(&name) => Finish::Interrupted(reason.to_owned()),
         "schema_enforcement_failed" => Finish::Voided("the output never matched the schema".into()),
@@ -90,6 +88,11 @@ pub fn parse(reason: &str) -> Result<Option<Finish>, NotAReply> {
         _ => Finish::Other(reason.to_owned()),
     };
     Ok(Some(finish))
+}
+
+/// Whether the reason says that the reply ends in a tool call.
+pub fn is_a_call(reason: &str) -> bool {
+    CALLS.iter().any(|name| reason.eq_ignore_ascii_case(name))
 }
 
 /// A refusal, with the first of these explanations that says anything.

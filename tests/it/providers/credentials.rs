@@ -142,3 +142,23 @@ async fn a_source_that_fails_or_hangs_ends_the_call() {
         (ErrorKind::Timeout, 0)
     );
 }
+
+#[tokio::test]
+async fn an_earlier_token_is_struck_out_of_errors_too() {
+    let server = Server::answering(|_| saying(401, "Neither old secret nor new+secret.")).await;
+    let model = builder("azure", &server).credentials(async |freshness| {
+        let is_fresh = freshness == Freshness::Fresh;
+        Ok(Credential::token(if is_fresh {
+            "new+secret"
+        } else {
+            "old+secret"
+        }))
+    });
+    let error = model.build().unwrap().chat(&hello()).await.unwrap_err();
+    assert!(
+        error
+            .to_string()
+            .contains("Neither [redacted] nor [redacted]."),
+        "{error}"
+    );
+}

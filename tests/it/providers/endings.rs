@@ -246,3 +246,20 @@ async fn many_blank_blocks_are_read_in_linear_time() {
     let reply = outcome("anthropic", &request, body).await.unwrap();
     assert_eq!(reply.turn.text.trim(), "{}");
 }
+
+#[tokio::test]
+async fn a_normal_reason_does_not_count_where_the_reply_contradicts_it() {
+    let mut request = hello();
+    request.tools = vec![tool("find")];
+    let without_its_call = Response::json(ending_with("tool_calls"));
+    let reply = outcome("groq", &request, without_its_call).await.unwrap();
+    assert!(matches!(reply.finish, Finish::Malformed(_)), "{reply:?}");
+
+    let mut odd = ending_with("");
+    odd["choices"][0]["finish_reason"] = json!({"type": "length"});
+    assert!(matches!(read("groq", odd).await.finish, Finish::Other(_)));
+
+    let item = json!({"type": "message", "status": "incomplete", "content": [{"type": "output_text", "text": "12"}]});
+    let response = json!({"status": "completed", "output": [item]});
+    assert_eq!(read("openai", response).await.finish, Finish::Length);
+}

@@ -105,7 +105,10 @@ impl ChatReader {
                 }
             }
             if is_first || has_the_calls {
-                draft.finish_reason(&choice.finish_reason)?;
+                match &choice.finish_reason {
+                    Field::Other(reason) => draft.finish(Finish::Other(reason.to_string())),
+                    reason => draft.finish_reason(reason)?,
+                }
                 upstream_finish_reason(&choice.native_finish_reason, draft)?;
             }
         }

@@ -130,6 +130,12 @@ impl ResponsesReader {
         verbatim: impl FnOnce() -> Value,
         draft: &mut Draft,
     ) -> Result<(), NotAReply> {
+        if &*item.status == "incomplete"
+            && matches!(&*item.kind, "message" | "function_call")
+            && draft.has_no_bad_end()
+        {
+            draft.finish(Finish::Length);
+        }
         match &*item.kind {
             "message" if &*item.phase == "commentary" => {
                 let parts = item.content.0.iter().map(|part| &*part.text);
