@@ -14,7 +14,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use formwork::{Agent, ErrorKind, ResponseFormat, Run, Schema};
+use formwork::{Agent, Chunking, ErrorKind, ResponseFormat, Run, Schema};
 use indicatif::{ProgressBar, ProgressIterator};
 use score::{Lists, Score};
 use serde::Deserialize;
@@ -28,6 +28,7 @@ Each line of TASKS has a "schema", a "prompt" and the value to "expect". It may 
   --only auto|provider|tool|text  one strategy, and not each in turn
   --quoted                        mark each schema `quoted` as a whole
   --salvage                       leave out what still fails at the last attempt
+  --chunk BYTES                   read each prompt in parts of this size
   --attempts N                    the most answers for a task (3)
   --max-tokens N                  the most tokens in a reply (256)
   --temperature T
@@ -40,6 +41,7 @@ struct Options {
     formats: Vec<ResponseFormat>,
     is_quoted: bool,
     salvages: bool,
+    part_bytes: Option<usize>,
     attempts: u32,
     max_tokens: u32,
     temperature: Option<f64>,
@@ -65,6 +67,7 @@ impl Options {
             formats,
             is_quoted: arguments.contains("--quoted"),
             salvages: arguments.contains("--salvage"),
+            part_bytes: arguments.opt_value_from_str("--chunk")?,
             attempts: arguments.opt_value_from_str("--attempts")?.unwrap_or(3),
             max_tokens: arguments.opt_value_from_str("--max-tokens")?.unwrap_or(256),
             temperature: arguments.opt_value_from_str("--temperature")?,
@@ -124,6 +127,9 @@ fn run_for(agent: &Agent, task: &Task, schema: &Schema, options: &Options) -> Ru
     };
     if options.salvages {
         run = run.salvage();
+    }
+    if let Some(bytes) = options.part_bytes {
+        run = run.chunked(Chunking::Bytes(bytes));
     }
     run
 }

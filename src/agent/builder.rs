@@ -134,6 +134,10 @@ impl<D: Send + Sync + 'static> Agent<D> {
     pub fn model(self, model: impl ChatModel) -> Self {
         self.set(|settings| {
             settings.models[0] = Arc::new(model);
+            #[cfg(feature = "chunking")]
+            {
+                settings.known_sizes = Arc::default();
+            }
         })
     }
 
@@ -217,6 +221,12 @@ impl<D: Send + Sync + 'static> Agent<D> {
     /// The most tool calls of one turn that run at once. The default is 8.
     pub fn max_concurrent_tools(self, calls: usize) -> Self {
         self.set(|settings| settings.max_concurrent_tools = calls)
+    }
+
+    /// The most parts of a [`chunked`](Run::chunked) run that are asked for at once. The default is 4.
+    #[cfg(feature = "chunking")]
+    pub fn max_concurrent_parts(self, parts: usize) -> Self {
+        self.set(|settings| settings.max_concurrent_parts = parts)
     }
 
     /// A ceiling on one run's input and output tokens.

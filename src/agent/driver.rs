@@ -47,7 +47,13 @@ where
     D: Send + Sync + 'static,
 {
     let span = trace::run(&run.agent.settings);
-    let work = async { Driver::new(run, listener)?.run().await.into_answer() };
+    let work = async {
+        #[cfg(feature = "chunking")]
+        if let Some(chunking) = run.start.chunking {
+            return Box::pin(super::chunked::complete(run, chunking, listener)).await;
+        }
+        Driver::new(run, listener)?.run().await.into_answer()
+    };
     let result = work.instrument(span.clone()).await;
     match &result {
         Ok(answer) => trace::ended(&span, answer.usage, None),

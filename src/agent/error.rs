@@ -35,6 +35,8 @@ struct Inner {
     /// The model that was asked last, and how.
     asked: Option<(String, Strategy)>,
     paused: Option<Paused>,
+    #[cfg(feature = "chunking")]
+    finished_parts: Vec<super::FinishedPart>,
 }
 
 /// What a run has to show for its calls.
@@ -139,6 +141,8 @@ impl StructuredError {
             spent,
             asked: None,
             paused: None,
+            #[cfg(feature = "chunking")]
+            finished_parts: Vec::new(),
         }))
     }
 
@@ -221,6 +225,20 @@ impl StructuredError {
     /// The last that the model wrote, such as an answer that was cut off.
     pub fn text(&self) -> &str {
         &self.0.spent.text
+    }
+}
+
+/// So that one function can both make a model and run it with `?`.
+#[cfg(feature = "chunking")]
+impl StructuredError {
+    pub(super) fn with_parts(mut self, parts: Vec<super::FinishedPart>) -> Self {
+        self.0.finished_parts = parts;
+        self
+    }
+
+    /// The parts of a [`chunked`](crate::Run::chunked) run that had their answers, in order.
+    pub fn finished_parts(&self) -> &[super::FinishedPart] {
+        &self.0.finished_parts
     }
 }
 

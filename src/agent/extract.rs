@@ -115,7 +115,7 @@ fn read<T: DeserializeOwned + 'static>(
         // A doubt costs one correction. The same value, given again, is accepted.
         let mut doubts = extraction.doubts(&candidate);
         doubts.retain(|doubt| !told.contains(&doubt));
-        candidate.doubt(&doubts);
+        candidate.value.attach(&doubts);
     }
     Ok((candidate, repairs))
 }
@@ -163,18 +163,18 @@ fn read_despite<T: DeserializeOwned>(
         keeps_json: true,
     };
     let (json, repairs) = extraction.asked.read(&state.text, asked).ok()?;
-    let candidate = match verdict {
-        Verdict::Doubtful { problems, .. } => {
-            let mut candidate = extraction.read(&json, &[]).ok()?;
-            candidate.doubt(problems);
-            candidate
-        }
-        Verdict::Misfit(problems) if !problems.is_setup_mistake() => {
-            let problems = extraction.asked.check_json::<T>(&json, parsing).err()?;
-            extraction.read(&json, &problems).ok()?
-        }
+    // The verdict speaks of the form that the vendor was sent, so the problems are found anew.
+    let (problems, lost) = match (verdict, extraction.asked.check_json::<T>(&json, parsing)) {
+        (Verdict::Misfit(_), Err(problems)) if !problems.is_setup_mistake() => (problems, &[][..]),
+        (Verdict::Doubtful { problems, .. }, Ok(checked)) => match checked.doubt {
+            Some(doubt) => (doubt, &[][..]),
+            // Fields that a correction lost are out already, and need only be listed.
+            None => (Problems::default(), &problems[..]),
+        },
         _ => return None,
     };
+    let mut candidate = extraction.read(&json, &problems).ok()?;
+    candidate.dropped.extend_from_slice(lost);
     Some((candidate, repairs))
 }
 

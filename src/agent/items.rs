@@ -30,6 +30,8 @@ pub enum ItemEvent<I, T> {
     Done(Answer<T>),
 }
 
+type Yielded<I, T> = Result<ItemEvent<I, T>, StructuredError>;
+
 /// The items of one list in a streamed answer, from [`AnswerStream::items`].
 ///
 /// A reset cannot be missed: after one, the stream fails with `CONFIG` unless you call [`restart`](Self::restart).
@@ -62,8 +64,10 @@ pub struct ItemStream<I, T> {
     /// The items that have been given since the last reset.
     given: Vec<ExactJson>,
     /// Each event, with its item's evidence.
-    queue: VecDeque<(Result<ItemEvent<I, T>, StructuredError>, Evidence)>,
+    queue: VecDeque<(Yielded<I, T>, Evidence)>,
     evidence: Evidence,
+    #[cfg(feature = "chunking")]
+    progress: super::Progress,
     awaits_restart: bool,
     /// Whether an item of a chunked run has failed, so that the rest wait for the whole answer.
     is_held_back: bool,
@@ -91,6 +95,8 @@ impl<I: DeserializeOwned + JsonSchema + 'static, T> ItemStream<I, T> {
             given: Vec::new(),
             queue: VecDeque::new(),
             evidence: Evidence::default(),
+            #[cfg(feature = "chunking")]
+            progress: super::Progress::default(),
             awaits_restart: false,
             is_held_back: false,
         };
@@ -113,6 +119,12 @@ impl<I: DeserializeOwned, T> ItemStream<I, T> {
         &self.evidence
     }
 
+    /// How far a [`chunked`](crate::Run::chunked) run has come.
+    #[cfg(feature = "chunking")]
+    pub fn progress(&self) -> super::Progress {
+        self.progress
+    }
+
     fn fail(&mut self, mistake: String) {
         self.answer.stop();
         self.queue.clear();
@@ -122,7 +134,7 @@ impl<I: DeserializeOwned, T> ItemStream<I, T> {
         )));
     }
 
-    fn push(&mut self, event: Result<ItemEvent<I, T>, StructuredError>) {
+    fn push(&mut self, event: Yielded<I, T>) {
         self.queue.push_back((event, Evidence::default()));
     }
 
@@ -247,6 +259,8 @@ impl<I: DeserializeOwned, T> Stream for ItemStream<I, T> {
             match progress.event {
                 None if progress.finished == Some(self.steps.len() + 1) => self.offer_the_newest(),
                 None => self.offer_finished_items(),
+                #[cfg(feature = "chunking")]
+                Some(Ok(Event::Progress(progress))) => self.progress = progress,
                 Some(Ok(Event::Reset(why))) => self.reset(why),
                 Some(Ok(Event::Done(answer))) => self.finish(answer),
                 Some(Err(error)) => self.push(Err(error)),

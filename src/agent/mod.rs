@@ -8,6 +8,8 @@ mod budget;
 mod builder;
 mod calls;
 mod check;
+#[cfg(feature = "chunking")]
+mod chunked;
 mod context;
 mod draft;
 mod driver;
@@ -37,6 +39,8 @@ mod wording;
 
 pub use answer::{Answer, FailedAttempt};
 pub use builder::{Agent, WithDeps};
+#[cfg(feature = "chunking")]
+pub use chunked::{Chunking, FinishedPart, Progress};
 pub use context::{Context, RunDeps};
 pub use error::StructuredError;
 pub use items::{ItemEvent, ItemStream};

@@ -29,6 +29,11 @@ pub(super) enum Signal {
     Checked(Json),
     /// The run checks its answers with this, and may ask for another schema than the user's.
     Extracting(Arc<Extraction>),
+    #[cfg(feature = "chunking")]
+    Progress(super::Progress),
+    /// The next items of the list that is followed, from parts that have finished.
+    #[cfg(feature = "chunking")]
+    Items(Vec<crate::source::Node>),
 }
 
 /// Where a run leaves signals for its stream, if it has one. Clones share one place.
@@ -77,6 +82,11 @@ impl Listener {
         if let Some(shared) = &self.0 {
             shared.followed_list.get_or_init(|| steps.to_vec());
         }
+    }
+
+    #[cfg(feature = "chunking")]
+    pub fn followed_list(&self) -> Option<&[String]> {
+        Some(self.0.as_ref()?.followed_list.get()?)
     }
 
     fn exchange(&self, signal: Option<Signal>) -> Option<Signal> {

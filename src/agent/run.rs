@@ -152,6 +152,27 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Run<T, D> {
         self
     }
 
+    /// Reads a prompt of any length in overlapping parts, and merges their answers into one.
+    ///
+    /// The whole prompt is the document, so say what to do with it in `instructions`. The
+    /// [manual](crate::manual) has the rules of merging.
+    ///
+    /// ```
+    /// use formwork::{Agent, Chunking, MockModel};
+    ///
+    /// # #[tokio::main] async fn main() -> Result<(), formwork::StructuredError> {
+    /// # let agent = Agent::new(MockModel::new().answer(["Tagus"]).answer(["Douro"]));
+    /// let book = "The Tagus ends in Lisbon.\n\nThe Douro ends in Porto.";
+    /// let run = agent.run::<Vec<String>>(book).instructions("List the rivers.");
+    /// assert_eq!(run.chunked(Chunking::Bytes(30)).await?.output, ["Tagus", "Douro"]);
+    /// # Ok(()) }
+    /// ```
+    #[cfg(feature = "chunking")]
+    pub fn chunked(mut self, chunking: super::Chunking) -> Self {
+        self.start.chunking = Some(chunking);
+        self
+    }
+
     /// Charges this run to the one whose tool or validator has started it.
     ///
     /// Each of its calls is added to that run's usage as it is made, whether or not this run goes on

@@ -28,6 +28,10 @@ pub(super) struct Settings {
     pub max_attempts: u32,
     pub max_steps: u32,
     pub max_concurrent_tools: usize,
+    #[cfg(feature = "chunking")]
+    pub max_concurrent_parts: usize,
+    #[cfg(feature = "chunking")]
+    pub known_sizes: Arc<super::chunked::KnownSizes>,
     pub ceilings: Ceilings,
     pub deadline: Option<Duration>,
     pub parsing: Parsing,
@@ -52,6 +56,10 @@ impl Settings {
             max_attempts: 3,
             max_steps: 20,
             max_concurrent_tools: 8,
+            #[cfg(feature = "chunking")]
+            max_concurrent_parts: 4,
+            #[cfg(feature = "chunking")]
+            known_sizes: Arc::default(),
             ceilings: Ceilings::default(),
             deadline: None,
             parsing: Parsing::default(),

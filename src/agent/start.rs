@@ -25,6 +25,8 @@ pub(super) struct Start {
     /// The record to update, as JSON.
     pub record: Option<String>,
     pub salvages: bool,
+    #[cfg(feature = "chunking")]
+    pub chunking: Option<super::Chunking>,
     /// The first mistake among the run's settings.
     pub mistake: Option<String>,
 }

@@ -171,7 +171,7 @@ impl Account {
 impl<T, D> Run<T, D> {
     pub(crate) fn is_chunked(&self) -> bool {
         #[cfg(feature = "chunking")]
-        if false {
+        if self.start.chunking.is_some() {
             return true;
         }
         false

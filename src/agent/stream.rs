@@ -40,6 +40,9 @@ pub enum Event<T> {
     Changed(Change),
     /// The partial answer is withdrawn, and another will fill in from nothing.
     Reset(Reset),
+    /// A part of a [`chunked`](Run::chunked) run is done.
+    #[cfg(feature = "chunking")]
+    Progress(super::Progress),
     /// The same answer that awaiting the run gives. It is the last event.
     Done(Answer<T>),
 }
@@ -226,6 +229,10 @@ impl<T> AnswerStream<T> {
                 }
                 self.extraction = Some(extraction);
             }
+            #[cfg(feature = "chunking")]
+            Signal::Progress(progress) => return Some(Event::Progress(progress)),
+            #[cfg(feature = "chunking")]
+            Signal::Items(items) => self.finished_items = items,
             Signal::ToolCall(call) => return Some(Event::ToolCall(call)),
             Signal::ToolResult(result) => return Some(Event::ToolResult(result)),
             Signal::Reset(why) => return Some(self.reset(why)),

@@ -13,7 +13,7 @@ impl Agent {
     /// The model is shown the record, and replies with changes alone. The whole result must pass
     /// the schema and the validators, and [`Answer::changes`](crate::Answer::changes) lists what
     /// was changed. The record travels through JSON, so a field with `#[serde(skip)]` comes back as
-    /// its default.
+    /// its default, and what is written as null, such as `Some(f64::INFINITY)`, as `None`.
     ///
     /// ```
     /// use formwork::{Agent, MockModel};

@@ -44,11 +44,16 @@ enum Quoting {
 
 impl<'s> Cursor<'s> {
     pub fn root(shapes: &'s Shapes) -> Self {
-        let root = Use {
-            id: shapes.root,
+        Self::at(shapes, shapes.root)
+    }
+
+    /// At a shape, without the marks of the containers around it.
+    pub fn at(shapes: &'s Shapes, id: Id) -> Self {
+        let used = Use {
+            id,
             is_inside_quoted: false,
         };
-        Self::new(shapes, vec![root])
+        Self::new(shapes, vec![used])
     }
 
     pub fn new(shapes: &'s Shapes, uses: Vec<Use>) -> Self {

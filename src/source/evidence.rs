@@ -181,6 +181,23 @@ pub(super) struct Places {
 }
 
 impl Places {
+    /// Adds the places that another part found for the same value.
+    #[cfg(feature = "chunking")]
+    pub fn unite(ours: &mut Option<Self>, theirs: Option<Self>) {
+        match (ours, theirs) {
+            (Some(ours), Some(theirs)) => {
+                if ours.likeliest != theirs.likeliest && ours.all.len() < MOST_LISTED {
+                    let mut all = [&ours.all[..], &theirs.all[..]].concat();
+                    all.sort_by_key(|span| (span.start, span.end));
+                    all.dedup();
+                    ours.all = all.into();
+                }
+            }
+            (ours @ None, theirs) => *ours = theirs,
+            (Some(_), None) => {}
+        }
+    }
+
     fn ranked(&self) -> Vec<Span> {
         let start = self.likeliest.start;
         let middle = self.all.partition_point(|span| span.start < start);

@@ -33,6 +33,9 @@ pub(crate) enum Goal {
     Answer,
     /// The reply lists changes to this record.
     Update(Node),
+    /// The value is merged with others, and only then checked against the schema.
+    #[cfg(feature = "chunking")]
+    Part,
 }
 
 /// What becomes of an optional value or a list item that has a problem.
@@ -65,22 +68,6 @@ impl From<Node> for Candidate {
 }
 
 impl Candidate {
-    /// Gives each value that is doubted a problem. One that is not there is only listed as dropped.
-    pub fn doubt(&mut self, doubts: &[Problem]) {
-        for doubt in doubts {
-            let value = doubt
-                .path
-                .segments()
-                .iter()
-                .try_fold(&self.value, Node::child);
-            if value.is_none_or(Node::is_null) && !doubt.path.segments().is_empty() {
-                self.dropped.push(doubt.clone());
-            } else {
-                self.value.attach(std::slice::from_ref(doubt));
-            }
-        }
-    }
-
     pub fn evidence(&self) -> Evidence {
         Evidence::of(&self.value)
     }
@@ -153,6 +140,8 @@ impl Extraction {
 
     fn locate(&self, reply: &mut Node, cursor: Cursor<'_>) {
         let sought = match self.goal {
+            #[cfg(feature = "chunking")]
+            Goal::Part => Sought::All,
             _ if self.asked.shapes.has_marks() => Sought::Marked,
             _ => return,
         };
@@ -214,6 +203,8 @@ impl Extraction {
     fn prune(&self, candidate: &mut Candidate, on_problem: OnProblem) -> Result<(), Problems> {
         if on_problem == OnProblem::LeaveOut {
             let optional = match self.goal {
+                #[cfg(feature = "chunking")]
+                Goal::Part => Optional::InAPart,
                 _ => Optional::BySchema,
             };
             let cursor = Cursor::root(&self.schema.shapes);
@@ -242,9 +233,11 @@ impl Extraction {
             if !faulty.is_empty() && on_problem == OnProblem::Fail {
                 return Err(capped(faulty.into_values().flatten().collect()));
             }
-            for (&position, _) in faulty.iter().rev() {
-                candidate.changes.remove(position);
-            }
+            let changes = std::mem::take(&mut candidate.changes)
+                .into_iter()
+                .enumerate();
+            let sound = changes.filter(|(position, _)| !faulty.contains_key(position));
+            candidate.changes = sound.map(|(_, change)| change).collect();
             for problems in faulty.into_values() {
                 let path = problems[0].path.clone();
                 candidate
@@ -272,6 +265,8 @@ impl Extraction {
         match self.goal {
             Goal::Answer => check(value, &self.schema, parsing),
             Goal::Update(_) => update::check(value, &self.schema, parsing),
+            #[cfg(feature = "chunking")]
+            Goal::Part => T::deserialize(serde_json::Value::Null).map_err(|_| Problems::default()),
         }
     }
 

@@ -24,7 +24,7 @@ pub(super) const VALUE: &str = "value";
 pub(super) enum Completeness {
     Whole,
     /// Any field may be null, and any list short: the rest may stand in another part.
-    #[allow(dead_code)]
+    #[cfg_attr(not(feature = "chunking"), allow(dead_code))]
     Part,
 }
 

@@ -16,7 +16,7 @@ const MOST_PASSAGES: usize = 20;
 pub(super) enum Sought {
     Marked,
     /// Other strings and numbers too, which may have no place.
-    #[allow(dead_code)]
+    #[cfg_attr(not(feature = "chunking"), allow(dead_code))]
     All,
 }
 

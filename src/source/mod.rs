@@ -8,6 +8,8 @@
 //!                                                         ▲─── salvage leaves out ───┘
 //! ```
 
+#[cfg(feature = "chunking")]
+pub(crate) mod chunk;
 mod contested;
 mod cursor;
 mod evidence;

@@ -20,6 +20,12 @@ pub(crate) struct Node {
     pub(super) problems: Vec<Problem>,
     /// For a list's item, its position before any item was left out.
     pub(super) first_position: Option<usize>,
+    /// In a document that is read in parts, the last part that gave this value.
+    #[cfg(feature = "chunking")]
+    pub(super) part: super::locate::Span,
+    /// The other values that parts gave for this one.
+    #[cfg(feature = "chunking")]
+    pub(super) rivals: Vec<Node>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -103,6 +109,16 @@ impl Node {
         matches!(self.value, Json::Null)
     }
 
+    /// Whether it is null, or an object of nothing but nulls.
+    #[cfg(feature = "chunking")]
+    pub(super) fn is_blank(&self) -> bool {
+        match &self.value {
+            Json::Null => true,
+            Json::Object(members) => members.values().all(Self::is_blank),
+            _ => false,
+        }
+    }
+
     pub(super) fn as_str(&self) -> Option<&str> {
         match &self.value {
             Json::String(text) => Some(text),
@@ -181,12 +197,17 @@ impl Node {
     }
 
     /// Hangs each problem on the value that it is about.
-    pub(super) fn attach(&mut self, problems: &[Problem]) {
+    pub fn attach(&mut self, problems: &[Problem]) {
         for problem in problems {
             let (node, rest) = self.descend(problem.path.segments());
             let rest = rest.iter().cloned().collect();
             node.problems.push(problem.moved_to(rest));
         }
+    }
+
+    #[cfg(feature = "chunking")]
+    pub fn has_problems(&self) -> bool {
+        !self.all_problems(&[]).is_empty()
     }
 
     pub(super) fn add_problem(&mut self, message: &str, summary: &'static str) {

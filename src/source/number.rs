@@ -15,16 +15,17 @@ pub(super) struct Number {
 impl Number {
     /// The number with these ASCII digits before and after its point.
     pub fn new(whole: &str, fraction: &str) -> Self {
-        let all = [whole, fraction].concat();
-        let significant = all.trim_end_matches('0');
-        let exponent = if significant.is_empty() {
+        let mut digits = [whole, fraction].concat();
+        digits.truncate(digits.trim_end_matches('0').len());
+        let exponent = if digits.is_empty() {
             0
         } else {
-            whole.len() as i64 - significant.len() as i64
+            whole.len() as i64 - digits.len() as i64
         };
+        digits.drain(..digits.len() - digits.trim_start_matches('0').len());
         Self {
             is_negative: false,
-            digits: significant.trim_start_matches('0').to_owned(),
+            digits,
             exponent,
         }
     }
@@ -47,6 +48,14 @@ impl Number {
             return Some(number.negated());
         }
         Some(number)
+    }
+
+    /// The number times a power of ten.
+    pub fn shifted(mut self, zeros: i64) -> Self {
+        if !self.digits.is_empty() {
+            self.exponent += zeros;
+        }
+        self
     }
 
     pub fn negated(&self) -> Self {

@@ -10,7 +10,7 @@ use super::locate::Source;
 use super::node::{Json, Members, Node};
 use super::{update, wording};
 use crate::schema::Compiled;
-use crate::schema::shape::{Kind, Mark, Shapes};
+use crate::schema::shape::{Kind, MARK_KEYWORD, Mark, Shapes};
 
 pub(crate) struct Question {
     /// `None` where the user's own schema is asked for.
@@ -22,8 +22,11 @@ pub(crate) struct Question {
 /// Each is made once for a schema.
 #[derive(Default)]
 struct Questions {
+    has_stray_mark: OnceLock<bool>,
     answer: OnceLock<Question>,
     changes: OnceLock<Question>,
+    #[cfg(feature = "chunking")]
+    part: OnceLock<Question>,
 }
 
 impl Question {
@@ -50,6 +53,26 @@ impl Question {
                 asked: Some(changes.schema),
             }
         })
+    }
+
+    #[cfg(feature = "chunking")]
+    pub fn part(schema: &Compiled) -> &Self {
+        schema.extension::<Questions>().part.get_or_init(|| {
+            let marks = Marks::of(&schema.shapes);
+            Self {
+                asked: Some(form::answer(&schema.shapes, Completeness::Part)),
+                guidance: wording::part(&marks),
+            }
+        })
+    }
+
+    /// For a schema that was derived already, and so has its citations.
+    #[cfg(feature = "chunking")]
+    pub fn settlement(schema: &Compiled, asked: Arc<Compiled>) -> Self {
+        Self {
+            guidance: wording::marks_briefly(&Marks::of(&schema.shapes)),
+            asked: Some(asked),
+        }
     }
 
     pub fn asked_in_place_of(&self, schema: &Arc<Compiled>) -> Arc<Compiled> {
@@ -175,6 +198,12 @@ pub(crate) fn mistake_in_marks(schema: &Compiled) -> Option<&'static str> {
             .all(|value| matches!(value, Value::Bool(_) | Value::Null)),
         _ => false,
     };
+    let known = &schema.extension::<Questions>().has_stray_mark;
+    if *known.get_or_init(|| has_stray_mark(schema.source(), false)) {
+        return Some(
+            "a mark stands under a keyword such as `then`, `contains` or `propertyNames`, where it cannot be checked; put it on the field itself",
+        );
+    }
     if !shapes.has_marks() {
         return None;
     }
@@ -182,4 +211,31 @@ pub(crate) fn mistake_in_marks(schema: &Compiled) -> Option<&'static str> {
         .marked(Mark::Quoted)
         .any(|id| shapes.leaves(id).all(cannot_stand_in_text))
         .then_some("a boolean is marked `quoted`, but cannot stand in a text; mark it `cited`")
+}
+
+/// Whether a mark stands under a keyword that no shape follows.
+fn has_stray_mark(schema: &Value, is_unfollowed: bool) -> bool {
+    let keywords = match schema {
+        Value::Array(schemas) => {
+            return schemas.iter().any(|one| has_stray_mark(one, is_unfollowed));
+        }
+        Value::Object(keywords) => keywords,
+        _ => return false,
+    };
+    keywords
+        .iter()
+        .any(|(keyword, value)| match keyword.as_str() {
+            MARK_KEYWORD => is_unfollowed && (value == "quoted" || value == "cited"),
+            "if" | "then" | "else" | "not" | "contains" | "propertyNames" | "dependentSchemas"
+            | "dependencies" => has_stray_mark(value, true),
+            // Their keys are names, and a field may be named "contains".
+            "properties" | "patternProperties" | "$defs" | "definitions" => {
+                let mut named = value
+                    .as_object()
+                    .into_iter()
+                    .flat_map(|named| named.values());
+                named.any(|one| has_stray_mark(one, is_unfollowed))
+            }
+            _ => has_stray_mark(value, is_unfollowed),
+        })
 }

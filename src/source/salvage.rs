@@ -12,6 +12,9 @@ use crate::schema::{Problem, Problems};
 pub(super) enum Optional {
     /// What the schema does not require.
     BySchema,
+    /// Required fields too, outside lists, since another part of the document may have them.
+    #[cfg(feature = "chunking")]
+    InAPart,
 }
 
 /// Leaves out the smallest optional value around each problem, and adds each to `dropped`.
@@ -58,7 +61,7 @@ impl Pruner<'_> {
         let mut removed = HashSet::new();
         for (segment, child) in node.children_mut() {
             let child_cursor = cursor.child(&segment);
-            let may_be_null = child_cursor.allows_null();
+            let may_be_null = child_cursor.allows_null() || optional != Optional::BySchema;
             let (step, optional_inside) = match segment {
                 Segment::Index(index) => {
                     let position = *child.first_position.get_or_insert(index);
@@ -69,7 +72,7 @@ impl Pruner<'_> {
             self.path.push(step);
             let dropped_before = self.dropped.len();
             if self.prune(child, child_cursor, optional_inside) {
-                if !cursor.requires(&segment) || optional != Optional::BySchema {
+                if !cursor.requires(&segment) {
                     self.leave_out(child, dropped_before);
                     removed.insert(segment);
                 } else if may_be_null && !child.is_null() {

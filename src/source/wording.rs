@@ -5,6 +5,10 @@ use serde_json::Value;
 use super::question::Marks;
 use super::update::Changes;
 
+#[cfg(feature = "chunking")]
+const PART: &str = "The user's text is one part of a longer document. \
+    Give only what this part states, and null or an empty list for the rest.";
+
 const CITED: &str = "Where the type has a \"quote\" beside a \"value\", \
     copy into \"quote\" the words of the text that support the value.";
 
@@ -32,9 +36,27 @@ pub(super) fn marks(marks: &Marks) -> Option<String> {
     join([quoted, marks.has_cited.then(|| CITED.into())])
 }
 
+#[cfg(feature = "chunking")]
+pub(super) fn part(marks: &Marks) -> Option<String> {
+    join([Some(PART.into()), marks_briefly(marks)])
+}
+
+/// Without the example, which is about the fields of one short record.
+#[cfg(feature = "chunking")]
+pub(super) fn marks_briefly(marks: &Marks) -> Option<String> {
+    let quoted =
+        what_is_quoted(marks).map(|what| format!("Copy {what} exactly from the user's text."));
+    join([quoted, marks.has_cited.then(|| CITED.into())])
+}
+
 pub(super) fn marks_in_changes(marks: &Marks) -> Option<String> {
-    let quoted = what_is_quoted(marks)
-        .map(|what| format!("In a new value, copy {what} exactly from the user's text."));
+    let quoted = what_is_quoted(marks).map(|what| {
+        format!(
+            "In a new value, copy {what} exactly from the message, word for word. \
+             For another record, \"send two of them on the ninth of May, by half past six\" would give:\n\
+             {{\"changes\":[{{\"count\":2}},{{\"day\":\"the ninth of May\"}},{{\"hour\":\"half past six\"}}]}}"
+        )
+    });
     join([quoted, marks.has_cited.then(|| CITED.into())])
 }
 

@@ -11,8 +11,8 @@ use serde_json::Value;
 use super::part::{Part, STRUCTURAL};
 use super::rules::SIMPLE;
 use super::{
-    Choices, Entry, Field, Id, Kind, List, Names, NullField, Object, Precision, Rules, Shape,
-    Shapes, Union,
+    Choices, Entry, Field, Id, Kind, List, MARK_KEYWORD, Names, NullField, Object, Precision,
+    Rules, Shape, Shapes, Union,
 };
 
 const TYPES: [&str; 7] = [
@@ -180,7 +180,7 @@ impl<'r> Normalizer<'_, 'r> {
             title: text("title"),
             description: text("description"),
             default,
-            mark: own(super::MARK_KEYWORD).and_then(|value| self.shapes.marks.note(value)),
+            mark: own(MARK_KEYWORD).and_then(|value| self.shapes.marks.note(value)),
             is_null_by_default: own("default").is_some_and(Value::is_null),
             ..shape
         }

@@ -3,6 +3,7 @@
 //! Like repair, it forgives only what has one reading. A text that differs in a letter or a digit
 //! has no place, however near it is.
 
+mod context;
 mod fold;
 mod nearest;
 mod numerals;
@@ -50,7 +51,7 @@ pub(crate) struct Source {
     text: Arc<str>,
     folded: OnceLock<Folded>,
     numerals: OnceLock<Vec<Span>>,
-    numbers: OnceLock<HashMap<Number, Spans>>,
+    numbers: OnceLock<HashMap<Number, Vec<Span>>>,
 }
 
 impl Source {
@@ -78,15 +79,28 @@ impl Source {
             .collect();
         texts.sort_unstable();
         texts.dedup();
-        let found = self.find_texts(&texts);
-        needles
-            .iter()
-            .map(|needle| match needle {
-                Needle::Text(text) => found.get(text.as_str()),
-                Needle::Number(number) => self.numbers().get(number),
-            })
-            .map(|spans| spans.cloned().unwrap_or_default())
-            .collect()
+        let texts = self.find_texts(&texts);
+        // Equal needles share one list of places.
+        let mut numbers = HashMap::new();
+        let mut found = Vec::with_capacity(needles.len());
+        for needle in needles {
+            found.push(match needle {
+                Needle::Text(text) => texts.get(text.as_str()).cloned().unwrap_or_default(),
+                Needle::Number(number) => {
+                    let spans = numbers
+                        .entry(number)
+                        .or_insert_with(|| self.find_number(number));
+                    Spans::clone(spans)
+                }
+            });
+        }
+        found
+    }
+
+    fn find_number(&self, number: &Number) -> Spans {
+        let mut spans = self.numbers().get(number).cloned().unwrap_or_default();
+        spans.sort_by_key(|span| span.start);
+        spans.into()
     }
 
     fn find_texts<'n>(&self, texts: &[&'n str]) -> HashMap<&'n str, Spans> {
@@ -123,14 +137,23 @@ impl Source {
             return false;
         }
         let (before, after) = self.text.split_at(offset);
-        if !before.ends_with(char::is_numeric) && !after.starts_with(char::is_numeric) {
+        let is_near_a_number = before.ends_with(char::is_numeric)
+            || after.starts_with(char::is_numeric)
+            || before.ends_with(context::DASHES);
+        if !is_near_a_number {
             return true;
         }
         let numerals = self.numerals();
         let next = numerals.partition_point(|numeral| numeral.end <= offset);
-        numerals
-            .get(next)
-            .is_none_or(|numeral| numeral.start >= offset)
+        let Some(numeral) = numerals.get(next) else {
+            return true;
+        };
+        // A sign is a part of its number: "$50" does not stand in "-$50".
+        let signs = context::signs(&self.text, numeral.clone());
+        match signs.negative {
+            Some(signed) if !signs.may_be_positive => signed.start >= offset,
+            _ => numeral.start >= offset,
+        }
     }
 
     /// Whether the words before a span name the field with this key.
@@ -146,19 +169,20 @@ impl Source {
         self.numerals.get_or_init(|| numerals::find(&self.text))
     }
 
-    fn numbers(&self) -> &HashMap<Number, Spans> {
+    fn numbers(&self) -> &HashMap<Number, Vec<Span>> {
         self.numbers.get_or_init(|| {
-            let mut places: HashMap<Number, Vec<Span>> = HashMap::new();
-            let mut add = |number, span| places.entry(number).or_default().push(span);
+            let mut places: HashMap<Number, Vec<Span>> =
+                HashMap::with_capacity(self.numerals().len());
+            let mut add = |number, span| {
+                // Most numbers stand once, and a `Vec` would make room for four.
+                places
+                    .entry(number)
+                    .or_insert_with(|| Vec::with_capacity(1))
+                    .push(span);
+            };
             numerals::read(&self.text, self.numerals(), &mut add);
             spelled::read(&self.text, &mut add);
             places
-                .into_iter()
-                .map(|(number, mut spans)| {
-                    spans.sort_by_key(|span| span.start);
-                    (number, spans.into())
-                })
-                .collect()
         })
     }
 }

@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
+use super::context::{self, Scale, signs};
 use super::script::ascii_digit;
 use crate::source::number::Number;
 
 /// Characters that may stand between the digits of one number.
-const SEPARATORS: &str = ".,'’\u{a0}\u{202f}\u{2009}．，٫٬";
+const SEPARATORS: &str = ".,'’\u{a0}\u{202f}\u{2009}．，٫٬·\u{ad}\u{200b}";
 
 /// The ranges of the text's numbers, in order and without their signs.
 pub(super) fn find(text: &str) -> Vec<Range<usize>> {
@@ -80,6 +81,11 @@ pub(super) fn read(
     mut found: impl FnMut(Number, Range<usize>),
 ) {
     let mut found_magnitude = |magnitude: Number, digits: Range<usize>| {
+        let (magnitude, digits) = match context::scale(text, digits.clone()) {
+            Scale::None => (magnitude, digits),
+            Scale::Times { zeros, end } => (magnitude.shifted(zeros), digits.start..end),
+            Scale::Unread => return,
+        };
         let signs = signs(text, digits.clone());
         if let Some(span) = signs.negative {
             found(magnitude.negated(), span);
@@ -160,7 +166,7 @@ fn magnitudes(written: &str) -> Vec<Number> {
     let ascii: String = written
         .chars()
         .map(|c| match c {
-            '.' | '．' | '٫' => '.',
+            '.' | '．' | '٫' | '·' => '.',
             ',' | '，' | '٬' => ',',
             _ => ascii_digit(c).unwrap_or(' '),
         })
@@ -173,6 +179,8 @@ fn magnitudes(written: &str) -> Vec<Number> {
         && let (whole, fraction) = (&ascii[..point], &ascii[point + 1..])
         && !whole.contains(&ascii[point..=point])
         && !fraction.contains(' ')
+        // "48.000" is thousands, and 48 only the start of it.
+        && (fraction != "000" || readings.is_empty())
         && let Some(whole) = ungrouped(whole)
     {
         readings.push(Number::new(&whole, fraction));
@@ -185,51 +193,13 @@ fn ungrouped(whole: &str) -> Option<String> {
     let Some(separator) = whole.chars().find(|c| !c.is_ascii_digit()) else {
         return Some(whole.to_owned());
     };
-    let groups: Vec<&str> = whole.split(separator).collect();
-    let [first, middle @ .., last] = &groups[..] else {
-        return None;
-    };
-    let all_have = |length| middle.iter().all(|group| group.len() == length);
+    let mut groups = whole.split(separator);
+    let (first, last) = (groups.next()?, groups.next_back()?);
+    let all_have = |length| groups.clone().all(|group| group.len() == length);
     let is_grouped = (1..=3).contains(&first.len())
         && !first.starts_with('0')
         && (all_have(3) || (separator == ',' && all_have(2)))
-        && last.len() == 3;
-    let digits = groups.concat();
-    (is_grouped && digits.bytes().all(|byte| byte.is_ascii_digit())).then_some(digits)
-}
-
-struct Signs {
-    may_be_positive: bool,
-    /// The number with its sign, if it may be negative.
-    negative: Option<Range<usize>>,
-}
-
-fn signs(text: &str, digits: Range<usize>) -> Signs {
-    let before = text[..digits.start].trim_end_matches(['$', '€', '£', '¥', '₹']);
-    let after = &text[digits.end..];
-    let (may_be_positive, negative) = match before.char_indices().next_back() {
-        // In "10-20" and "A-5" it is a hyphen.
-        Some((sign, '-' | '−' | '–'))
-            if before[..sign].ends_with(|c: char| c.is_ascii_alphanumeric()) =>
-        {
-            (true, None)
-        }
-        // In "Total ----5" it is part of a rule.
-        Some((sign, '-' | '−' | '－')) => {
-            (before[..sign].ends_with('-'), Some(sign..digits.end))
-        }
-        Some((sign, '–')) => (true, Some(sign..digits.end)),
-        // Accountants write a loss as "(50)", and tills as "50-".
-        Some((open, '(')) if after.starts_with(')') => (true, Some(open..digits.end + 1)),
-        _ => match after.strip_prefix('-') {
-            Some(rest) if rest.is_empty() || rest.starts_with(char::is_whitespace) => {
-                (true, Some(digits.start..digits.end + 1))
-            }
-            _ => (true, None),
-        },
-    };
-    Signs {
-        may_be_positive,
-        negative,
-    }
+        && last.len() == 3
+        && whole.chars().all(|c| c.is_ascii_digit() || c == separator);
+    is_grouped.then(|| whole.replace(separator, ""))
 }

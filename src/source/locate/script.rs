@@ -8,9 +8,10 @@ pub(super) fn is_word_boundary(text: &str, offset: usize) -> bool {
     let Some((before, after)) = text.split_at_checked(offset) else {
         return false;
     };
-    // A soft hyphen stands inside a word, and hides that from its neighbours.
-    let last = before.trim_end_matches('\u{ad}').chars().next_back();
-    let next = after.trim_start_matches('\u{ad}').chars().next();
+    // A soft hyphen or a joiner stands inside a word, and hides that from its neighbours.
+    const INSIDE_WORDS: [char; 3] = ['\u{ad}', '\u{200c}', '\u{200d}'];
+    let last = before.trim_end_matches(INSIDE_WORDS).chars().next_back();
+    let next = after.trim_start_matches(INSIDE_WORDS).chars().next();
     let (Some(last), Some(next)) = (last, next) else {
         return true;
     };
@@ -19,6 +20,22 @@ pub(super) fn is_word_boundary(text: &str, offset: usize) -> bool {
     }
     if last.is_numeric() && next.is_numeric() {
         return false;
+    }
+    // "il-\nlegal" is one word, and so is "example.co.uk".
+    let joins = |before: &str, after: &str| {
+        let is_small = |c: char| c.is_ascii_lowercase();
+        before.ends_with(is_small) && after.starts_with(is_small)
+    };
+    for joint in ["-\n", "-\r\n", "."] {
+        if before
+            .strip_suffix(joint)
+            .is_some_and(|before| joins(before, after))
+            || after
+                .strip_prefix(joint)
+                .is_some_and(|after| joins(before, after))
+        {
+            return false;
+        }
     }
     // "Bennet" stands in "Bennet's", but "I can" does not stand in "I can't".
     if let Some(ending) = after.strip_prefix(['\'', '’'])

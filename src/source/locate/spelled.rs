@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::context::without_last_word;
 use super::script::is_word_boundary;
 use crate::source::number::Number;
 
@@ -49,7 +50,14 @@ pub(super) fn read(text: &str, mut found: impl FnMut(Number, Range<usize>)) {
         }
         if let Some(value) = words.number() {
             offset = words.end;
-            found(Number::new(&value.to_string(), ""), start..words.end);
+            if words.is_only_a_part(start) {
+                continue;
+            }
+            let number = Number::new(&value.to_string(), "");
+            match without_last_word(&text[..start], &["minus", "negative"]) {
+                Some(before) => found(number.negated(), before.len()..words.end),
+                None => found(number, start..words.end),
+            }
         }
     }
 }
@@ -73,6 +81,23 @@ impl Words<'_> {
             }
         }
         Some(total + group)
+    }
+
+    /// Whether the words from `start` are only a part of a number, as in "half a million",
+    /// "three point five", "two and a half", "two dozen", "two-thirds" and "twenty-first".
+    fn is_only_a_part(mut self, start: usize) -> bool {
+        let next = self.peek();
+        let is_hyphenated = !self.text[self.end..next.start].trim().is_empty();
+        let word = self.text[next].to_ascii_lowercase();
+        let singular = word.trim_end_matches('s');
+        let is_ordinal = ["first", "second", "third", "quarter", "half"].contains(&singular)
+            || (singular.ends_with("th") && singular != "month");
+        without_last_word(&self.text[..start], &["point", "half"]).is_some()
+            || ["point", "dozen", "thirds", "quarters", "trillion"].contains(&word.as_str())
+            || (is_hyphenated && is_ordinal)
+            || (self.take("and")
+                && self.take("a")
+                && self.take_one_of(&["half", "quarter"]).is_some())
     }
 
     fn below_thousand(&mut self) -> Option<u64> {
@@ -137,8 +162,11 @@ impl Words<'_> {
     }
 
     fn peek(&self) -> Range<usize> {
-        let rest = &self.text.as_bytes()[self.end..];
-        let start = self.end + usize::from(matches!(rest.first(), Some(b' ' | b'-' | b'\n')));
+        let rest = &self.text[self.end..];
+        let word = rest
+            .strip_prefix([' ', '\n', '-', '\u{2010}', '\u{2011}'])
+            .unwrap_or(rest);
+        let start = self.text.len() - word.len();
         let letters = self.text.as_bytes()[start..]
             .iter()
             .take_while(|byte| byte.is_ascii_alphabetic());

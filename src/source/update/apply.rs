@@ -1,13 +1,15 @@
 //! Applies a list of changes to a record.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
 
+use super::record::keep_hidden_fields;
 use super::{ADD, CHANGE, Edit, EditKind, INDEX, KEY, REMOVE, Target, VALUE};
 use crate::json::{Path, Segment};
 use crate::schema::Problem;
 use crate::schema::shape::{Id, Kind, Object, Shapes};
+use crate::source::cursor::Cursor;
 use crate::source::node::{Json, Members, Node};
 use crate::source::number::Number;
 
@@ -88,11 +90,17 @@ impl Applier<'_> {
                 inner.push(change);
             }
         }
-        if !replacements.is_empty() {
-            for change in inner {
-                self.refuse(change, "another change replaces this whole value");
+        if !replacements.is_empty() && !inner.is_empty() {
+            for change in inner.into_iter().chain(replacements) {
+                self.refuse(
+                    change,
+                    "one change replaces this whole value, and another changes a part of it",
+                );
             }
-            return self.replace(value, &replacements);
+            return;
+        }
+        if !replacements.is_empty() {
+            return self.replace(value, id, &replacements);
         }
 
         let was_null = value.is_null();
@@ -136,7 +144,7 @@ impl Applier<'_> {
         }
     }
 
-    fn replace(&mut self, value: &mut Node, replacements: &[Change<'_>]) {
+    fn replace(&mut self, value: &mut Node, id: Id, replacements: &[Change<'_>]) {
         let [first, others @ ..] = replacements else {
             return;
         };
@@ -146,10 +154,16 @@ impl Applier<'_> {
             }
             return;
         }
-        if first.node.equals(value) {
+        let mut new = first.node.clone();
+        if !keep_hidden_fields(&mut new, value, Cursor::at(self.shapes, id)) {
+            return self.refuse(
+                *first,
+                "this cannot be replaced whole; change its items one by one",
+            );
+        }
+        if new.equals(value) {
             return;
         }
-        let mut new = first.node.clone();
         keep_what_is_unchanged(&mut new, value);
         let kind = if new.is_null() {
             EditKind::Cleared
@@ -215,7 +229,7 @@ impl Applier<'_> {
             changes.iter().map(|change| change.get(name)).collect()
         };
         match (members.get_mut(key), all_with(VALUE), all_with(CHANGE)) {
-            (Some(entry), Some(values), _) => self.replace(entry, &values),
+            (Some(entry), Some(values), _) => self.replace(entry, id, &values),
             (Some(entry), _, Some(inner)) => self.apply(entry, id, inner),
             (Some(_), ..) if all_with(REMOVE).is_some() => {
                 members.shift_remove(key);
@@ -224,7 +238,7 @@ impl Applier<'_> {
             (None, Some(values), _) => {
                 let mut entry = values[0].node.clone();
                 self.record(values[0], &entry, EditKind::Added);
-                self.replace(&mut entry, &values);
+                self.replace(&mut entry, id, &values);
                 members.insert(key.to_owned(), entry);
             }
             (entry, ..) => {
@@ -242,7 +256,7 @@ impl Applier<'_> {
     /// Indexes count in the list as the model saw it, so removing one item moves no other's.
     fn change_items(&mut self, items: &mut Vec<Node>, id: Id, changes: Vec<Change<'_>>) {
         let mut added = Vec::new();
-        let mut removed = BTreeSet::new();
+        let mut removed: BTreeMap<usize, Vec<Change<'_>>> = BTreeMap::new();
         let mut changed: BTreeMap<usize, Vec<Change<'_>>> = BTreeMap::new();
         for change in changes {
             let index = change.index(INDEX).or(change.index(REMOVE));
@@ -250,13 +264,7 @@ impl Applier<'_> {
             match (change.get(ADD), index, change.get(CHANGE)) {
                 (Some(item), ..) => added.push(item),
                 (None, Some(index), Some(inner)) => changed.entry(index).or_default().push(inner),
-                (None, Some(index), None) => {
-                    if removed.insert(index) {
-                        self.path.push(Segment::Index(index));
-                        self.record(change, &Node::default(), EditKind::Removed);
-                        self.path.pop();
-                    }
-                }
+                (None, Some(index), None) => removed.entry(index).or_default().push(change),
                 (None, None, _) => {
                     let why = format!("no such item: the list has {}, counted from 0", items.len());
                     self.refuse(change, &why);
@@ -266,9 +274,15 @@ impl Applier<'_> {
 
         for (index, mut item) in std::mem::take(items).into_iter().enumerate() {
             let changes = changed.remove(&index).unwrap_or_default();
-            if removed.contains(&index) {
-                for change in changes {
-                    self.refuse(change, "another change removes this item");
+            if let Some(removals) = removed.remove(&index) {
+                if changes.is_empty() {
+                    self.path.push(Segment::Index(index));
+                    self.record(removals[0], &Node::default(), EditKind::Removed);
+                    self.path.pop();
+                } else {
+                    for change in changes.into_iter().chain(removals) {
+                        self.refuse(change, "one change removes an item that another changes");
+                    }
                 }
                 continue;
             }

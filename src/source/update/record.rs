@@ -62,3 +62,32 @@ fn remove_hidden_fields(node: &mut Node, cursor: Cursor<'_>) -> bool {
     }
     has_removed
 }
+
+/// Gives a value that replaces `old` the hidden fields that `old` had, since no model can.
+///
+/// Returns false if they are in the items of a list, where there is no telling which item is which.
+pub(super) fn keep_hidden_fields(new: &mut Node, old: &Node, cursor: Cursor<'_>) -> bool {
+    let variant = cursor.clone().narrowed(old);
+    if !cursor.shapes.is_typed || !variant.shares_a_shape_with(&cursor.narrowed(new)) {
+        return true;
+    }
+    match (&mut new.value, &old.value) {
+        (Json::Object(new_members), Json::Object(old_members)) => {
+            old_members.iter().all(|(key, old_member)| {
+                let member_cursor = variant.child(&Segment::Key(key.clone()));
+                if member_cursor.uses.is_empty() {
+                    new_members.insert(key.clone(), old_member.clone());
+                    return true;
+                }
+                let new_member = new_members.get_mut(key);
+                new_member.is_none_or(|new_member| {
+                    keep_hidden_fields(new_member, old_member, member_cursor)
+                })
+            })
+        }
+        (Json::List(items), Json::List(_)) => {
+            items.is_empty() || !remove_hidden_fields(&mut old.clone(), variant)
+        }
+        _ => true,
+    }
+}

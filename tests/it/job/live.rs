@@ -296,7 +296,7 @@ async fn mistakes_are_named_before_much_is_paid() {
     assert_eq!(mock.requests().len(), 1);
 }
 
-#[cfg(any())]
+#[cfg(feature = "chunking")]
 #[tokio::test]
 async fn a_chunked_run_is_done_live_and_refused_for_a_batch() {
     let agent = Agent::new(echo());

@@ -70,6 +70,11 @@ async fn refuses_any_other_text() {
         ("🇵🇹🇷🇺", "🇹🇷"),
         ("anything", ""),
         ("any thing", " "),
+        ("-50 EUR", "50 EUR"),
+        ("-$50", "$50"),
+        ("il\u{200d}legal", "legal"),
+        ("il-\nlegal", "legal"),
+        ("a@b.co.uk", "a@b.co"),
     ];
     for (text, value) in cases {
         assert_eq!(
@@ -98,6 +103,13 @@ async fn reads_numbers_as_they_are_written() {
         ("p = .05", json!(0.05), ".05"),
         ("No.5", json!(5), "5"),
         ("3x", json!(3), "3"),
+        ("-CHF 50", json!(-50), "-CHF 50"),
+        ("minus five", json!(-5), "minus five"),
+        ("3%-5%", json!(5), "5"),
+        ("$1.5 million", json!(1_500_000), "1.5 million"),
+        ("5万円", json!(50_000), "5万"),
+        ("on 1/5/2024", json!(5), "5"),
+        ("a five-star hotel", json!(5), "five"),
         ("pages 10-20.", json!(20), "20"),
         ("at −4 °C", json!(-4), "−4"),
         ("-$50", json!(-50), "-$50"),
@@ -131,6 +143,38 @@ async fn refuses_any_other_number() {
         ("1,250.00", json!(125_000)),
         ("12.50", json!(1250)),
         ("12.50", json!(12)),
+        ("48.000", json!(48)),
+        ("1,000", json!(1)),
+        ("-€ 50", json!(50)),
+        ("-CHF 50", json!(50)),
+        ("-US$50", json!(50)),
+        ("-R$ 50", json!(50)),
+        ("minus 50", json!(50)),
+        ("\u{2011}50", json!(50)),
+        ("–50", json!(50)),
+        ("50.00-", json!(50)),
+        ("minus five", json!(5)),
+        ("3%-5%", json!(-5)),
+        ("10€-20€", json!(-20)),
+        ("50- and 60-year", json!(-50)),
+        ("text--50", json!(-50)),
+        ("half a million", json!(1000000)),
+        ("twenty\u{2011}five", json!(20)),
+        ("twenty-first", json!(20)),
+        ("three point five", json!(3)),
+        ("three point five", json!(5)),
+        ("two and a half", json!(2)),
+        ("two-thirds", json!(2)),
+        ("two dozen", json!(2)),
+        ("1½", json!(1)),
+        ("1/5", json!(5)),
+        ("3·5", json!(5)),
+        ("5 million", json!(5)),
+        ("5万", json!(5)),
+        ("3万5000", json!(3)),
+        ("3万5000", json!(5000)),
+        ("1\u{ad}250", json!(250)),
+        ("1\u{200b}250", json!(1)),
         ("0.125", json!(125)),
         ("1200", json!(12)),
         ("2 000", json!(2)),
@@ -171,6 +215,10 @@ async fn a_repeated_value_is_placed_by_its_neighbours() {
         lines_of(text, json!({"first": "Ann", "last": "Lee"})).await,
         [2, 2]
     );
+
+    let text = "Tea  1  20  20\nSUB-TOTAL 20\nGRANDTOTAL 20";
+    let receipt = json!({"lines": [{"name": "Tea", "price": 20}], "subtotal": 20, "total": 20});
+    assert_eq!(lines_of(text, receipt).await, [0, 0, 1, 2]);
 
     let text = "Cash 20\nSubtotal 20\nTotal 20";
     assert_eq!(

@@ -2,6 +2,10 @@
 
 mod locating;
 mod marks;
+#[cfg(feature = "chunking")]
+mod merging;
+#[cfg(feature = "chunking")]
+mod parts;
 mod salvage;
 mod unicode;
 mod update;

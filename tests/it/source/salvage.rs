@@ -231,3 +231,31 @@ async fn a_field_that_only_borrows_another_fields_words_is_doubted() {
         reply
     );
 }
+
+#[tokio::test]
+async fn a_value_that_looks_like_an_accident_is_left_out_in_any_form() {
+    let mock = MockModel::new().with_capabilities(|can| can.dialect = Dialect::OpenAi);
+    let agent = Agent::new(mock.answer(["fine", "\u{c}rac{1}{2}"])).max_attempts(1);
+    let run = agent
+        .response_format(ResponseFormat::Provider)
+        .run::<Vec<String>>("Halve it.");
+    let answer = run.salvage().await.unwrap();
+    assert_eq!(
+        (dropped_paths(&answer), answer.output),
+        (vec!["[1]".into()], vec!["fine".into()])
+    );
+}
+
+#[tokio::test]
+async fn a_field_that_the_last_correction_lost_is_listed() {
+    let mock = MockModel::new()
+        .answer(json!({"name": "cake", "count": 10, "size": "large"}))
+        .answer(json!({"name": "cake", "count": 1}));
+    let answer = Agent::new(mock)
+        .max_attempts(2)
+        .run::<Line>(TEXT)
+        .salvage()
+        .await
+        .unwrap();
+    assert_eq!(dropped_paths(&answer), ["size"]);
+}

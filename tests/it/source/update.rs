@@ -198,6 +198,14 @@ async fn a_change_that_is_unclear_or_breaks_a_rule_is_corrected() {
 }
 
 #[tokio::test]
+async fn a_hidden_field_cannot_be_set_inside_a_new_item() {
+    let mut forged = json!(Booking { id: 1, ..booking() });
+    forged.as_object_mut().unwrap().remove("note");
+    let run = changing(json!([{"add": forged}])).update(&Vec::<Booking>::new(), "Add Okafor.");
+    assert!(run.await.is_err());
+}
+
+#[tokio::test]
 async fn the_whole_result_meets_the_schema_and_the_validators() {
     let homeless = Booking {
         address: None,
@@ -289,5 +297,52 @@ async fn a_record_of_any_shape_can_be_changed() {
             .unwrap()
             .output,
         5
+    );
+}
+
+#[tokio::test]
+async fn salvage_takes_neither_side_of_a_contradiction() {
+    let cases = [
+        json!([{"dishes": {"index": 0, "change": {"count": 5}}}, {"dishes": {"remove": 0}}]),
+        json!([{"dishes": {"add": {"name": "cake", "count": 1}}}, {"dishes": {"set": []}}]),
+    ];
+    for changes in cases {
+        let answer = changing(changes)
+            .update(&booking(), "Hm.")
+            .salvage()
+            .await
+            .unwrap();
+        assert_eq!((answer.output, answer.dropped.len()), (booking(), 2));
+    }
+}
+
+#[tokio::test]
+async fn replacing_a_value_never_resets_a_hidden_field() {
+    #[derive(Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+    #[serde(tag = "kind")]
+    enum Payment {
+        Card {
+            holder: String,
+            #[schemars(skip)]
+            #[serde(default)]
+            id: u32,
+        },
+        Cash,
+    }
+    let card = |holder: &str| Payment::Card {
+        holder: holder.into(),
+        id: 4,
+    };
+    let new = json!({"kind": "Card", "holder": "Bo"});
+    let answer = changing(json!([new]))
+        .update(&card("Ann"), "It is Bo's.")
+        .await
+        .unwrap();
+    assert_eq!(answer.output, card("Bo"));
+    assert!(
+        changing(json!([{"set": [new]}]))
+            .update(&vec![card("Ann")], "It is Bo's.")
+            .await
+            .is_err()
     );
 }

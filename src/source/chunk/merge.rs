@@ -1,0 +1,261 @@
+//! Merges the answers of a document's parts, in the document's order.
+
+use super::pair::{self, Placed};
+use super::split::Part;
+use crate::json::Segment;
+use crate::schema::shape::{Mark, Shapes};
+use crate::source::cursor::Cursor;
+use crate::source::evidence::Places;
+use crate::source::locate::{Needle, Span};
+use crate::source::node::{Json, Members, Node};
+
+/// Takes the next part's answer into `merged`. Values that disagree are kept as rivals.
+pub(in crate::source) fn merge(
+    merged: &mut Node,
+    mut found: Node,
+    part: &Part,
+    document: &str,
+    shapes: &Shapes,
+) {
+    let cursor = Cursor::root(shapes);
+    prepare(&mut found, cursor.clone(), part);
+    Merger { part, document }.merge(merged, found, cursor);
+}
+
+/// Puts a part's lists in the text's order, without the items that say nothing.
+fn prepare(node: &mut Node, cursor: Cursor<'_>, part: &Part) {
+    node.part = part.span.clone();
+    node.first_position = None;
+    if !matches!(node.value, Json::List(_) | Json::Object(_)) {
+        return;
+    }
+    let cursor = cursor.narrowed(node);
+    for (segment, child) in node.children_mut() {
+        prepare(child, cursor.child(&segment), part);
+    }
+    let first = Segment::Index(0);
+    if let Json::List(items) = &mut node.value
+        && !cursor.requires(&first)
+    {
+        items.retain(|item| (item.is_null() || !item.is_blank()) && !is_only_in_header(item, part));
+        if is_out_of_order(items) {
+            items.sort_by_cached_key(start_of);
+        }
+    }
+}
+
+/// Whether the items have marks, and no choice among their places would put them in order.
+///
+/// Where one would, the model's order is better evidence than the likeliest places are.
+fn is_out_of_order(items: &[Node]) -> bool {
+    let mut position = 0;
+    let mut is_out_of_order = false;
+    for item in items {
+        let Some(places) = pair::place_of(item).filter(|places| places.mark.is_some()) else {
+            return false;
+        };
+        match places
+            .all
+            .get(places.all.partition_point(|span| span.start < position))
+        {
+            Some(next) => position = next.start,
+            None => is_out_of_order = true,
+        }
+    }
+    is_out_of_order
+}
+
+/// A first row of data may have been taken for a header. The part that it stands in has given it.
+fn is_only_in_header(item: &Node, part: &Part) -> bool {
+    if part.header.is_none() {
+        return false;
+    }
+    let mut is_in_header = false;
+    let mut may_be_elsewhere = false;
+    item.walk(&mut |_, node| match &node.places {
+        Some(places) if places.all.iter().all(|span| span.end <= part.span.start) => {
+            is_in_header = true;
+        }
+        Some(_) => may_be_elsewhere = true,
+        None => may_be_elsewhere |= matches!(node.value, Json::String(_) | Json::Number(_)),
+    });
+    is_in_header && !may_be_elsewhere
+}
+
+fn start_of(item: &Node) -> Option<usize> {
+    pair::place_of(item).map(|places| places.likeliest.start)
+}
+
+struct Merger<'a> {
+    part: &'a Part,
+    document: &'a str,
+}
+
+impl Merger<'_> {
+    fn merge(&self, ours: &mut Node, mut theirs: Node, cursor: Cursor<'_>) {
+        if theirs.is_null() {
+            return;
+        }
+        if ours.is_blank() {
+            *ours = theirs;
+            return;
+        }
+        if theirs.is_blank() || self.absorb(ours, &mut theirs, &cursor) {
+            return;
+        }
+        let mut rivals = ours.rivals.iter_mut();
+        if !rivals.any(|rival| self.absorb(rival, &mut theirs, &cursor)) {
+            ours.rivals.push(theirs);
+        }
+    }
+
+    /// Takes `theirs` into `ours`, unless they disagree.
+    fn absorb(&self, ours: &mut Node, theirs: &mut Node, cursor: &Cursor<'_>) -> bool {
+        let overlap = self.part.span.start..ours.part.end;
+        if !matches!(ours.value, Json::List(_) | Json::Object(_)) {
+            if !says_the_same(ours, theirs) && !self.join_cut_text(ours, theirs, &overlap) {
+                return false;
+            }
+        } else {
+            let our_variant = cursor.clone().narrowed(ours);
+            if !our_variant.shares_a_shape_with(&cursor.clone().narrowed(theirs)) {
+                return false;
+            }
+            match (&mut ours.value, &mut theirs.value) {
+                (Json::Object(our_members), Json::Object(their_members)) => {
+                    self.merge_members(our_members, std::mem::take(their_members), &our_variant);
+                }
+                (Json::List(our_items), Json::List(their_items)) => {
+                    let their_items = std::mem::take(their_items);
+                    if cursor.requires(&Segment::Index(0)) {
+                        self.merge_tuple(our_items, their_items, cursor);
+                    } else {
+                        self.merge_items(our_items, their_items, cursor, &overlap);
+                    }
+                }
+                _ => return false,
+            }
+        }
+        if theirs.part.end > ours.part.end {
+            ours.part = theirs.part.clone();
+        }
+        Places::unite(&mut ours.places, theirs.places.take());
+        true
+    }
+
+    fn merge_members(&self, ours: &mut Members, theirs: Members, cursor: &Cursor<'_>) {
+        for (key, member) in theirs {
+            let cursor = cursor.child(&Segment::Key(key.clone()));
+            self.merge(ours.entry(key).or_default(), member, cursor);
+        }
+    }
+
+    fn merge_tuple(&self, ours: &mut Vec<Node>, theirs: Vec<Node>, cursor: &Cursor<'_>) {
+        ours.resize(ours.len().max(theirs.len()), Node::default());
+        for (index, (our_item, their_item)) in ours.iter_mut().zip(theirs).enumerate() {
+            self.merge(our_item, their_item, cursor.child(&Segment::Index(index)));
+        }
+    }
+
+    fn merge_items(
+        &self,
+        ours: &mut Vec<Node>,
+        theirs: Vec<Node>,
+        cursor: &Cursor<'_>,
+        overlap: &Span,
+    ) {
+        // Only the items of parts that overlap this one are looked at, so time stays linear.
+        let could_be_shared = |item: &&Node| item.part.end > overlap.start;
+        let first_recent = ours.len() - ours.iter().rev().take_while(could_be_shared).count();
+        let recent: Vec<Placed<'_>> = ours[first_recent..].iter().map(Placed::new).collect();
+        let placed: Vec<Placed<'_>> = theirs.iter().map(Placed::new).collect();
+        let partners = pair::pair(&recent, &placed, overlap);
+
+        let item_cursor = cursor.child(&Segment::Index(0));
+        let mut new_items = Vec::new();
+        for (item, partner) in theirs.into_iter().zip(partners) {
+            match partner {
+                Some(position) => {
+                    self.merge(
+                        &mut ours[first_recent + position],
+                        item,
+                        item_cursor.clone(),
+                    );
+                }
+                None => new_items.push(item),
+            }
+        }
+        for item in new_items {
+            // An item in the overlap that the earlier part missed goes in its place.
+            let later = match start_of(&item).filter(|start| overlap.contains(start)) {
+                Some(start) => {
+                    let recent = ours[first_recent..].iter().rev();
+                    recent
+                        .take_while(|other| start_of(other) > Some(start))
+                        .count()
+                }
+                None => 0,
+            };
+            ours.insert(ours.len() - later, item);
+        }
+    }
+
+    /// Makes `ours` the whole of a copied text of which an edge cut one or both.
+    fn join_cut_text(&self, ours: &mut Node, theirs: &mut Node, overlap: &Span) -> bool {
+        let (Json::String(our_text), Json::String(their_text)) = (&mut ours.value, &theirs.value)
+        else {
+            return false;
+        };
+        let (Some(our_places), Some(their_places)) = (&mut ours.places, &theirs.places) else {
+            return false;
+        };
+        let our_span = our_places.likeliest.clone();
+        let their_span = their_places.likeliest.clone();
+        if our_places.mark == Some(Mark::Cited)
+            || our_span == their_span
+            || our_span.end <= their_span.start
+            || !pair::is_cut(&our_span, &their_span, overlap)
+        {
+            return false;
+        }
+        if our_span.start == their_span.start {
+            our_text.clone_from(their_text);
+        } else {
+            let keeps_line_breaks = our_text.contains('\n') || their_text.contains('\n');
+            append(
+                our_text,
+                &self.document[our_span.end..their_span.end],
+                keeps_line_breaks,
+            );
+        }
+        our_places.likeliest = our_span.start..their_span.end;
+        our_places.all = [our_places.likeliest.clone()].into();
+        theirs.places = None;
+        true
+    }
+}
+
+/// Appends text from the document, spaced as the model spaced the rest.
+fn append(text: &mut String, rest: &str, keeps_line_breaks: bool) {
+    if keeps_line_breaks {
+        return text.push_str(rest);
+    }
+    for c in rest.chars() {
+        if !c.is_whitespace() {
+            text.push(c);
+        } else if !text.ends_with(' ') {
+            text.push(' ');
+        }
+    }
+}
+
+/// Whether two scalars are equal, or are two spellings of one quoted text.
+fn says_the_same(ours: &Node, theirs: &Node) -> bool {
+    let is_quoted = |places: &Places| places.mark == Some(Mark::Quoted);
+    match (ours.as_str(), theirs.as_str()) {
+        (Some(our_text), Some(their_text)) if ours.places.as_ref().is_some_and(is_quoted) => {
+            Needle::text(our_text) == Needle::text(their_text)
+        }
+        _ => ours.equals(theirs),
+    }
+}

@@ -1,0 +1,239 @@
+//! Works out which items of two parts' lists are one item, seen twice in their overlap.
+
+use std::cmp::Reverse;
+use std::collections::HashSet;
+
+use crate::json::Segment;
+use crate::schema::shape::Mark;
+use crate::source::evidence::Places;
+use crate::source::locate::Span;
+use crate::source::node::Node;
+
+/// How near a part's edge a text must be to count as cut by it. A full stop and a closing
+/// quotation mark may stand between.
+const EDGE: usize = 4;
+
+/// A list's item, with the places that tell it from others.
+pub(super) struct Placed<'n> {
+    identity: String,
+    anchors: Vec<Anchor<'n>>,
+}
+
+struct Anchor<'n> {
+    /// The keys that lead to it from the item.
+    keys: Vec<Segment>,
+    /// Whether a list inside the item holds it, of which each part may see other items.
+    is_nested: bool,
+    node: &'n Node,
+    places: &'n Places,
+}
+
+impl<'n> Placed<'n> {
+    pub fn new(item: &'n Node) -> Self {
+        Self {
+            identity: item.identity(),
+            anchors: anchors(item),
+        }
+    }
+
+    fn surest(&self) -> Option<&'n Places> {
+        surest(&self.anchors)
+    }
+
+    fn start(&self) -> Option<usize> {
+        self.surest().map(|places| places.likeliest.start)
+    }
+
+    fn reaches(&self, overlap: &Span) -> bool {
+        let mut anchors = self.anchors.iter();
+        anchors.any(|anchor| shared_bytes(&anchor.places.likeliest, overlap) > 0)
+    }
+}
+
+/// The place that says best where an item stands.
+pub(super) fn place_of(item: &Node) -> Option<&Places> {
+    surest(&anchors(item))
+}
+
+/// The bytes from an item's first place to its last.
+pub(super) fn extent(item: &Node) -> Option<Span> {
+    let spans = anchors(item)
+        .into_iter()
+        .map(|anchor| anchor.places.likeliest.clone());
+    spans.reduce(|all, span| all.start.min(span.start)..all.end.max(span.end))
+}
+
+fn anchors(item: &Node) -> Vec<Anchor<'_>> {
+    let mut anchors = Vec::new();
+    item.walk(&mut |path, node| {
+        if let Some(places) = &node.places {
+            let keys = path.iter().filter(|step| matches!(step, Segment::Key(_)));
+            let keys: Vec<Segment> = keys.cloned().collect();
+            anchors.push(Anchor {
+                is_nested: keys.len() < path.len(),
+                keys,
+                node,
+                places,
+            });
+        }
+    });
+    // An unmarked value may match the text by chance.
+    let is_quoted = |anchor: &Anchor<'_>| anchor.places.mark == Some(Mark::Quoted);
+    if anchors.iter().any(is_quoted) {
+        anchors.retain(is_quoted);
+    }
+    anchors
+}
+
+/// The last place of the item's own fields. Earlier ones may be in a heading that items share.
+fn surest<'n>(anchors: &[Anchor<'n>]) -> Option<&'n Places> {
+    let rank = |anchor: &&Anchor<'n>| {
+        let places = anchor.places;
+        (
+            !anchor.is_nested,
+            places.mark.is_some(),
+            places.likeliest.start,
+        )
+    };
+    anchors.iter().max_by_key(rank).map(|anchor| anchor.places)
+}
+
+/// For each of `theirs`, the position of the same item among `ours`, which an earlier part gave.
+pub(super) fn pair(
+    ours: &[Placed<'_>],
+    theirs: &[Placed<'_>],
+    overlap: &Span,
+) -> Vec<Option<usize>> {
+    let mut pairs = Pairs {
+        partners: vec![None; theirs.len()],
+        taken: HashSet::new(),
+    };
+    pair_by_place(ours, theirs, overlap, &mut pairs);
+    pair_misplaced(ours, theirs, overlap, &mut pairs);
+    pair_unplaced(ours, theirs, &mut pairs);
+    pairs.partners
+}
+
+struct Pairs {
+    partners: Vec<Option<usize>>,
+    taken: HashSet<usize>,
+}
+
+impl Pairs {
+    fn join_if_free(&mut self, ours: usize, theirs: usize) {
+        if self.partners[theirs].is_none() && self.taken.insert(ours) {
+            self.partners[theirs] = Some(ours);
+        }
+    }
+}
+
+fn positions_in<'a, 'n>(items: &'a [Placed<'n>], overlap: &Span) -> Vec<(usize, &'a Placed<'n>)> {
+    let all = items.iter().enumerate();
+    all.filter(|(_, item)| item.reaches(overlap)).collect()
+}
+
+fn pair_by_place(ours: &[Placed<'_>], theirs: &[Placed<'_>], overlap: &Span, pairs: &mut Pairs) {
+    let theirs = positions_in(theirs, overlap);
+    let mut candidates = Vec::new();
+    for (our_position, our_item) in positions_in(ours, overlap) {
+        for &(their_position, their_item) in &theirs {
+            if let Some(likeness) = likeness(our_item, their_item, overlap) {
+                let is_equal = our_item.identity == their_item.identity;
+                candidates.push((Reverse((is_equal, likeness)), our_position, their_position));
+            }
+        }
+    }
+    candidates.sort_unstable();
+    for (_, our_position, their_position) in candidates {
+        pairs.join_if_free(our_position, their_position);
+    }
+}
+
+/// By how many bytes the places that two items share outweigh those that they do not.
+fn likeness(ours: &Placed<'_>, theirs: &Placed<'_>, overlap: &Span) -> Option<usize> {
+    let mut shared = 0;
+    let mut apart = 0;
+    for our in &ours.anchors {
+        for their in theirs.anchors.iter().filter(|their| their.keys == our.keys) {
+            let (our_span, their_span) = (&our.places.likeliest, &their.places.likeliest);
+            let bytes = shared_bytes(our_span, their_span);
+            let is_one_place = if our.places.mark == Some(Mark::Cited) {
+                // One sentence may support two items, and two quotes one.
+                bytes > 0 && our.node.equals(their.node)
+            } else {
+                our_span == their_span || (bytes > 0 && is_cut(our_span, their_span, overlap))
+            };
+            if is_one_place {
+                shared += bytes;
+            } else if !our.is_nested {
+                let both_saw_both =
+                    overlap.start <= our_span.start && their_span.end <= overlap.end;
+                // Two rows under one heading share its place, and are two all the same.
+                if !both_saw_both && !our.node.equals(their.node) {
+                    return None;
+                }
+                apart += our_span.len().min(their_span.len());
+            }
+        }
+    }
+    shared.checked_sub(apart).filter(|&likeness| likeness > 0)
+}
+
+/// Whether two spans differ only where a part's edge cut one of them short.
+pub(super) fn is_cut(ours: &Span, theirs: &Span, overlap: &Span) -> bool {
+    let starts_agree = ours.start == theirs.start
+        || (ours.start < theirs.start && theirs.start <= overlap.start + EDGE);
+    let ends_agree =
+        ours.end == theirs.end || (ours.end < theirs.end && ours.end + EDGE >= overlap.end);
+    starts_agree && ends_agree
+}
+
+fn shared_bytes(a: &Span, b: &Span) -> usize {
+    a.end.min(b.end).saturating_sub(a.start.max(b.start))
+}
+
+/// Pairs equal items whose text is repeated, where one part took the wrong place for it.
+///
+/// The reply "Yes" at the start of the overlap may have been placed at a narrator's "yes" just
+/// before. It is the same item if moving it to the other's place keeps its own list in order.
+fn pair_misplaced(ours: &[Placed<'_>], theirs: &[Placed<'_>], overlap: &Span, pairs: &mut Pairs) {
+    for (their_position, their_item) in positions_in(theirs, overlap) {
+        if pairs.partners[their_position].is_none()
+            && let Some(our_position) = neighbour_that_could_be(ours, their_item)
+        {
+            pairs.join_if_free(our_position, their_position);
+        }
+    }
+    for (our_position, our_item) in positions_in(ours, overlap) {
+        if !pairs.taken.contains(&our_position)
+            && let Some(their_position) = neighbour_that_could_be(theirs, our_item)
+        {
+            pairs.join_if_free(our_position, their_position);
+        }
+    }
+}
+
+/// The item just before or after `other`'s place, if it is equal and could stand there too.
+fn neighbour_that_could_be(items: &[Placed<'_>], other: &Placed<'_>) -> Option<usize> {
+    let place = &other.surest()?.likeliest;
+    let next = items.partition_point(|item| item.start().is_none_or(|start| start < place.start));
+    (next.saturating_sub(1)..items.len().min(next + 1)).find(|&position| {
+        let item = &items[position];
+        let mut anchors = item.anchors.iter();
+        item.identity == other.identity && anchors.any(|anchor| anchor.places.all.contains(place))
+    })
+}
+
+/// Items with no place are the same where one list ends as the other starts.
+fn pair_unplaced(ours: &[Placed<'_>], theirs: &[Placed<'_>], pairs: &mut Pairs) {
+    let is_equal = |(our, their): (&Placed<'_>, &Placed<'_>)| our.identity == their.identity;
+    let longest = (1..=ours.len().min(theirs.len()))
+        .rev()
+        .find(|&length| ours[ours.len() - length..].iter().zip(theirs).all(is_equal));
+    let first = ours.len() - longest.unwrap_or(0);
+    for (their_position, our_position) in (first..ours.len()).enumerate() {
+        if ours[our_position].anchors.is_empty() {
+            pairs.join_if_free(our_position, their_position);
+        }
+    }
+}

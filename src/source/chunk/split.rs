@@ -1,0 +1,130 @@
+//! Cuts a document into parts that overlap.
+
+use text_splitter::{ChunkConfig, ChunkSizer, TextSplitter};
+
+use super::excerpt::Excerpt;
+use super::table::{self, Table};
+use crate::source::locate::Span;
+
+/// Up to one byte in this many is repeated from the part before, so the text is sent at most
+/// 1.25 times over.
+const OVERLAP_SHARE: usize = 5;
+
+/// One stretch of a document.
+#[derive(Clone, Debug)]
+pub(crate) struct Part {
+    pub span: Span,
+    /// The header row of the table that the stretch starts in.
+    pub(super) header: Option<Span>,
+}
+
+impl Part {
+    /// Parts are merged in the order of their ends. Their starts may cross once one is split again.
+    pub fn order(&self) -> (usize, usize) {
+        (self.span.end, self.span.start)
+    }
+
+    /// What the model is shown.
+    pub fn excerpt(&self, document: &str) -> Excerpt {
+        let pieces = self.header.iter().chain([&self.span]);
+        Excerpt::new(document, pieces.cloned().collect())
+    }
+}
+
+/// What is worked out once for a document, however often it is split.
+pub(super) struct Splitter<'d> {
+    document: &'d str,
+    /// The same bytes, but with a third line break in place of the `#` that starts a Markdown
+    /// section. The splitter then prefers it to a paragraph. Its own Markdown mode cuts inside lines.
+    outline: String,
+    tables: Vec<Table>,
+    overlaps: bool,
+}
+
+impl<'d> Splitter<'d> {
+    pub fn new(document: &'d str, overlaps: bool) -> Self {
+        Self {
+            document,
+            outline: document.replace("\n\n#", "\n\n\n"),
+            tables: table::find(document),
+            overlaps,
+        }
+    }
+
+    /// Parts of at most `most_bytes` that cover a stretch of the document.
+    pub fn split(&self, stretch: Span, most_bytes: usize) -> Vec<Part> {
+        let is_repeatable = |table: &&Table| table.header.len() < most_bytes / 2;
+        let tables: Vec<&Table> = self.tables.iter().filter(is_repeatable).collect();
+        let longest_header = tables.iter().map(|table| table.header.len() + 1).max();
+        let header_bytes = longest_header.unwrap_or(0);
+        // The header is sent again too, so it comes out of the overlap's share.
+        let overlap = (most_bytes / OVERLAP_SHARE).saturating_sub(header_bytes);
+        // One byte is kept for the `#` that `trimmed` may put back.
+        let capacity = most_bytes - header_bytes - 1;
+        let config = || {
+            ChunkConfig::new(capacity)
+                .with_sizer(Bytes)
+                .with_trim(false)
+        };
+        let config = match config().with_overlap(overlap) {
+            Ok(overlapping) if self.overlaps => overlapping,
+            _ => config(),
+        };
+
+        let mut parts = Vec::new();
+        for span in self.chunks(&TextSplitter::new(config), stretch, capacity) {
+            let span = self.trimmed(span);
+            let table = tables.get(tables.partition_point(|table| table.end <= span.start));
+            let header = table.map(|table| table.header.clone());
+            let header = header.filter(|header| header.end <= span.start);
+            if !span.is_empty() {
+                parts.push(Part { span, header });
+            }
+        }
+        parts
+    }
+
+    /// The splitter looks over all the rest of its text for each chunk. So that time stays linear,
+    /// it is given a window at a time, and the next starts where the last chunk of this one does.
+    fn chunks(&self, splitter: &TextSplitter<Bytes>, stretch: Span, capacity: usize) -> Vec<Span> {
+        let mut chunks: Vec<Span> = Vec::new();
+        let mut start = stretch.start;
+        loop {
+            let mut end = stretch
+                .end
+                .min(start.saturating_add(capacity.saturating_mul(32)));
+            while !self.outline.is_char_boundary(end) {
+                end -= 1;
+            }
+            for (offset, chunk) in splitter.chunk_indices(&self.outline[start..end]) {
+                let span = start + offset..start + offset + chunk.len();
+                if chunks.last().is_none_or(|last| last.end < span.end) {
+                    chunks.push(span);
+                }
+            }
+            match chunks.pop_if(|_| end < stretch.end) {
+                Some(last) => start = last.start,
+                None => return chunks,
+            }
+        }
+    }
+
+    /// Without blank lines and spaces at its ends. A tab stays, since it may be an empty cell.
+    fn trimmed(&self, span: Span) -> Span {
+        const BLANKS: [char; 3] = [' ', '\r', '\n'];
+        // A section's `#` is a line break to the splitter, which may leave it with the part before.
+        let before_hash = |at: usize| at - usize::from(self.document[..at].ends_with("\n\n#"));
+        let end = before_hash(span.end);
+        let text = self.document[before_hash(span.start)..end].trim_start_matches(BLANKS);
+        let start = end - text.len();
+        start..start + text.trim_end_matches(BLANKS).len()
+    }
+}
+
+struct Bytes;
+
+impl ChunkSizer for Bytes {
+    fn size(&self, chunk: &str) -> usize {
+        chunk.len()
+    }
+}
