@@ -24,6 +24,10 @@ pub mod repair {}
 #[doc = include_str!("../docs/schemas.md")]
 pub mod schemas {}
 
+#[cfg(feature = "chunking")]
+#[doc = include_str!("../docs/long-documents.md")]
+pub mod long_documents {}
+
 #[doc = include_str!("../docs/streaming.md")]
 pub mod streaming {}
 

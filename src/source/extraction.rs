@@ -205,7 +205,7 @@ impl Extraction {
             let optional = match self.goal {
                 #[cfg(feature = "chunking")]
                 Goal::Part => Optional::InAPart,
-                _ => Optional::BySchema,
+                Goal::Answer | Goal::Update(_) => Optional::BySchema,
             };
             let cursor = Cursor::root(&self.schema.shapes);
             salvage::prune(
