@@ -48,7 +48,13 @@ fn other_files_are_refused_and_left_alone() {
 async fn values_of_any_size_come_back_and_replaced_ones_free_their_room() {
     let place = Place::new();
     let job = place.open(Engine::Live);
-    let text = |row: usize| "é".repeat(if row % 50 == 0 { 40_000 } else { row + 1 });
+    let text = |row: usize| {
+        "é".repeat(if row.is_multiple_of(50) {
+            40_000
+        } else {
+            row + 1
+        })
+    };
     let model = MockModel::new()
         .respond(|request| Ok(formwork::model::Reply::text(request.messages[0].text())));
     let mut sizes = Vec::new();
