@@ -111,7 +111,8 @@ impl ChatModel for Instantaneous {
 async fn a_million_rows() {
     let rows = std::env::var("FORMWORK_ROWS").map_or(1_000_000, |rows| rows.parse().unwrap());
     let place = Place::new();
-    let (job, agent) = (place.open(Engine::Live), Agent::new(Instantaneous));
+    let job = place.open(Engine::Live).concurrency(256);
+    let agent = Agent::new(Instantaneous);
     for pass in ["first run", "second run"] {
         let start = Instant::now();
         let progress = job
