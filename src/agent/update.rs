@@ -6,6 +6,7 @@ use serde::de::DeserializeOwned;
 
 use super::{Agent, Run, WithDeps};
 use crate::schema::Schema;
+use crate::source::to_faithful_json;
 
 impl Agent {
     /// Changes a record as the prompt asks. Fields that the model does not name cannot change.
@@ -13,7 +14,7 @@ impl Agent {
     /// The model is shown the record, and replies with changes alone. The whole result must pass
     /// the schema and the validators, and [`Answer::changes`](crate::Answer::changes) lists what
     /// was changed. The record travels through JSON, so a field with `#[serde(skip)]` comes back as
-    /// its default, and what is written as null, such as `Some(f64::INFINITY)`, as `None`.
+    /// its default. A record that JSON cannot hold, as with `Some(f64::INFINITY)`, gives `CONFIG`.
     ///
     /// ```
     /// use formwork::{Agent, MockModel};
@@ -70,11 +71,11 @@ impl<D: Send + Sync + 'static> WithDeps<D> {
         T: Serialize + DeserializeOwned + Send + 'static,
     {
         let mut run = self.run_as(schema, prompt);
-        // Else the model would be asked to mend what only the type gets wrong, such as a NaN.
-        match serde_json::to_string(record) {
-            Ok(json) if serde_json::from_str::<T>(&json).is_ok() => run.start.record = Some(json),
-            _ => {
-                let mistake = "the record to update cannot be written as JSON and read back";
+        match to_faithful_json(record) {
+            Some(json) => run.start.record = Some(json),
+            None => {
+                let mistake = "the record to update cannot be written as JSON and read back as it \
+                               is; look for a NaN, an infinity or a `Some(None)`";
                 run.start.mistake = Some(mistake.into());
             }
         }

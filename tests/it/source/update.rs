@@ -346,3 +346,34 @@ async fn replacing_a_value_never_resets_a_hidden_field() {
             .is_err()
     );
 }
+
+#[tokio::test]
+async fn a_record_that_json_would_change_is_refused() {
+    #[derive(Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+    struct Quota {
+        owner: String,
+        limits: BTreeMap<String, Vec<Option<f64>>>,
+        note: Option<Option<String>>,
+    }
+    let quota = |owner: &str, limit, note| Quota {
+        owner: owner.into(),
+        limits: BTreeMap::from([("disk".into(), vec![None, Some(limit)])]),
+        note,
+    };
+    let update = async |record: Quota| {
+        changing(json!([{"owner": "Bo"}]))
+            .update(&record, "It is Bo's.")
+            .await
+    };
+
+    for record in [
+        quota("Ann", f64::INFINITY, None),
+        quota("Ann", f64::NAN, None),
+        quota("Ann", 1.5, Some(None)),
+    ] {
+        assert_eq!(update(record).await.unwrap_err().code(), "CONFIG");
+    }
+    let note = || Some(Some("trial".to_owned()));
+    let answer = update(quota("Ann", 1.5, note())).await.unwrap();
+    assert_eq!(answer.output, quota("Bo", 1.5, note()));
+}
