@@ -1,5 +1,6 @@
 //! What a model is asked for in place of the user's schema, and what it is told about that.
 
+use std::collections::HashSet;
 use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
@@ -199,7 +200,7 @@ pub(crate) fn mistake_in_marks(schema: &Compiled) -> Option<&'static str> {
         _ => false,
     };
     let known = &schema.extension::<Questions>().has_stray_mark;
-    if *known.get_or_init(|| has_stray_mark(schema.source(), false)) {
+    if *known.get_or_init(|| has_stray_mark(schema.source())) {
         return Some(
             "a mark stands under a keyword such as `then`, `contains` or `propertyNames`, where it cannot be checked; put it on the field itself",
         );
@@ -213,29 +214,37 @@ pub(crate) fn mistake_in_marks(schema: &Compiled) -> Option<&'static str> {
         .then_some("a boolean is marked `quoted`, but cannot stand in a text; mark it `cited`")
 }
 
-/// Whether a mark stands under a keyword that no shape follows.
-fn has_stray_mark(schema: &Value, is_unfollowed: bool) -> bool {
-    let keywords = match schema {
-        Value::Array(schemas) => {
-            return schemas.iter().any(|one| has_stray_mark(one, is_unfollowed));
+/// Whether a mark stands under a keyword that no shape follows, or is referred to from there.
+fn has_stray_mark(root: &Value) -> bool {
+    let mut pending = vec![(root, false)];
+    let mut seen_references = HashSet::new();
+    while let Some((schema, is_unfollowed)) = pending.pop() {
+        if let Value::Array(schemas) = schema {
+            pending.extend(schemas.iter().map(|one| (one, is_unfollowed)));
         }
-        Value::Object(keywords) => keywords,
-        _ => return false,
-    };
-    keywords
-        .iter()
-        .any(|(keyword, value)| match keyword.as_str() {
-            MARK_KEYWORD => is_unfollowed && (value == "quoted" || value == "cited"),
-            "if" | "then" | "else" | "not" | "contains" | "propertyNames" | "dependentSchemas"
-            | "dependencies" => has_stray_mark(value, true),
-            // Their keys are names, and a field may be named "contains".
-            "properties" | "patternProperties" | "$defs" | "definitions" => {
-                let mut named = value
-                    .as_object()
-                    .into_iter()
-                    .flat_map(|named| named.values());
-                named.any(|one| has_stray_mark(one, is_unfollowed))
+        for (keyword, value) in schema.as_object().into_iter().flatten() {
+            match keyword.as_str() {
+                MARK_KEYWORD if is_unfollowed && (value == "quoted" || value == "cited") => {
+                    return true;
+                }
+                "$ref" if is_unfollowed => {
+                    if let Some(pointer) = value.as_str().and_then(|to| to.strip_prefix('#'))
+                        && seen_references.insert(pointer)
+                        && let Some(target) = root.pointer(pointer)
+                    {
+                        pending.push((target, true));
+                    }
+                }
+                "if" | "then" | "else" | "not" | "contains" | "propertyNames"
+                | "dependentSchemas" | "dependencies" => pending.push((value, true)),
+                // Their keys are names, and a field may be named "contains".
+                "properties" | "patternProperties" | "$defs" | "definitions" => {
+                    let named = value.as_object().into_iter().flatten();
+                    pending.extend(named.map(|(_, one)| (one, is_unfollowed)));
+                }
+                _ => pending.push((value, is_unfollowed)),
             }
-            _ => has_stray_mark(value, is_unfollowed),
-        })
+        }
+    }
+    false
 }

@@ -265,9 +265,15 @@ async fn a_mark_that_cannot_be_checked_is_a_set_up_error() {
     }
     assert!(mock.requests().is_empty());
 
-    let stray = schema(json!({"type": "array", "contains": {"x-source": "quoted"}}));
-    let error = Agent::new(mock).run_as(&stray, LETTER).await.unwrap_err();
-    assert!(error.to_string().contains("cannot be checked"), "{error}");
+    let name = json!({"x-source": "quoted"});
+    for stray in [
+        json!({"type": "array", "contains": name}),
+        json!({"type": "array", "contains": {"$ref": "#/$defs/name"}, "$defs": {"name": name}}),
+    ] {
+        let run = Agent::new(mock.clone()).run_as(&schema(stray), LETTER);
+        let error = run.await.unwrap_err();
+        assert!(error.to_string().contains("cannot be checked"), "{error}");
+    }
 
     let misspelt = Schema::from_value(json!({"type": "string", "x-source": "qouted"}));
     assert!(misspelt.unwrap_err().to_string().contains("x-source"));
