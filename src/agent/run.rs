@@ -234,6 +234,15 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> IntoFuture 
     }
 }
 
+impl<T, D> Run<T, D> {
+    /// Whether `T` would lose a field on its way through JSON.
+    pub(crate) fn has_unwritten_field(&self) -> bool {
+        self.schema.as_ref().is_some_and(|schema| {
+            schema.shapes.is_typed && crate::json::round_trip::has_unwritten_field(schema.source())
+        })
+    }
+}
+
 impl<T, D> fmt::Debug for Run<T, D> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Run")

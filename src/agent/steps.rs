@@ -218,7 +218,7 @@ impl Fingerprinter {
                 )
             }),
         );
-        hash(&asked).to_le_bytes()
+        (hash(&asked) ^ u64::from(start.salvages)).to_le_bytes()
     }
 
     fn of_schema(&mut self, schema: &Arc<Compiled>) -> u64 {

@@ -5,8 +5,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::{Agent, Run, WithDeps};
+use crate::json::round_trip::to_faithful_json;
 use crate::schema::Schema;
-use crate::source::to_faithful_json;
 
 impl Agent {
     /// Changes a record as the prompt asks. Fields that the model does not name cannot change.
@@ -71,11 +71,11 @@ impl<D: Send + Sync + 'static> WithDeps<D> {
         T: Serialize + DeserializeOwned + Send + 'static,
     {
         let mut run = self.run_as(schema, prompt);
-        match to_faithful_json(record) {
+        match to_faithful_json(record).filter(|_| !run.has_unwritten_field()) {
             Some(json) => run.start.record = Some(json),
             None => {
                 let mistake = "the record to update cannot be written as JSON and read back as it \
-                               is; look for a NaN, an infinity or a `Some(None)`";
+                               is; look for a NaN, an infinity, a `Some(None)` or `skip_serializing`";
                 run.start.mistake = Some(mistake.into());
             }
         }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::JobError;
 use super::store::{Failed, Fingerprint, Finished, Stored};
+use crate::json::round_trip::to_faithful_json;
 use crate::model::Usage;
 use crate::{Answer, Edit, ErrorKind, Evidence, Paused, Problems, StructuredError};
 
@@ -117,11 +118,10 @@ pub(super) fn finished<T: Serialize + DeserializeOwned>(
     fingerprint: Fingerprint,
     answer: Answer<T>,
 ) -> Result<Finished, Box<Failed>> {
-    let value = serde_json::to_string(&answer.output).ok();
-    let Some(value) = value.filter(|json| serde_json::from_str::<T>(json).is_ok()) else {
+    let Some(value) = to_faithful_json(&answer.output) else {
         return Err(Box::new(Failed {
             code: ErrorKind::Config.code().into(),
-            message: "the value cannot be written as JSON and read back, so it cannot be stored"
+            message: "the value does not come back from JSON as it is, so it cannot be stored"
                 .into(),
             text: answer.text,
             is_transient: true,

@@ -22,6 +22,7 @@ mod quote;
 mod reader;
 mod reasoning;
 mod repair;
+pub(crate) mod round_trip;
 mod step;
 mod string;
 mod tree;

@@ -33,5 +33,4 @@ pub use mark::{cited, quoted};
 pub(crate) use node::Node;
 pub(crate) use partial::WithoutQuotes;
 pub(crate) use question::{Question, mistake_in_marks, with_citations};
-pub(crate) use update::to_faithful_json;
 pub use update::{Edit, EditKind};

@@ -210,7 +210,10 @@ impl Parts<'_> {
             && self.schedule.is_next(&first.get().0)
         {
             let (part, found) = first.remove();
-            self.merged.add(&part, found);
+            match self.merged.part_without_doubt(&part, &found) {
+                Some(shorter) => self.schedule.split_again(&shorter, usize::MAX),
+                None => self.merged.add(&part, found),
+            }
         }
     }
 }

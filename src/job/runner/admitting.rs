@@ -82,6 +82,11 @@ where
         }
         self.progress.rows += 1;
         let run = (self.make_run)(input);
+        if run.has_unwritten_field() {
+            return Err(JobError::Config(
+                "the type has a field with `skip_serializing`, which the store would lose".into(),
+            ));
+        }
         let fingerprint = self.fingerprinter.of(&run);
         let mut stored = store.row(&id)?;
         if stored

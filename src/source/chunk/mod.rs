@@ -1,6 +1,7 @@
 //! A document that is read in parts: splitting it, and merging the parts' answers.
 
 mod complete;
+mod doubt;
 mod excerpt;
 mod merge;
 mod overlap;
@@ -39,6 +40,24 @@ impl Merged {
             source,
             value: Node::default(),
         }
+    }
+
+    /// The part to read in place of this one, if its answer cannot be merged with certainty.
+    ///
+    /// That starts at the line after the doubtful text, or else where the overlap ends.
+    pub fn part_without_doubt(&self, part: &Part, found: &Node) -> Option<Part> {
+        let cursor = Cursor::root(&self.schema.shapes);
+        let doubt_ends = doubt::end_of_doubt(&self.value, found, &part.span, cursor)
+            .filter(|&end| end > part.span.start)?;
+        let overlap_ends = self.value.part.end.min(part.span.end).max(doubt_ends);
+        let start = match self.source.text()[doubt_ends..overlap_ends].find('\n') {
+            Some(offset) => doubt_ends + offset + 1,
+            None => overlap_ends,
+        };
+        Some(Part {
+            span: start..part.span.end,
+            header: None,
+        })
     }
 
     /// Takes in the next part's answer, whose places are those of the document.

@@ -55,6 +55,19 @@ pub(super) fn place_of(item: &Node) -> Option<&Places> {
     surest(&anchors(item))
 }
 
+/// The places in a part of that value of an item which stands there least often.
+pub(super) fn fewest_places(item: &Node, part: &Span) -> Vec<Span> {
+    let in_part = |anchor: Anchor<'_>| -> Vec<Span> {
+        let all = anchor.places.all.iter().cloned();
+        all.filter(|place| shared_bytes(place, part) > 0).collect()
+    };
+    let each = anchors(item).into_iter().map(in_part);
+    let fewest = each
+        .filter(|places| !places.is_empty())
+        .min_by_key(Vec::len);
+    fewest.unwrap_or_default()
+}
+
 /// The bytes from an item's first place to its last.
 pub(super) fn extent(item: &Node) -> Option<Span> {
     let spans = anchors(item)

@@ -13,7 +13,6 @@
 
 mod apply;
 mod record;
-mod round_trip;
 mod schema;
 mod show;
 
@@ -21,7 +20,6 @@ use serde::{Deserialize, Serialize};
 
 pub(super) use self::apply::apply;
 pub(super) use self::record::{check, introduce};
-pub(crate) use self::round_trip::to_faithful_json;
 pub(super) use self::schema::{Changes, changes};
 use crate::json::Path;
 use crate::schema::shape::{Id, Kind, Mark, Object, Shapes};

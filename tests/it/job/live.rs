@@ -315,3 +315,31 @@ async fn a_chunked_run_is_done_live_and_refused_for_a_batch() {
         .unwrap();
     assert_eq!((progress.done, progress.usage.requests), (2, 2));
 }
+
+#[tokio::test]
+async fn a_value_that_the_store_would_change_is_refused() {
+    fn to_cents<'de, D: serde::Deserializer<'de>>(dollars: D) -> Result<i64, D::Error> {
+        <i64 as serde::Deserialize>::deserialize(dollars).map(|dollars| dollars * 100)
+    }
+    #[derive(Debug, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+    struct Price {
+        #[serde(deserialize_with = "to_cents")]
+        amount: i64,
+    }
+    #[derive(serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+    struct Unwritten {
+        #[serde(skip_serializing)]
+        _note: Option<String>,
+    }
+    let mock = formwork::MockModel::new().answer(json!({"amount": 2}));
+    let (place, agent) = (Place::new(), Agent::new(mock));
+    let job = place.open(Engine::Live);
+
+    let unwritten = job.run(inputs(0..1), |text| agent.run::<Unwritten>(text));
+    assert_eq!(unwritten.await.unwrap_err().code(), "CONFIG");
+
+    let prices = job.run(inputs(0..1), |text| agent.run::<Price>(text));
+    assert_eq!(prices.await.unwrap().done, 0);
+    let row = job.get("0", &agent.run::<Price>("row 0")).unwrap().unwrap();
+    assert_eq!(row.result.unwrap_err().code, "CONFIG");
+}

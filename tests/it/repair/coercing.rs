@@ -43,7 +43,10 @@ fn scalars_are_converted_when_nothing_is_lost() {
     );
     field(
         "number",
-        &[(r#""1,234.5""#, json!(1234.5)), (r#""1e3""#, json!(1000.0))],
+        &[
+            (r#""1,234.5""#, json!(1234.5)),
+            (r#""1e3""#, "1e3".parse().unwrap()),
+        ],
         &[
             r#""1,5""#,
             r#""1.234,5""#,

@@ -133,6 +133,8 @@ fn whatever_serde_json_reads_is_read_the_same() {
         for text in [mutated(rng, &clean), clean] {
             match (serde_json::from_str::<Value>(&text), any.parse(&text)) {
                 (Ok(expected), Ok(parsed)) => assert_eq!(parsed.value, expected, "{text}"),
+                // With `arbitrary_precision` it takes an id such as 65393e70945 for a number.
+                (Ok(Value::Number(number)), Err(_)) if number.as_f64().is_none() => {}
                 (Ok(_), Err(problems)) => {
                     // serde_json would keep the last of two values, round a number, or take `\frac` for a form feed.
                     let problems = problems.to_string();

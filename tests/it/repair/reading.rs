@@ -34,7 +34,13 @@ fn slips_of_syntax_are_mended() {
     mends(
         &any(),
         &["[.5, 5., -.25, 1_000, +1e2]"],
-        json!([0.5, 5.0, -0.25, 1000, 100.0]),
+        json!([
+            0.5,
+            5.0,
+            -0.25,
+            1000,
+            "1e2".parse::<serde_json::Value>().unwrap()
+        ]),
     );
     mends(
         &any(),
@@ -178,14 +184,17 @@ fn integers_stay_exact() {
         ],
         json!({"id": 9007199254740993u64}),
     );
-    refuses(
-        &id,
-        &[
-            r#"{"id": 18446744073709551617}"#,
-            r#"{"id": 1.0000000000000000001}"#,
-            r#"{"id": 123456789012345678901234567890123456789012345}"#,
-        ],
-    );
+    refuses(&id, &[r#"{"id": 1.0000000000000000001}"#]);
+    let past_u64 = [
+        r#"{"id": 18446744073709551617}"#,
+        r#"{"id": 123456789012345678901234567890123456789012345}"#,
+    ];
+    let has_arbitrary_precision = serde_json::Number::from_u128(u128::MAX).is_some();
+    if has_arbitrary_precision {
+        keeps(&id, &past_u64);
+    } else {
+        refuses(&id, &past_u64);
+    }
     refuses(
         &json!({"type": "integer", "format": "uint32"}),
         &["4294967296"],

@@ -400,3 +400,27 @@ async fn any_document_gives_each_item_once_and_in_order() {
         );
     }
 }
+
+#[tokio::test]
+async fn a_word_that_also_stands_in_another_role_is_neither_lost_nor_doubled() {
+    fn bought(text: &str) -> Vec<&str> {
+        let lines = text.lines();
+        lines.filter_map(|line| line.strip_prefix("buy ")).collect()
+    }
+    let fruit = schema(json!({"type": "array", "items": {"type": "string"}, "x-source": "quoted"}));
+    let agent = Agent::new(
+        MockModel::new()
+            .respond(|request| Ok(Reply::answer(request, json!(bought(last_message(request)))))),
+    );
+    let mut random = Rng::with_seed(7);
+    for _ in 0..300 {
+        let mut text = String::new();
+        for _ in 0..random.usize(12..40) {
+            text += ["buy ", "sell "][random.usize(..2)];
+            text += ["fig\n", "pear\n", "kiwi\n", "apple\n"][random.usize(..4)];
+        }
+        let size = Chunking::Bytes(random.usize(100..200));
+        let answer = agent.run_as(&fruit, &*text).chunked(size).await.unwrap();
+        assert_eq!(answer.output, json!(bought(&text)), "{size:?} of\n{text}");
+    }
+}
