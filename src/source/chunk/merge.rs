@@ -1,5 +1,7 @@
 //! Merges the answers of a document's parts, in the document's order.
 
+use std::collections::HashMap;
+
 use super::pair::{self, Placed};
 use super::split::Part;
 use crate::json::Segment;
@@ -38,8 +40,31 @@ fn prepare(node: &mut Node, cursor: Cursor<'_>, part: &Part) {
         && !cursor.requires(&first)
     {
         items.retain(|item| (item.is_null() || !item.is_blank()) && !is_only_in_header(item, part));
+        share_out_places(items);
         if is_out_of_order(items) {
             items.sort_by_cached_key(start_of);
+        }
+    }
+}
+
+/// Gives equal items one place each, in order, where the text has just as many as the list.
+fn share_out_places(items: &mut [Node]) {
+    let mut groups: HashMap<String, Vec<&mut Places>> = HashMap::new();
+    for item in items {
+        let identity = item.identity();
+        if let Some(places) = &mut item.places
+            && places.all.len() > 1
+            && places.mark != Some(Mark::Cited)
+        {
+            groups.entry(identity).or_default().push(places);
+        }
+    }
+    for group in groups.into_values() {
+        let count = group.len();
+        for (position, places) in group.into_iter().enumerate() {
+            if places.all.len() == count {
+                places.likeliest = places.all[position].clone();
+            }
         }
     }
 }

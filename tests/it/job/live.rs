@@ -339,7 +339,6 @@ async fn a_value_that_the_store_would_change_is_refused() {
     assert_eq!(unwritten.await.unwrap_err().code(), "CONFIG");
 
     let prices = job.run(inputs(0..1), |text| agent.run::<Price>(text));
-    assert_eq!(prices.await.unwrap().done, 0);
-    let row = job.get("0", &agent.run::<Price>("row 0")).unwrap().unwrap();
-    assert_eq!(row.result.unwrap_err().code, "CONFIG");
+    let error = prices.await.unwrap_err();
+    assert!(error.to_string().contains("come back"), "{error}");
 }

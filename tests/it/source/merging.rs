@@ -403,14 +403,22 @@ async fn any_document_gives_each_item_once_and_in_order() {
 
 #[tokio::test]
 async fn a_word_that_also_stands_in_another_role_is_neither_lost_nor_doubled() {
-    fn bought(text: &str) -> Vec<&str> {
-        let lines = text.lines();
-        lines.filter_map(|line| line.strip_prefix("buy ")).collect()
+    fn trades(text: &str) -> Value {
+        let after = |verb: &str| -> Vec<&str> {
+            let lines = text.lines();
+            lines.filter_map(|line| line.strip_prefix(verb)).collect()
+        };
+        json!({"bought": after("buy "), "sold": after("sell ")})
     }
-    let fruit = schema(json!({"type": "array", "items": {"type": "string"}, "x-source": "quoted"}));
+    let fruit = json!({"type": "array", "items": {"type": "string"}, "x-source": "quoted"});
+    let lists = schema(json!({
+        "type": "object",
+        "properties": {"bought": fruit, "sold": fruit},
+        "required": ["bought", "sold"],
+    }));
     let agent = Agent::new(
         MockModel::new()
-            .respond(|request| Ok(Reply::answer(request, json!(bought(last_message(request)))))),
+            .respond(|request| Ok(Reply::answer(request, trades(last_message(request))))),
     );
     let mut random = Rng::with_seed(7);
     for _ in 0..300 {
@@ -420,7 +428,7 @@ async fn a_word_that_also_stands_in_another_role_is_neither_lost_nor_doubled() {
             text += ["fig\n", "pear\n", "kiwi\n", "apple\n"][random.usize(..4)];
         }
         let size = Chunking::Bytes(random.usize(100..200));
-        let answer = agent.run_as(&fruit, &*text).chunked(size).await.unwrap();
-        assert_eq!(answer.output, json!(bought(&text)), "{size:?} of\n{text}");
+        let answer = agent.run_as(&lists, &*text).chunked(size).await.unwrap();
+        assert_eq!(answer.output, trades(&text), "{size:?} of\n{text}");
     }
 }
