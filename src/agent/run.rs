@@ -237,9 +237,9 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> IntoFuture 
 impl<T, D> Run<T, D> {
     /// Whether `T` would lose a field on its way through JSON.
     pub(crate) fn has_unwritten_field(&self) -> bool {
-        self.schema.as_ref().is_some_and(|schema| {
-            schema.shapes.is_typed && crate::json::round_trip::has_unwritten_field(schema.source())
-        })
+        self.schema
+            .as_ref()
+            .is_some_and(|schema| schema.has_unwritten_field())
     }
 }
 

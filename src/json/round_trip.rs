@@ -4,7 +4,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use serde::de::DeserializeOwned;
 use serde::ser::{self, Serialize, Serializer};
-use serde_json::{Error, Value};
+use serde_json::Error;
 
 /// The value as JSON, or `None` if reading that would give another value.
 ///
@@ -158,15 +158,3 @@ add_members!(SerializeTupleVariant: serialize_field());
 add_members!(SerializeMap: serialize_key(), serialize_value());
 add_members!(SerializeStruct: serialize_field(&'static str));
 add_members!(SerializeStructVariant: serialize_field(&'static str));
-
-/// Whether a type's schema has a field that is read and never written, as by `skip_serializing`.
-pub(crate) fn has_unwritten_field(schema: &Value) -> bool {
-    match schema {
-        Value::Object(keywords) => {
-            keywords.get("writeOnly") == Some(&Value::Bool(true))
-                || keywords.values().any(has_unwritten_field)
-        }
-        Value::Array(schemas) => schemas.iter().any(has_unwritten_field),
-        _ => false,
-    }
-}

@@ -34,6 +34,7 @@ pub(crate) struct Compiled {
     /// Reads a value as the Rust type that stands behind the schema, if one does.
     probe: Option<Probe>,
     validator: Result<Validator, SchemaError>,
+    has_unwritten_field: OnceLock<bool>,
     prompt: OnceLock<String>,
     forms: PerDialect<OnceLock<Arc<Form>>>,
     wires: PerDialect<OnceLock<WireSchema>>,
@@ -89,6 +90,7 @@ impl Compiled {
             cost,
             probe,
             validator,
+            has_unwritten_field: OnceLock::new(),
             prompt: OnceLock::new(),
             forms: Default::default(),
             wires: Default::default(),
@@ -111,6 +113,13 @@ impl Compiled {
     /// Whether a reply is read as the Rust type itself. One to a derived schema is not.
     pub(super) fn has_a_type(&self) -> bool {
         self.probe.is_some()
+    }
+
+    /// Whether the Rust type has a field that is read and never written, as by `skip_serializing`.
+    pub fn has_unwritten_field(&self) -> bool {
+        *self
+            .has_unwritten_field
+            .get_or_init(|| self.shapes.is_typed && has_write_only(&self.source))
     }
 
     pub fn source(&self) -> &Value {
@@ -276,5 +285,16 @@ fn place_of_reference(schema: &Value, message: &str) -> Option<String> {
             .enumerate()
             .find_map(|(index, child)| within(&index.to_string(), child)),
         _ => None,
+    }
+}
+
+fn has_write_only(schema: &Value) -> bool {
+    match schema {
+        Value::Object(keywords) => {
+            keywords.get("writeOnly") == Some(&Value::Bool(true))
+                || keywords.values().any(has_write_only)
+        }
+        Value::Array(schemas) => schemas.iter().any(has_write_only),
+        _ => false,
     }
 }
