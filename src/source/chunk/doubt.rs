@@ -29,9 +29,9 @@ pub(super) fn end_of_doubt(
         }
         // In a set, equal items are one wherever they stand.
         (Json::List(our_items), Json::List(their_items)) if !cursor.wants_unique_items() => {
-            let is_recent = |item: &&Node| item.part.end > their_part.start;
-            let our_groups = equal_items(our_items.iter().rev().take_while(is_recent));
             let overlap = their_part.start..ours.part.end;
+            let recent = &our_items[pair::first_recent(our_items, &overlap)..];
+            let our_groups = equal_items(recent.iter().rev());
             let mut end = None;
             for (identity, their_group) in equal_items(their_items.iter()) {
                 let Some(our_group) = our_groups.get(&identity) else {

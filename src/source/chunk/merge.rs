@@ -189,9 +189,7 @@ impl Merger<'_> {
         cursor: &Cursor<'_>,
         overlap: &Span,
     ) {
-        // Only the items of parts that overlap this one are looked at, so time stays linear.
-        let could_be_shared = |item: &&Node| item.part.end > overlap.start;
-        let first_recent = ours.len() - ours.iter().rev().take_while(could_be_shared).count();
+        let first_recent = pair::first_recent(ours, overlap);
         let recent: Vec<Placed<'_>> = ours[first_recent..].iter().map(Placed::new).collect();
         let placed: Vec<Placed<'_>> = theirs.iter().map(Placed::new).collect();
         let partners = pair::pair(&recent, &placed, overlap);

@@ -50,6 +50,13 @@ impl<'n> Placed<'n> {
     }
 }
 
+/// Where the items begin whose parts reach into the overlap. Only they are looked at, so that time
+/// stays linear.
+pub(super) fn first_recent(items: &[Node], overlap: &Span) -> usize {
+    let could_be_shared = |item: &&Node| item.part.end > overlap.start;
+    items.len() - items.iter().rev().take_while(could_be_shared).count()
+}
+
 /// The place that says best where an item stands.
 pub(super) fn place_of(item: &Node) -> Option<&Places> {
     surest(&anchors(item))
