@@ -6,7 +6,7 @@
 //! ```
 //!
 //! With `--batch` the requests go through the vendor's batch API. Start it again after an
-//! interruption, and it goes on from where it was.
+//! interruption, and it continues from where it stopped.
 
 #[path = "support/inputs.rs"]
 mod inputs;
@@ -19,7 +19,7 @@ use std::io::{BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::Context;
+use anyhow::{Context, bail, ensure};
 use formwork::job::{Engine, Job, JobError, Row};
 use formwork::model::Recording;
 use formwork::{Agent, Run, Schema};
@@ -44,13 +44,14 @@ async fn main() -> anyhow::Result<ExitCode> {
     } else {
         Engine::Live
     };
-    let retries = arguments.contains("--retry");
+    let retry_failed = arguments.contains("--retry");
     let max_cost = arguments.opt_value_from_str("--max-cost")?;
     let jobs = arguments.opt_value_from_str("--jobs")?.unwrap_or(8);
-    let paths = <[_; 3]>::try_from(arguments.finish())
-        .ok()
-        .filter(|_| jobs > 0);
-    let [schema, inputs, mut store] = paths.context(USAGE)?.map(PathBuf::from);
+    let Ok(paths) = <[_; 3]>::try_from(arguments.finish()) else {
+        bail!(USAGE);
+    };
+    ensure!(jobs > 0, USAGE);
+    let [schema, inputs, mut store] = paths.map(PathBuf::from);
 
     let schema = serde_json::from_str(&text::read(&schema)?).context("the schema is not JSON")?;
     let schema = Schema::from_value(schema)?;
@@ -72,12 +73,16 @@ async fn main() -> anyhow::Result<ExitCode> {
     };
 
     let job = Job::open(&store).with_context(|| format!("cannot open {}", store.display()))?;
-    let mut job = job.engine(engine).concurrency(jobs).retry_failed(retries);
+    let mut job = job
+        .engine(engine)
+        .concurrency(jobs)
+        .retry_failed(retry_failed);
     if let Some(dollars) = max_cost {
         job = job.max_cost(dollars);
     }
 
     let bar = show_progress(&job, inputs.count()?);
+    // Inputs that cannot be read are skipped here, and reported with the results.
     let documents = inputs
         .read()?
         .filter_map(|input| Some((input.key, input.document.ok()?)));
@@ -95,13 +100,13 @@ async fn main() -> anyhow::Result<ExitCode> {
         usage.total_tokens()
     );
     match stopped {
-        Some(error) => Err(error).context("the job has stopped; run it again to go on"),
+        Some(error) => Err(error).context("the job has stopped; run it again to continue"),
         None if failures > 0 => Ok(ExitCode::FAILURE),
         None => Ok(ExitCode::SUCCESS),
     }
 }
 
-/// A recording spares the calls that it holds, and gains the new ones. The store goes beside it.
+/// Whether STORE is a `Recording`. Its replies are then reused, and the job's store goes beside it.
 fn is_recording(path: &Path) -> bool {
     let mut start = Vec::new();
     let read = File::open(path).and_then(|file| file.take(32).read_to_end(&mut start));
@@ -129,24 +134,22 @@ fn print_results(
     stopped: Option<&JobError>,
 ) -> anyhow::Result<u64> {
     let mut out = BufWriter::new(std::io::stdout().lock());
-    let (mut count, mut failures) = (0, 0);
+    let mut count = 0;
+    let mut failures = 0;
     for input in inputs.read()? {
         let outcome = match input.document {
             Ok(document) => outcome_of(job.get(&input.key, &extract(&document)), stopped),
             Err(error) => {
-                eprintln!("{}: {error:#}", input.place);
+                eprintln!("{}: {error:#}", input.location);
                 Outcome::error(format!("{error:#}"), None)
             }
         };
         count += 1;
-        failures += u64::from(matches!(outcome, Outcome::Error { .. }));
-        serde_json::to_writer(
-            &mut out,
-            &Line {
-                id: &input.id,
-                outcome,
-            },
-        )?;
+        if matches!(outcome, Outcome::Error { .. }) {
+            failures += 1;
+        }
+        let id = &input.id;
+        serde_json::to_writer(&mut out, &Line { id, outcome })?;
         writeln!(out)?;
     }
     out.flush()?;
@@ -154,6 +157,7 @@ fn print_results(
     Ok(failures)
 }
 
+/// A row without a result gets the error that stopped the job.
 fn outcome_of(row: Result<Option<Row<Value>>, JobError>, stopped: Option<&JobError>) -> Outcome {
     match (row, stopped) {
         (Ok(Some(row)), _) => match row.result {
@@ -168,6 +172,7 @@ fn outcome_of(row: Result<Option<Row<Value>>, JobError>, stopped: Option<&JobErr
     }
 }
 
+/// One line of the output.
 #[derive(Serialize)]
 struct Line<'a> {
     id: &'a RawValue,

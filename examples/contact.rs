@@ -21,11 +21,8 @@ const LETTER: &str = "Thanks for the notes. Best regards, Ada Lovelace (ada@exam
 
 #[tokio::main]
 async fn main() -> anyhow::Result<()> {
-    let mock = MockModel::new()
-        .text(r#"{"name": "Ada Lovelace", "email": "ada at example.com"}"#)
-        .text("Sorry! ```json\n{name: 'Ada Lovelace', email: 'ada@example.com', phone: '555-0142',}\n```");
-    let agent =
-        Agent::new(support::model_or(mock)?).instructions("Extract the sender's contact details.");
+    let model = support::model_or(mock())?;
+    let agent = Agent::new(model).instructions("Extract the sender's contact details.");
 
     let answer = agent.run::<Contact>(LETTER).await?;
 
@@ -36,10 +33,16 @@ async fn main() -> anyhow::Result<()> {
         println!("repaired locally: {repair}");
     }
     println!("{:#?}", answer.output);
-    println!(
-        "attempts: {}, tokens: {}",
-        answer.attempts,
-        answer.usage.total_tokens()
-    );
+    println!("attempts: {}", answer.attempts);
+    println!("tokens: {}", answer.usage.total_tokens());
     Ok(())
+}
+
+/// Its first answer has an invalid email address. Its second is right, but is not valid JSON.
+fn mock() -> MockModel {
+    let invalid = r#"{"name": "Ada Lovelace", "email": "ada at example.com"}"#;
+    let untidy = "Sorry! ```json
+{name: 'Ada Lovelace', email: 'ada@example.com', phone: '555-0142',}
+```";
+    MockModel::new().text(invalid).text(untidy)
 }

@@ -7,7 +7,7 @@
 
 mod support;
 #[path = "support/text.rs"]
-#[allow(dead_code)] // It has more than this example needs.
+#[allow(dead_code)] // Other examples use the rest.
 mod text;
 
 use std::collections::BTreeSet;
@@ -51,24 +51,14 @@ async fn main() -> anyhow::Result<()> {
         Some(path) => text::read(path.as_ref())?,
         None => LETTER.to_owned(),
     };
-    // The order number is invented, so it is left out.
-    let mock = MockModel::new().answer(json!({
-        "vendor": "Müller & Söhne",
-        "lines": [{"product": "Oak shelf", "quantity": 2}, {"product": "Wall bracket", "quantity": 2}],
-        "total": 1250,
-        "order_number": "PO-1001",
-        "overdue": {"quote": "Payment was due three weeks ago", "value": true},
-    }));
-    let agent = Agent::new(support::model_or(mock)?).max_attempts(1);
+    let agent = Agent::new(support::model_or(mock())?).max_attempts(1);
     let answer = agent.run::<Invoice>(&letter).salvage().await?;
 
+    let document = highlighted(&letter, &answer.evidence);
+    let output = serde_json::to_string_pretty(&answer.output)?;
     println!("<!doctype html><meta charset=utf-8><title>Evidence</title>");
     println!("<style>pre {{ white-space: pre-wrap }}</style>");
-    println!(
-        "<h2>Document</h2><pre>{}</pre>",
-        highlighted(&letter, &answer.evidence)
-    );
-    let output = serde_json::to_string_pretty(&answer.output)?;
+    println!("<h2>Document</h2><pre>{document}</pre>");
     println!("<h2>Answer</h2><pre>{}</pre>", encode_text(&output));
     for problem in answer.dropped.iter() {
         println!("<p>Left out: {}</p>", encode_text(&problem.to_string()));
@@ -78,7 +68,7 @@ async fn main() -> anyhow::Result<()> {
 
 /// The text as HTML, with each value's pointer as its tooltip.
 ///
-/// Spans may overlap, and elements may not, so the text is cut wherever a span starts or ends.
+/// Spans may overlap but HTML elements may not, so the text is cut wherever a span starts or ends.
 fn highlighted(text: &str, evidence: &Evidence) -> String {
     let mut cuts = BTreeSet::from([text.len()]);
     cuts.extend(evidence.iter().flat_map(|(_, span)| [span.start, span.end]));
@@ -86,21 +76,35 @@ fn highlighted(text: &str, evidence: &Evidence) -> String {
     let mut html = String::new();
     let mut start = 0;
     for end in cuts {
-        let covering = evidence
-            .iter()
-            .filter(|(_, span)| span.start <= start && end <= span.end);
-        let pointers: Vec<&str> = covering.map(|(pointer, _)| pointer).collect();
+        let mut pointers = Vec::new();
+        for (pointer, span) in evidence.iter() {
+            if span.start <= start && end <= span.end {
+                pointers.push(pointer);
+            }
+        }
         let piece = encode_text(&text[start..end]);
         if pointers.is_empty() || piece.is_empty() {
             html += &piece;
         } else {
-            let title = pointers.join(", ");
-            html += &format!(
-                r#"<mark title="{}">{piece}</mark>"#,
-                encode_double_quoted_attribute(&title)
-            );
+            let pointers = pointers.join(", ");
+            let title = encode_double_quoted_attribute(&pointers);
+            html += &format!(r#"<mark title="{title}">{piece}</mark>"#);
         }
         start = end;
     }
     html
+}
+
+/// It invents an order number, which `salvage` leaves out.
+fn mock() -> MockModel {
+    MockModel::new().answer(json!({
+        "vendor": "Müller & Söhne",
+        "lines": [
+            {"product": "Oak shelf", "quantity": 2},
+            {"product": "Wall bracket", "quantity": 2},
+        ],
+        "total": 1250,
+        "order_number": "PO-1001",
+        "overdue": {"quote": "Payment was due three weeks ago", "value": true},
+    }))
 }

@@ -1,27 +1,40 @@
-//! Extracts an invoice, and holds it to rules that no schema can state.
+//! Extracts an invoice, with exact amounts and with rules that no schema can express.
+//!
+//! The output type also lets the model say that the document is not an invoice.
 
 mod support;
 
 use formwork::{Agent, Context, MockModel, Rejection, Retry};
+use rust_decimal::Decimal;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
+#[derive(Deserialize, JsonSchema)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+enum Document {
+    Invoice(Invoice),
+    /// Any document that is not an invoice
+    Other {
+        description: String,
+    },
+}
+
 /// A supplier's invoice.
-#[derive(Debug, Deserialize, JsonSchema)]
+#[derive(Deserialize, JsonSchema)]
 struct Invoice {
     vendor: String,
     lines: Vec<Line>,
     /// Grand total
-    total: f64,
+    total: Decimal,
 }
 
-#[derive(Debug, Deserialize, JsonSchema)]
+#[derive(Deserialize, JsonSchema)]
 struct Line {
     product: String,
     #[schemars(range(min = 1))]
     quantity: u32,
-    unit_price: f64,
+    unit_price: Decimal,
 }
 
 /// Stands in for a database.
@@ -29,72 +42,86 @@ struct Suppliers(Vec<&'static str>);
 
 impl Suppliers {
     async fn find(&self, name: &str) -> std::io::Result<Option<&'static str>> {
-        Ok(self
-            .0
-            .iter()
-            .copied()
-            .find(|known| known.eq_ignore_ascii_case(name)))
+        let mut suppliers = self.0.iter().copied();
+        Ok(suppliers.find(|supplier| supplier.eq_ignore_ascii_case(name)))
     }
 }
 
-fn adds_up(_: &Context<Suppliers>, invoice: Invoice) -> Result<Invoice, Rejection> {
-    let sum: f64 = invoice
-        .lines
-        .iter()
-        .map(|line| f64::from(line.quantity) * line.unit_price)
-        .sum();
-    if (sum - invoice.total).abs() < 0.005 {
-        return Ok(invoice);
+/// A validator that checks the answer.
+fn check_total(_: &Context<Suppliers>, document: Document) -> Result<Document, Rejection> {
+    if let Document::Invoice(invoice) = &document {
+        // The model chooses these numbers, and `Decimal`'s operators panic on overflow.
+        let mut sum = Decimal::ZERO;
+        for line in &invoice.lines {
+            sum = sum.saturating_add(line.unit_price.saturating_mul(line.quantity.into()));
+        }
+        if sum != invoice.total {
+            let hint = format!("The lines add up to {sum}, not {}.", invoice.total);
+            return Err(Retry::new(hint).into());
+        }
     }
-    Err(Retry::new(format!(
-        "The lines add up to {sum:.2}, but the total is {:.2}.",
-        invoice.total
-    ))
-    .into())
+    Ok(document)
 }
 
-const TEXT: &str =
-    "Invoice from EXAMPLE PAPER\n3 x Notebook at 4.50\n2 x Stapler at 7.00\nTotal: 27.50";
+/// A validator that awaits, and changes the answer: the vendor gets the database's spelling.
+async fn look_up_vendor(
+    cx: &Context<Suppliers>,
+    mut document: Document,
+) -> Result<Document, Rejection> {
+    if let Document::Invoice(invoice) = &mut document {
+        let Some(supplier) = cx.deps.find(&invoice.vendor).await? else {
+            let hint = "We have no such supplier. Copy the name from the invoice.";
+            return Err(Retry::at("/vendor", hint).into());
+        };
+        invoice.vendor = supplier.to_owned();
+    }
+    Ok(document)
+}
+
+const TEXT: &str = "Invoice from EXAMPLE PAPER
+3 x Notebook at 4.50
+2 x Stapler at 7.00
+Total: 27.50";
 
 #[tokio::main]
 async fn main() -> anyhow::Result<()> {
-    let notebooks = json!({"product": "Notebook", "quantity": 3, "unit_price": 4.5});
-    let staplers = json!({"product": "Stapler", "quantity": 2, "unit_price": 7});
-    let mock = MockModel::new()
-        .answer(json!({"vendor": "EXAMPLE PAPER", "lines": [notebooks], "total": 27.5}))
-        .answer(json!({"vendor": "EXAMPLE PAPER", "lines": [notebooks, staplers], "total": 27.5}));
-    let agent = Agent::new(support::model_or(mock)?)
+    let agent = Agent::new(support::model_or(mock())?)
         .instructions("Extract the invoice.")
         .needs::<Suppliers>();
 
     let answer = agent
         .with(Suppliers(vec!["Example Paper", "Example Ink"]))
-        .run::<Invoice>(TEXT)
-        .output_name("invoice")
-        .validate(adds_up)
-        .validate_async(
-            async |cx, invoice| match cx.deps.find(&invoice.vendor).await? {
-                Some(vendor) => Ok(Invoice {
-                    vendor: vendor.into(),
-                    ..invoice
-                }),
-                None => Err(Retry::new(
-                    "We have no such supplier. Copy the name from the invoice.",
-                )
-                .into()),
-            },
-        )
+        .run::<Document>(TEXT)
+        .validate(check_total)
+        .validate_async(look_up_vendor)
         .await?;
 
     for attempt in &answer.failed_attempts {
         println!("sent back to the model: {}", attempt.problems);
     }
-    println!(
-        "{} billed {:.2} for:",
-        answer.output.vendor, answer.output.total
-    );
-    for line in &answer.output.lines {
-        println!("  {} x {}", line.quantity, line.product);
+    match answer.output {
+        Document::Invoice(invoice) => {
+            println!("{} billed {} for:", invoice.vendor, invoice.total);
+            for line in invoice.lines {
+                println!("  {} x {}", line.quantity, line.product);
+            }
+        }
+        Document::Other { description } => println!("not an invoice: {description}"),
     }
     Ok(())
+}
+
+/// Forgets the staplers in its first answer.
+fn mock() -> MockModel {
+    let notebooks = json!({"product": "Notebook", "quantity": 3, "unit_price": "4.50"});
+    let staplers = json!({"product": "Stapler", "quantity": 2, "unit_price": "7.00"});
+    let first = json!({
+        "kind": "invoice",
+        "vendor": "EXAMPLE PAPER",
+        "lines": [notebooks],
+        "total": "27.50",
+    });
+    let mut second = first.clone();
+    second["lines"] = json!([notebooks, staplers]);
+    MockModel::new().answer(first).answer(second)
 }

@@ -9,7 +9,7 @@ use formwork::{Agent, Event, MockModel, Reset};
 use futures_util::StreamExt;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 #[derive(Deserialize, JsonSchema)]
 struct Review {
@@ -20,14 +20,15 @@ struct Review {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[allow(dead_code)] // The screen is drawn from the partial twin below.
+#[allow(dead_code)] // The screen is drawn from `FindingSoFar`.
 struct Finding {
     #[schemars(range(min = 1))]
     line: u32,
     comment: String,
 }
 
-#[derive(Default, Deserialize)]
+/// A `Review` whose fields may not have arrived yet.
+#[derive(Deserialize)]
 struct ReviewSoFar {
     summary: Option<String>,
     findings: Option<Vec<FindingSoFar>>,
@@ -39,53 +40,46 @@ struct FindingSoFar {
     comment: Option<String>,
 }
 
-const CODE: &str = "fn mean(xs: &[u32]) -> u32 {\n    xs.iter().sum::<u32>() / xs.len() as u32\n}";
+const CODE: &str = "fn mean(xs: &[u32]) -> u32 {
+    xs.iter().sum::<u32>() / xs.len() as u32
+}";
 
 #[tokio::main]
 async fn main() -> anyhow::Result<()> {
-    let review = |line| {
-        let comments = [
-            "An empty slice divides by zero, which panics.",
-            "The sum can overflow; add the numbers as u64.",
-        ];
-        let findings = comments.map(|comment| json!({"line": line, "comment": comment}));
-        json!({"summary": "Short and clear, but two inputs break it.", "findings": findings})
-    };
-    let model = support::model_or(MockModel::new().answer(review(0)).answer(review(2)))?;
-    // The mock would be done before the eye could follow.
-    let pause = Duration::from_millis(if model.vendor() == "mock" { 40 } else { 0 });
-    let mut stream = Agent::new(model)
-        .instructions("Review the code.")
-        .run::<Review>(CODE)
-        .stream();
+    // There is no line 0, so the mock's first answer gets a correction.
+    let mock = MockModel::new().answer(review_at(0)).answer(review_at(2));
+    let model = support::model_or(mock)?;
+    let is_mock = model.vendor() == "mock";
+    let agent = Agent::new(model).instructions("Review the code.");
 
-    let (terminal, mut rows) = (Term::stdout(), 0);
+    let terminal = Term::stdout();
+    let mut rows_drawn = 0;
+    let mut stream = agent.run::<Review>(CODE).stream();
     while let Some(event) = stream.next().await {
         match event? {
             Event::Changed(_) if terminal.is_term() => {
-                terminal.clear_last_lines(rows)?;
-                rows = draw(
-                    &terminal,
-                    stream.partial_as().ok().flatten().unwrap_or_default(),
-                )?;
-                tokio::time::sleep(pause).await;
+                // A partial value is unchecked, so it may not fit. A correction will then follow.
+                if let Ok(Some(review)) = stream.partial_as::<ReviewSoFar>() {
+                    terminal.clear_last_lines(rows_drawn)?;
+                    rows_drawn = draw(&terminal, review)?;
+                }
+                if is_mock {
+                    // The mock would finish too fast to watch.
+                    tokio::time::sleep(Duration::from_millis(40)).await;
+                }
             }
             Event::Reset(why) => {
-                terminal.clear_last_lines(std::mem::take(&mut rows))?;
+                terminal.clear_last_lines(rows_drawn)?;
+                rows_drawn = 0;
                 if let Reset::Correction(problems) = why {
-                    println!(
-                        "{}",
-                        style(format!("sent back to the model: {problems}")).dim()
-                    );
+                    let note = printable(&format!("sent back to the model: {problems}"));
+                    println!("{}", style(note).dim());
                 }
             }
             Event::Done(answer) => {
-                println!(
-                    "{} {} findings: {}",
-                    style("checked,").green(),
-                    answer.output.findings.len(),
-                    printable(&answer.output.summary)
-                );
+                let count = answer.output.findings.len();
+                let summary = printable(&answer.output.summary);
+                println!("{} {count} findings: {summary}", style("checked,").green());
             }
             _ => {}
         }
@@ -93,28 +87,38 @@ async fn main() -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Returns how many rows it took.
+/// Draws the review, and returns how many rows it took.
 fn draw(terminal: &Term, review: ReviewSoFar) -> std::io::Result<usize> {
-    let mut lines = vec![
-        style(printable(&review.summary.unwrap_or_default()))
-            .bold()
-            .to_string(),
-    ];
-    for FindingSoFar { line, comment } in review.findings.unwrap_or_default() {
-        let place = line.map_or(String::new(), |line| format!("line {line}"));
-        lines.push(format!(
-            "  {} {}",
-            style(place).yellow(),
-            printable(&comment.unwrap_or_default())
-        ));
+    let summary = printable(&review.summary.unwrap_or_default());
+    let mut rows = vec![style(summary).bold().to_string()];
+    for finding in review.findings.unwrap_or_default() {
+        let location = match finding.line {
+            Some(line) => format!("line {line}"),
+            None => String::new(),
+        };
+        let comment = printable(&finding.comment.unwrap_or_default());
+        rows.push(format!("  {} {comment}", style(location).yellow()));
     }
-    for line in &lines {
-        terminal.write_line(&console::truncate_str(line, terminal.size().1.into(), "…"))?;
+
+    // A row that wrapped would spoil the count.
+    let (_, width) = terminal.size();
+    for row in &rows {
+        terminal.write_line(&console::truncate_str(row, width.into(), "…"))?;
     }
-    Ok(lines.len())
+    Ok(rows.len())
 }
 
-/// A model's text must not move the cursor.
+/// Removes control characters, with which a model's text could move the cursor.
 fn printable(text: &str) -> String {
     text.replace(char::is_control, " ")
+}
+
+fn review_at(line: u32) -> Value {
+    json!({
+        "summary": "Short and clear, but two inputs break it.",
+        "findings": [
+            {"line": line, "comment": "An empty slice divides by zero, which panics."},
+            {"line": line, "comment": "The sum can overflow; add the numbers as u64."},
+        ],
+    })
 }

@@ -6,11 +6,11 @@
 
 mod support;
 #[path = "support/text.rs"]
-#[allow(dead_code)] // It has more than this example needs.
+#[allow(dead_code)] // Other examples use the rest.
 mod text;
 
 use formwork::model::{ModelError, Reply, Request};
-use formwork::{Agent, Chunking, Event, MockModel};
+use formwork::{Agent, Answer, Chunking, Event, MockModel};
 use futures_util::StreamExt;
 use indicatif::ProgressBar;
 use schemars::JsonSchema;
@@ -44,11 +44,10 @@ async fn main() -> anyhow::Result<()> {
         Some(path) => text::read(path.as_ref())?,
         None => travel_diary(),
     };
-    let agent = Agent::new(support::model_or(
-        MockModel::new().respond(find_known_names),
-    )?)
-    .instructions("List the proper names of people and places in this text.")
-    .max_attempts(1);
+    let model = support::model_or(MockModel::new().respond(find_known_names))?;
+    let agent = Agent::new(model)
+        .instructions("List the proper names of people and places in this text.")
+        .max_attempts(1);
     let run = agent
         .run::<Index>(&document)
         .chunked(Chunking::Bytes(2000))
@@ -64,22 +63,24 @@ async fn main() -> anyhow::Result<()> {
             }
             Event::Done(answer) => {
                 bar.finish_and_clear();
-                for (index, Name { name, kind }) in answer.output.names.iter().enumerate() {
-                    let spans = answer.evidence.spans(&format!("/names/{index}/name"));
-                    println!(
-                        "{name} ({kind:?}) at bytes {:?}, and {} more places",
-                        spans[0],
-                        spans.len() - 1
-                    );
-                }
-                for problem in answer.dropped.iter() {
-                    eprintln!("left out: {problem}");
-                }
+                print_index(&answer);
             }
             _ => {}
         }
     }
     Ok(())
+}
+
+fn print_index(answer: &Answer<Index>) {
+    for (index, Name { name, kind }) in answer.output.names.iter().enumerate() {
+        // The name is `quoted`, so it has at least one span.
+        let spans = answer.evidence.spans(&format!("/names/{index}/name"));
+        let (best, others) = (&spans[0], spans.len() - 1);
+        println!("{name} ({kind:?}) at bytes {best:?}, and {others} more places");
+    }
+    for problem in answer.dropped.iter() {
+        eprintln!("left out: {problem}");
+    }
 }
 
 const KNOWN_NAMES: [(&str, &str); 4] = [
@@ -104,9 +105,11 @@ fn travel_diary() -> String {
 /// Stands in for a model.
 fn find_known_names(request: &Request) -> Result<Reply, ModelError> {
     let part = request.messages[0].text();
-    let found = KNOWN_NAMES.iter().filter(|(name, _)| part.contains(name));
-    let names: Vec<_> = found
-        .map(|(name, kind)| json!({"name": name, "kind": kind}))
-        .collect();
+    let mut names = Vec::new();
+    for (name, kind) in KNOWN_NAMES {
+        if part.contains(name) {
+            names.push(json!({"name": name, "kind": kind}));
+        }
+    }
     Ok(Reply::answer(request, json!({"names": names})))
 }

@@ -41,7 +41,7 @@ struct Resolution {
     refunded: bool,
 }
 
-/// One customer's case, and where it is kept.
+/// One customer's case, and the folder that it is stored in.
 #[derive(Clone)]
 struct Ticket {
     id: String,
@@ -55,11 +55,8 @@ struct Desk {
 
 /// Stands in for a payment provider, which pays once for each idempotency key.
 async fn refund(cx: &Context<Ticket>, refund: Refund) -> Result<String, Rejection> {
-    let key = format!(
-        "{}/{}",
-        cx.deps.id,
-        cx.call_id.as_deref().unwrap_or_default()
-    );
+    let call_id = cx.call_id.as_deref().unwrap_or_default();
+    let key = format!("{}/{call_id}", cx.deps.id);
     let name = format!("{}.paid", data_encoding::HEXLOWER.encode(key.as_bytes()));
     match fs::File::create_new(cx.deps.folder.join(name)).await {
         Ok(_) => println!("paying {} euros for order {}", refund.euros, refund.order),
@@ -80,19 +77,19 @@ fn app(model: impl ChatModel, folder: PathBuf) -> Router {
         .with_state(Arc::new(Desk { agent, folder }))
 }
 
-async fn open(State(desk): State<Arc<Desk>>, Path(id): Path<String>, text: String) -> Outcome {
+async fn open(State(desk): State<Arc<Desk>>, Path(id): Path<String>, text: String) -> HttpResult {
     let ticket = desk.ticket(id)?;
     if fs::try_exists(ticket.path()).await? {
-        return Err(Failure(
+        return Err(HttpError(
             StatusCode::CONFLICT,
             "the ticket is waiting for approval".into(),
         ));
     }
     let result = desk.agent.with(ticket.clone()).run(text).await;
-    ticket.conclude(result).await
+    ticket.save_or_close(result).await
 }
 
-async fn show(State(desk): State<Arc<Desk>>, Path(id): Path<String>) -> Outcome {
+async fn show(State(desk): State<Arc<Desk>>, Path(id): Path<String>) -> HttpResult {
     Ok(waiting(&desk.ticket(id)?.load().await?))
 }
 
@@ -106,25 +103,25 @@ enum Decision {
 async fn decide(
     State(desk): State<Arc<Desk>>,
     Path((id, call, decision)): Path<(String, String, Decision)>,
-) -> Outcome {
+) -> HttpResult {
     let ticket = desk.ticket(id)?;
     let mut paused = ticket.load().await?;
     let is_known = match decision {
         Decision::Approve => paused.approve(&call),
         Decision::Deny => paused.deny(&call, "A supervisor said no."),
     };
-    // With no calls left, the run stopped at an outage after they were decided, and only goes on.
+    // A run with no calls left was interrupted after its tools had run. Any decision resumes it.
     if !is_known && !paused.calls().is_empty() {
-        return Err(Failure(StatusCode::NOT_FOUND, "no such call".into()));
+        return Err(HttpError(StatusCode::NOT_FOUND, "no such call".into()));
     }
     let result = desk.agent.with(ticket.clone()).resume(paused).await;
-    ticket.conclude(result).await
+    ticket.save_or_close(result).await
 }
 
 impl Desk {
-    fn ticket(&self, id: String) -> Result<Ticket, Failure> {
+    fn ticket(&self, id: String) -> Result<Ticket, HttpError> {
         if id.len() > 32 || !id.chars().all(|c| c.is_ascii_alphanumeric()) {
-            return Err(Failure(
+            return Err(HttpError(
                 StatusCode::BAD_REQUEST,
                 "an id is up to 32 letters and digits".into(),
             ));
@@ -139,17 +136,21 @@ impl Ticket {
         self.folder.join(&self.id).with_extension("json")
     }
 
-    async fn load(&self) -> Result<Paused, Failure> {
+    async fn load(&self) -> Result<Paused, HttpError> {
         match fs::read(self.path()).await {
-            Err(error) if error.kind() == NotFound => {
-                Err(Failure(StatusCode::NOT_FOUND, "nothing is waiting".into()))
-            }
+            Err(error) if error.kind() == NotFound => Err(HttpError(
+                StatusCode::NOT_FOUND,
+                "nothing is waiting".into(),
+            )),
             stored => Ok(serde_json::from_slice(&stored?)?),
         }
     }
 
-    /// Stores a run that can go on, and forgets one that has its answer.
-    async fn conclude(&self, result: Result<Answer<Resolution>, StructuredError>) -> Outcome {
+    /// Stores a run that can be resumed, and deletes one that has its answer.
+    async fn save_or_close(
+        &self,
+        result: Result<Answer<Resolution>, StructuredError>,
+    ) -> HttpResult {
         let error = match result {
             Ok(answer) => {
                 if fs::try_exists(self.path()).await? {
@@ -166,6 +167,7 @@ impl Ticket {
         let draft = self.path().with_extension("new");
         fs::write(&draft, serde_json::to_vec(paused)?).await?;
         fs::rename(&draft, self.path()).await?;
+        // With nothing to approve, the run stopped at an outage or a tool's error.
         if paused.calls().is_empty() {
             return Err(error.into());
         }
@@ -178,24 +180,24 @@ fn waiting(paused: &Paused) -> Response {
     (StatusCode::ACCEPTED, Json(body)).into_response()
 }
 
-type Outcome = Result<Response, Failure>;
+type HttpResult = Result<Response, HttpError>;
 
-struct Failure(StatusCode, String);
+struct HttpError(StatusCode, String);
 
-impl<E: std::error::Error> From<E> for Failure {
+impl<E: std::error::Error> From<E> for HttpError {
     fn from(error: E) -> Self {
         Self(StatusCode::INTERNAL_SERVER_ERROR, error.to_string())
     }
 }
 
-impl IntoResponse for Failure {
+impl IntoResponse for HttpError {
     fn into_response(self) -> Response {
         (self.0, Json(json!({"error": self.1}))).into_response()
     }
 }
 
 /// Asks for a refund, and then passes on what came of it.
-fn scripted() -> MockModel {
+fn mock() -> MockModel {
     MockModel::new().respond(|request| {
         Ok(match request.messages.last() {
             Some(Message::Tool(result)) => {
@@ -216,7 +218,7 @@ async fn main() -> anyhow::Result<()> {
     let address = arguments.next().unwrap_or("127.0.0.1:3000".into());
     fs::create_dir_all(&folder).await?;
 
-    let app = app(support::model_or(scripted())?, folder.into());
+    let app = app(support::model_or(mock())?, folder.into());
     let listener = tokio::net::TcpListener::bind(address).await?;
     println!("listening on http://{}", listener.local_addr()?);
     Ok(axum::serve(listener, app).await?)
@@ -232,8 +234,7 @@ mod tests {
     async fn post_to_a_new_server(folder: &std::path::Path, path: &str) -> (u16, Value) {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("http://{}{path}", listener.local_addr().unwrap());
-        let server =
-            tokio::spawn(axum::serve(listener, app(scripted(), folder.into())).into_future());
+        let server = tokio::spawn(axum::serve(listener, app(mock(), folder.into())).into_future());
         let client = formwork::reqwest::Client::builder()
             .no_proxy()
             .build()
@@ -261,15 +262,18 @@ mod tests {
             let folder = tempfile::tempdir().unwrap();
             let folder = folder.path();
             let (status, body) = post_to_a_new_server(folder, "/tickets/t1").await;
-            assert_eq!((status, payments(folder)), (202, 0));
+            assert_eq!(status, 202);
+            assert_eq!(payments(folder), 0);
 
             let call = body["waiting_for"][0]["id"].as_str().unwrap();
             let path = format!("/tickets/t1/calls/{call}/{decision}");
             let (status, body) = post_to_a_new_server(folder, &path).await;
-            assert_eq!((status, &body["refunded"]), (200, &json!(paid == 1)));
+            assert_eq!(status, 200);
+            assert_eq!(body["refunded"], paid == 1);
 
             let (status, _) = post_to_a_new_server(folder, &path).await;
-            assert_eq!((status, payments(folder)), (404, paid));
+            assert_eq!(status, 404);
+            assert_eq!(payments(folder), paid);
         }
     }
 }

@@ -5,31 +5,27 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-#[derive(Debug, PartialEq, Deserialize, JsonSchema)]
+#[derive(Debug, Deserialize, JsonSchema)]
 struct Stay {
     arrival_day: u8,
     departure_day: u8,
 }
 
-/// The code under test. It takes an agent, so it never knows which model it has.
-fn stay(agent: &Agent, message: &str) -> Run<Stay> {
-    agent
-        .run::<Stay>(message)
-        .validate(|_, stay| match stay.arrival_day < stay.departure_day {
-            true => Ok(stay),
-            false => Err(Retry::new("Departure must come after arrival.").into()),
-        })
+/// The code under test. It takes an agent, so a test can give it a mock.
+fn extract_stay(agent: &Agent, message: &str) -> Run<Stay> {
+    agent.run::<Stay>(message).validate(|_, stay| {
+        if stay.departure_day <= stay.arrival_day {
+            return Err(Retry::new("Departure must come after arrival.").into());
+        }
+        Ok(stay)
+    })
 }
 
 #[tokio::main]
 async fn main() -> anyhow::Result<()> {
     let mock = MockModel::new().answer(json!({"arrival_day": 3, "departure_day": 5}));
-    println!(
-        "{:?}",
-        stay(&Agent::new(mock), "From the 3rd to the 5th.")
-            .await?
-            .output
-    );
+    let answer = extract_stay(&Agent::new(mock), "From the 3rd to the 5th.").await?;
+    println!("{:?}", answer.output);
     Ok(())
 }
 
@@ -44,31 +40,24 @@ mod tests {
         let mock = MockModel::new()
             .answer(json!({"arrival_day": 5, "departure_day": 3}))
             .answer(json!({"arrival_day": 3, "departure_day": 5}));
+        let agent = Agent::new(mock.clone());
 
-        let answer = stay(&Agent::new(mock.clone()), "Out on the 5th, in on the 3rd.")
-            .await
-            .unwrap();
+        let run = extract_stay(&agent, "Out on the 5th, in on the 3rd.");
+        let stay = run.await.unwrap().output;
 
-        assert_eq!(
-            answer.output,
-            Stay {
-                arrival_day: 3,
-                departure_day: 5
-            }
-        );
-        let correction = mock.requests().remove(1).messages.pop().unwrap();
-        assert!(
-            correction
-                .text()
-                .contains("Departure must come after arrival.")
-        );
+        assert_eq!(stay.arrival_day, 3);
+        assert_eq!(stay.departure_day, 5);
+        let requests = mock.requests();
+        let correction = requests[1].messages.last().unwrap().text();
+        assert!(correction.contains("Departure must come after arrival."));
     }
 
     #[tokio::test]
     async fn an_outage_is_worth_another_try() {
         let mock = MockModel::new().error(ErrorKind::Unavailable, "Overloaded.");
+        let agent = Agent::new(mock);
 
-        let error = stay(&Agent::new(mock), "Any time.").await.unwrap_err();
+        let error = extract_stay(&agent, "Any time.").await.unwrap_err();
 
         assert!(error.is_retryable());
     }

@@ -1,4 +1,6 @@
 //! Routes a support ticket by a schema that is known only at run time.
+//!
+//! The arguments are the queues: `cargo run --example ticket -- billing legal sales`.
 
 mod support;
 
@@ -16,13 +18,22 @@ async fn main() -> anyhow::Result<()> {
         "properties": {
             "summary": {"type": "string", "maxLength": 80},
             "queue": {"enum": queues},
-            "priority": {"type": "integer", "minimum": 1, "maximum": 3, "description": "1 is the most urgent"},
+            "priority": {
+                "type": "integer",
+                "minimum": 1,
+                "maximum": 3,
+                "description": "1 is the most urgent",
+            },
         },
         "required": ["summary", "queue", "priority"],
     }))?;
-    let mock = MockModel::new().answer(
-        json!({"summary": "Charged twice", "queue": queues[0].to_uppercase(), "priority": "1"}),
-    );
+
+    // The queue's letter case and the quoted number are both repaired without another call.
+    let mock = MockModel::new().answer(json!({
+        "summary": "Charged twice",
+        "queue": queues[0].to_uppercase(),
+        "priority": "1",
+    }));
     let agent = Agent::new(support::model_or(mock)?).instructions("Route the support ticket.");
 
     let answer = agent

@@ -20,6 +20,7 @@ pub enum Inputs {
     /// A file with one item to a line.
     Lines {
         file: File,
+        /// What error messages call an item: "line", or "item" if it came from an array.
         noun: &'static str,
     },
 }
@@ -29,8 +30,8 @@ pub struct Input {
     pub id: Box<RawValue>,
     /// The id in the store, which no other input has.
     pub key: String,
-    /// Such as `line 7`.
-    pub place: String,
+    /// Where it came from, for error messages, such as `line 7`.
+    pub location: String,
     pub document: anyhow::Result<Document>,
 }
 
@@ -59,19 +60,17 @@ impl Inputs {
 
     pub fn read(&self) -> anyhow::Result<impl Iterator<Item = Input>> {
         let inputs: Box<dyn Iterator<Item = Input>> = match self {
-            Self::Folder(files) => Box::new(files.iter().map(|path| of_file(path))),
-            Self::Lines { file, noun } => {
-                Box::new(numbered_lines(file)?.map(|(number, line)| of_line(noun, number, line)))
-            }
+            Self::Folder(files) => Box::new(files.iter().map(|path| input_from_file(path))),
+            Self::Lines { file, noun } => Box::new(
+                numbered_lines(file)?.map(|(number, line)| input_from_line(noun, number, line)),
+            ),
         };
-        // Inputs may share an id. They are counted by its hash, to keep a million of them small.
+        // A job needs unique ids, so a second `7` gets the key `7#2`. Counting by hash saves memory.
         let mut counts = HashMap::new();
         Ok(inputs.map(move |mut input| {
             let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(&input.key);
-            let count = counts
-                .entry(hash)
-                .and_modify(|count| *count += 1)
-                .or_insert(1_u32);
+            let count: &mut u32 = counts.entry(hash).or_default();
+            *count += 1;
             if *count > 1 {
                 input.key += &format!("#{count}");
             }
@@ -117,7 +116,7 @@ fn open_text(path: &Path) -> anyhow::Result<File> {
 
 fn open_items(path: &Path) -> anyhow::Result<Inputs> {
     let mut file = open_text(path)?;
-    // A list on the first line of several may be just a line that cannot be read.
+    // A file that starts with `[` is one array, unless that is a whole line and more lines follow.
     let mut lines = numbered_lines(&file)?.map(|(_, line)| line.unwrap_or_default());
     let first = lines.next().unwrap_or_default();
     let is_one_of_several =
@@ -132,7 +131,7 @@ fn open_items(path: &Path) -> anyhow::Result<Inputs> {
     let copied = array
         .deserialize_seq(ItemsToLines(&items))
         .and_then(|()| array.end());
-    copied.context("it begins as a JSON array, but is none")?;
+    copied.context("it begins as a JSON array, but is not a valid one")?;
     Ok(Inputs::Lines {
         file: items,
         noun: "item",
@@ -167,25 +166,24 @@ fn numbered_lines(
     Ok(lines.filter(|(_, line)| !line.as_ref().is_ok_and(|line| line.trim_ascii().is_empty())))
 }
 
-fn of_line(noun: &str, number: usize, line: io::Result<Vec<u8>>) -> Input {
-    /// An id keeps its digits, however many.
+fn input_from_line(noun: &str, number: usize, line: io::Result<Vec<u8>>) -> Input {
+    /// The id is kept as raw JSON, so that a long number is not rounded.
     #[derive(Deserialize)]
     struct Identified {
         id: Box<RawValue>,
     }
 
-    let own_id = line
-        .as_ref()
-        .ok()
-        .filter(|line| line.trim_ascii_start().starts_with(b"{"));
-    let id = match own_id.map(|line| serde_json::from_slice::<Identified>(line)) {
-        Some(Ok(Identified { id })) => id,
-        _ => raw(number),
-    };
+    let mut id = raw_json(number);
+    if let Ok(line) = &line
+        && line.trim_ascii_start().starts_with(b"{")
+        && let Ok(item) = serde_json::from_slice::<Identified>(line)
+    {
+        id = item.id;
+    }
     Input {
         key: id.get().to_owned(),
         id,
-        place: format!("{noun} {number}"),
+        location: format!("{noun} {number}"),
         document: read_line(noun, line),
     }
 }
@@ -197,38 +195,36 @@ fn read_line(noun: &str, line: io::Result<Vec<u8>>) -> anyhow::Result<Document> 
     let Some(text) = item.as_str().or(item["text"].as_str()) else {
         bail!("the {noun} has no \"text\"");
     };
-    of_text(text.to_owned())
+    text_document(text.to_owned())
 }
 
-fn of_file(path: &Path) -> Input {
+fn input_from_file(path: &Path) -> Input {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     Input {
-        id: raw(&name),
+        id: raw_json(&name),
         key: name.to_string(),
-        place: path.display().to_string(),
+        location: path.display().to_string(),
         document: read_file(path),
     }
 }
 
 fn read_file(path: &Path) -> anyhow::Result<Document> {
-    match mime_guess::from_path(path).first_raw() {
-        Some(
-            media_type @ ("application/pdf" | "image/png" | "image/jpeg" | "image/gif"
-            | "image/webp"),
-        ) => Ok(Document::Attached(Attachment::bytes(
-            media_type,
-            std::fs::read(path)?,
-        ))),
-        _ => of_text(text::read(path)?),
+    let media_type = mime_guess::from_path(path).first_raw().unwrap_or_default();
+    match media_type {
+        "application/pdf" | "image/png" | "image/jpeg" | "image/gif" | "image/webp" => {
+            let bytes = std::fs::read(path)?;
+            Ok(Document::Attached(Attachment::bytes(media_type, bytes)))
+        }
+        _ => text_document(text::read(path)?),
     }
 }
 
-fn of_text(text: String) -> anyhow::Result<Document> {
-    // A model would make something up.
+fn text_document(text: String) -> anyhow::Result<Document> {
+    // Given an empty document, a model would make something up.
     ensure!(!text.trim().is_empty(), "the document is empty");
     Ok(Document::Text(text))
 }
 
-fn raw(id: impl Serialize) -> Box<RawValue> {
+fn raw_json(id: impl Serialize) -> Box<RawValue> {
     serde_json::value::to_raw_value(&id).unwrap_or_default()
 }

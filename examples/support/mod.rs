@@ -5,6 +5,7 @@ use std::sync::Arc;
 use formwork::MockModel;
 use formwork::model::{ChatModel, ModelError};
 
+/// The model that `FORMWORK_MODEL` names, or else the mock.
 pub fn model_or(mock: MockModel) -> Result<Arc<dyn ChatModel>, ModelError> {
     if std::env::var_os("FORMWORK_MODEL").is_some_and(|spec| !spec.is_empty()) {
         return Ok(Arc::new(formwork::model_from_env()?));
