@@ -1,3 +1,4 @@
+#![doc = include_str!("manual_links.md")]
 #![doc = include_str!("../docs/getting-started.md")]
 //!
 //! The [`manual`] has the rest.
@@ -14,7 +15,15 @@ pub mod providers;
 mod schema;
 mod source;
 
-pub use agent::*;
+#[cfg(feature = "mcp")]
+pub use agent::mcp;
+pub use agent::{
+    Agent, Answer, AnswerStream, Context, Event, FailedAttempt, ItemEvent, ItemStream, Paused,
+    Rejection, Reset, ResponseFormat, Retry, Run, RunDeps, Strategy, StructuredError, Tool, ToolFn,
+    Validator, WithDeps,
+};
+#[cfg(feature = "chunking")]
+pub use agent::{Chunking, FinishedPart, Progress};
 /// For implementing [`ChatModel`](model::ChatModel) and [`Validator`].
 pub use async_trait::async_trait;
 pub use json::{Change, PartialParser, Path, Repair, RepairKind, Segment, parse_partial};
@@ -26,4 +35,4 @@ pub use providers::spec::{model, model_from_env};
 #[cfg(feature = "providers")]
 pub use reqwest;
 pub use schema::{Dialect, Parsed, Parsing, Problem, Problems, Schema, SchemaError, WireSchema};
-pub use source::*;
+pub use source::{Edit, EditKind, Evidence, cited, quoted};
