@@ -22,15 +22,15 @@ pub fn agent(api: Api, server: &Server) -> Fallible<Agent> {
     })?;
     // At any address but its own, an OpenAI preset stands for an unknown server, which is asked differently.
     preset.base_url.clone_from(&server.url);
-    Ok(Agent::new(
-        Provider::builder(preset, MODEL)
-            .base_url(&server.url)
-            .api_key(API_KEY)
-            .build()?,
-    ))
+    let provider = Provider::builder(preset, MODEL)
+        .base_url(&server.url)
+        .api_key(API_KEY)
+        .build()?;
+    Ok(Agent::new(provider))
 }
 
-/// A row would time something else if its reply were corrected or mended.
+/// The value of an answer that was right as it came. A row would time something else if its reply
+/// were corrected or mended.
 pub fn untouched<T>(answer: Answer<T>) -> Fallible<T> {
     match (answer.attempts, answer.repairs.first()) {
         (1, None) => Ok(answer.output),
@@ -38,9 +38,10 @@ pub fn untouched<T>(answer: Answer<T>) -> Fallible<T> {
     }
 }
 
-/// The floor, then formwork, asking Chat Completions for a `T` from a server that nobody has called yet.
+/// The floor, then formwork, asking Chat Completions for a `T`.
 ///
-/// The floor's body is borrowing structs around a `response_format` that was serialized beforehand.
+/// The server must be new, since the floor copies its first request. The floor serializes that on
+/// each call, all but the `response_format`.
 pub fn whole_call<'a, T: Output>(
     runtime: &'a Runtime,
     server: &mut Server,

@@ -7,7 +7,12 @@ use super::workload::{MODEL, chunks};
 
 /// The answer as the model's text.
 pub fn text(api: Api, answer: &str) -> String {
-    whole(match api {
+    http_response(text_body(api, answer))
+}
+
+/// The body alone, as a batch's results hold it.
+pub fn text_body(api: Api, answer: &str) -> Value {
+    match api {
         Api::Chat => chat(
             json!({"role": "assistant", "content": answer, "refusal": null}),
             "stop",
@@ -15,13 +20,13 @@ pub fn text(api: Api, answer: &str) -> String {
         Api::Responses => response(response_message(answer)),
         Api::Messages => message(json!([{"type": "text", "text": answer}]), Some("end_turn")),
         Api::Gemini => gemini(json!({"text": answer}), Some("STOP")),
-    })
+    }
 }
 
 /// The answer as the arguments of a tool call.
 pub fn tool_call(api: Api, name: &str, answer: &str) -> String {
     let object: Value = serde_json::from_str(answer).expect("an answer is JSON");
-    whole(match api {
+    http_response(match api {
         Api::Chat => {
             let call = json!({"id": "call_1", "type": "function", "function": {"name": name, "arguments": answer}});
             chat(
@@ -45,26 +50,30 @@ pub fn tool_call(api: Api, name: &str, answer: &str) -> String {
 
 /// The answer as server-sent events, each in an HTTP chunk of its own.
 pub fn stream(api: Api, answer: &str) -> String {
-    let deltas = chunks(answer).into_iter().map(|text| delta(api, text));
-    let events = opening(api)
-        .into_iter()
-        .chain(deltas)
-        .chain(closing(api, answer));
-    let events = events.map(|event| match event["type"].as_str() {
-        Some(name) => format!("event: {name}\ndata: {event}\n\n"),
-        None => format!("data: {event}\n\n"),
-    });
-    let done = (api == Api::Chat).then(|| "data: [DONE]\n\n".to_owned());
-    let body: String = events
-        .chain(done)
-        .map(|event| format!("{:x}\r\n{event}\r\n", event.len()))
-        .collect();
+    let mut events = opening(api);
+    events.extend(chunks(answer).into_iter().map(|text| delta(api, text)));
+    events.extend(closing(api, answer));
+
+    let mut body = String::new();
+    for event in events {
+        body += &http_chunk(&match event["type"].as_str() {
+            Some(name) => format!("event: {name}\ndata: {event}\n\n"),
+            None => format!("data: {event}\n\n"),
+        });
+    }
+    if api == Api::Chat {
+        body += &http_chunk("data: [DONE]\n\n");
+    }
     format!(
         "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n{body}0\r\n\r\n"
     )
 }
 
-fn whole(body: Value) -> String {
+fn http_chunk(text: &str) -> String {
+    format!("{:x}\r\n{text}\r\n", text.len())
+}
+
+fn http_response(body: Value) -> String {
     let body = body.to_string();
     format!(
         "HTTP/1.1 200 OK\r\ncontent-type: application/json\r\ncontent-length: {}\r\n\r\n{body}",

@@ -22,6 +22,7 @@ pub struct Floor {
 }
 
 impl Floor {
+    /// A floor with the path and the headers of this request.
     pub fn like(request: &Request, api: Api, server: &Server) -> Fallible<Self> {
         let mut headers = HeaderMap::new();
         for (name, value) in &request.headers {
@@ -49,7 +50,8 @@ impl Floor {
     /// Joins the deltas and parses once at the end, so it gives no partial values.
     pub async fn stream<T: DeserializeOwned>(&self, body: &impl Serialize) -> Fallible<T> {
         let mut response = self.post(body).await?;
-        let (mut unread, mut answer) = (Vec::new(), String::new());
+        let mut unread = Vec::new();
+        let mut answer = String::new();
         while let Some(bytes) = response.chunk().await? {
             unread.extend_from_slice(&bytes);
             let whole_lines = unread
@@ -57,7 +59,9 @@ impl Floor {
                 .rposition(|&byte| byte == b'\n')
                 .map_or(0, |last| last + 1);
             for line in str::from_utf8(&unread[..whole_lines])?.lines() {
-                if let Some(data) = line.strip_prefix("data: ").filter(|&data| data != "[DONE]") {
+                if let Some(data) = line.strip_prefix("data: ")
+                    && data != "[DONE]"
+                {
                     answer.push_str(&delta(self.api, data)?.unwrap_or_default());
                 }
             }
@@ -90,13 +94,9 @@ fn answer(api: Api, reply: &str) -> serde_json::Result<Option<Cow<'_, str>>> {
         }
         Api::Gemini => {
             let Generated {
-                candidates:
-                    [
-                        Candidate {
-                            content: Parts { parts: [part] },
-                        },
-                    ],
+                candidates: [candidate],
             } = from_str(reply)?;
+            let [part] = candidate.content.parts;
             part.text
                 .map(|text| text.0)
                 .or(part.call.map(|call| call.args.get().into()))

@@ -8,20 +8,25 @@ use tokio::runtime::Runtime;
 
 use super::Fallible;
 
-/// One contender's share of a round: long beside the clock's cost, short beside the machine's moods.
+/// How long a contender runs in each round. That is far more than reading the clock takes, and too
+/// short for the machine's speed to change much.
 const TURN: Duration = Duration::from_millis(4);
-/// What a row may spend on each contender, unless that allows fewer than the fewest rounds.
+/// What a row spends on each contender, unless [`MIN_ROUNDS`] take longer.
 const BUDGET: Duration = Duration::from_millis(250);
-const FEWEST_ROUNDS: usize = 5;
+const MIN_ROUNDS: usize = 5;
 
 /// One way to do a row's work. Dropping the result is part of the work.
 pub struct Contender<'a> {
     name: &'static str,
-    /// Does the work this many times, or says why it is not worth timing.
-    repeat: Result<Box<dyn FnMut(u32) + 'a>, String>,
+    /// An error says why the work is not worth timing.
+    repeat: Result<Repeat<'a>, String>,
 }
 
+/// Does the work this many times.
+type Repeat<'a> = Box<dyn FnMut(u32) + 'a>;
+
 impl<'a> Contender<'a> {
+    /// The work is done once at this point, to check its result.
     pub fn new<T>(
         name: &'static str,
         is_right: impl FnOnce(&T) -> bool,
@@ -43,11 +48,8 @@ impl<'a> Contender<'a> {
         Self::checked(name, runtime.block_on(work()), is_right, move |times| {
             runtime.block_on(async {
                 for _ in 0..times {
-                    black_box(
-                        work()
-                            .await
-                            .expect("work that passed its check passes again"),
-                    );
+                    let result = work().await;
+                    black_box(result.expect("work that passed its check passes again"));
                 }
             });
         })
@@ -60,7 +62,7 @@ impl<'a> Contender<'a> {
         repeat: impl FnMut(u32) + 'a,
     ) -> Self {
         let repeat = match first {
-            Ok(value) if is_right(&value) => Ok(Box::new(repeat) as Box<_>),
+            Ok(value) if is_right(&value) => Ok(Box::new(repeat) as Repeat<'a>),
             Ok(_) => Err("wrong value".to_owned()),
             Err(error) => Err(format!("failed: {error}")),
         };
@@ -76,60 +78,64 @@ pub struct Timing {
 
 /// Contenders take turns, so that a change in the machine's speed falls on all alike.
 pub fn race<'a>(contenders: impl IntoIterator<Item = Contender<'a>>) -> Vec<Timing> {
-    let mut lanes: Vec<_> = contenders
-        .into_iter()
-        .map(|each| (each.name, each.repeat.map(Lane::new)))
-        .collect();
-    let mut running: Vec<_> = lanes
+    let mut timers = Vec::new();
+    for contender in contenders {
+        timers.push((contender.name, contender.repeat.map(Timer::new)));
+    }
+
+    let mut running: Vec<_> = timers
         .iter_mut()
-        .filter_map(|(_, lane)| lane.as_mut().ok())
+        .filter_map(|(_, timer)| timer.as_mut().ok())
         .collect();
     let end = cpu_time() + BUDGET * running.len() as u32;
     let mut rounds = 0;
-    while !running.is_empty() && (rounds < FEWEST_ROUNDS || cpu_time() < end) {
-        running.iter_mut().for_each(|lane| lane.take_turn());
+    while !running.is_empty() && (rounds < MIN_ROUNDS || cpu_time() < end) {
+        for timer in &mut running {
+            timer.take_sample();
+        }
+        // No contender always goes first.
         running.rotate_left(1);
         rounds += 1;
     }
-    lanes
-        .into_iter()
-        .map(|(name, lane)| Timing {
-            name,
-            seconds: lane.map(Lane::median),
-        })
-        .collect()
+
+    let mut timings = Vec::new();
+    for (name, timer) in timers {
+        let seconds = timer.map(Timer::median);
+        timings.push(Timing { name, seconds });
+    }
+    timings
 }
 
-struct Lane<'a> {
-    repeat: Box<dyn FnMut(u32) + 'a>,
-    times: u32,
+struct Timer<'a> {
+    repeat: Repeat<'a>,
+    times_per_turn: u32,
+    /// Seconds for doing the work once.
     samples: Vec<f64>,
 }
 
-impl<'a> Lane<'a> {
+impl<'a> Timer<'a> {
     /// Finding how many repeats fill a turn also warms the contender up.
-    fn new(repeat: Box<dyn FnMut(u32) + 'a>) -> Self {
-        let mut lane = Self {
+    fn new(repeat: Repeat<'a>) -> Self {
+        let mut timer = Self {
             repeat,
-            times: 1,
+            times_per_turn: 1,
             samples: Vec::new(),
         };
-        while lane.time_turn() < TURN {
-            lane.times *= 2;
+        while timer.time_turn() < TURN {
+            timer.times_per_turn *= 2;
         }
-        lane
+        timer
     }
 
     fn time_turn(&mut self) -> Duration {
         let start = cpu_time();
-        (self.repeat)(self.times);
+        (self.repeat)(self.times_per_turn);
         cpu_time() - start
     }
 
-    fn take_turn(&mut self) {
-        let spent = self.time_turn();
-        self.samples
-            .push(spent.as_secs_f64() / f64::from(self.times));
+    fn take_sample(&mut self) {
+        let seconds = self.time_turn().as_secs_f64();
+        self.samples.push(seconds / f64::from(self.times_per_turn));
     }
 
     fn median(mut self) -> f64 {

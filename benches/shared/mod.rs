@@ -13,7 +13,7 @@ pub mod workload;
 
 pub type Fallible<T> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
-/// The APIs that there are canned replies and floors for. formwork's own enum is open, so no match on it is total.
+/// The APIs that have canned replies and floors. formwork's own enum is `non_exhaustive`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Api {
     Chat,

@@ -15,7 +15,9 @@ use tokio::runtime::{Builder, Runtime};
 
 use super::Fallible;
 
+/// The flag that makes this binary the server. The length of the reply follows it.
 const SERVE: &str = "--serve-bytes";
+const MAX_HEADERS: usize = 32;
 
 pub struct Server {
     pub url: String,
@@ -37,16 +39,11 @@ impl Server {
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn()?;
-        process
-            .stdin
-            .as_mut()
-            .ok_or("no pipe to the server")?
-            .write_all(reply.as_bytes())?;
+        let input = process.stdin.as_mut().ok_or("no pipe to the server")?;
+        input.write_all(reply.as_bytes())?;
         let mut output = BufReader::new(process.stdout.take().ok_or("no pipe from the server")?);
-        let address = (&mut output)
-            .lines()
-            .next()
-            .ok_or("the server did not start")??;
+        let first_line = output.by_ref().lines().next();
+        let address = first_line.ok_or("the server did not start")??;
         Ok(Self {
             url: format!("http://{address}"),
             process,
@@ -56,18 +53,18 @@ impl Server {
 
     /// Waits for the first request that the server gets. It can be taken once.
     pub fn first_request(&mut self) -> Fallible<Request> {
-        let mut head = Vec::new();
-        let (mut request, length) = loop {
-            if self.output.read_until(b'\n', &mut head)? == 0 {
+        let mut bytes = Vec::new();
+        let length = loop {
+            if self.output.read_until(b'\n', &mut bytes)? == 0 {
                 return Err("the server ended".into());
             }
-            if let Some((request, extent)) = read_head(&head, Request::from_head)? {
-                break (request, extent - head.len());
+            if let Some(length) = request_length(&bytes)? {
+                break length;
             }
         };
-        request.body.resize(length, 0);
-        self.output.read_exact(&mut request.body)?;
-        Ok(request)
+        let mut body = vec![0; length - bytes.len()];
+        self.output.read_exact(&mut body)?;
+        Request::new(&bytes, body)
     }
 }
 
@@ -79,16 +76,19 @@ impl Drop for Server {
 }
 
 impl Request {
-    fn from_head(head: &httparse::Request) -> Self {
-        let headers = head
-            .headers
-            .iter()
-            .map(|h| (h.name.into(), String::from_utf8_lossy(h.value).into()));
-        Self {
-            path: head.path.unwrap_or_default().into(),
-            headers: headers.collect(),
-            body: Vec::new(),
+    fn new(head: &[u8], body: Vec<u8>) -> Fallible<Self> {
+        let mut room = [httparse::EMPTY_HEADER; MAX_HEADERS];
+        let mut parsed = httparse::Request::new(&mut room);
+        parsed.parse(head)?;
+        let mut headers = Vec::new();
+        for header in parsed.headers.iter() {
+            headers.push((header.name.into(), str::from_utf8(header.value)?.into()));
         }
+        Ok(Self {
+            path: parsed.path.unwrap_or_default().into(),
+            headers,
+            body,
+        })
     }
 }
 
@@ -103,6 +103,7 @@ pub fn serve_if_asked() -> Fallible<()> {
     };
     let mut reply = vec![0; length.parse()?];
     io::stdin().read_exact(&mut reply)?;
+    // The input closes when the parent drops its `Server`, or dies.
     thread::spawn(|| {
         _ = io::stdin().read(&mut [0]);
         process::exit(0);
@@ -125,7 +126,7 @@ async fn answer(mut connection: TcpStream, reply: Arc<[u8]>) -> Fallible<()> {
     connection.set_nodelay(true)?;
     let mut request = Vec::with_capacity(16 << 10);
     while connection.read_buf(&mut request).await? > 0 {
-        if read_head(&request, |_| ())?.is_some_and(|((), extent)| request.len() >= extent) {
+        if request_length(&request)?.is_some_and(|length| request.len() >= length) {
             REPORTED.get_or_init(|| report(request.clone()));
             connection.write_all(&reply).await?;
             request.clear();
@@ -137,18 +138,15 @@ async fn answer(mut connection: TcpStream, reply: Arc<[u8]>) -> Fallible<()> {
 /// On a thread of its own, because the pipe may fill before the parent reads it.
 fn report(request: Vec<u8>) {
     thread::spawn(move || {
-        io::stdout()
-            .write_all(&request)
-            .and_then(|()| io::stdout().flush())
+        let mut output = io::stdout();
+        output.write_all(&request)?;
+        output.flush()
     });
 }
 
-/// Once the head is whole: what `take` makes of it, and the length of head and body together.
-fn read_head<T>(
-    bytes: &[u8],
-    take: impl FnOnce(&httparse::Request) -> T,
-) -> Fallible<Option<(T, usize)>> {
-    let mut headers = [httparse::EMPTY_HEADER; 32];
+/// The length of head and body together, once the head is whole.
+fn request_length(bytes: &[u8]) -> Fallible<Option<usize>> {
+    let mut headers = [httparse::EMPTY_HEADER; MAX_HEADERS];
     let mut head = httparse::Request::new(&mut headers);
     let httparse::Status::Complete(head_length) = head.parse(bytes)? else {
         return Ok(None);
@@ -158,5 +156,5 @@ fn read_head<T>(
         .iter()
         .find(|header| header.name.eq_ignore_ascii_case("content-length"));
     let body_length: usize = str::from_utf8(length.ok_or("no content-length")?.value)?.parse()?;
-    Ok(Some((take(&head), head_length + body_length)))
+    Ok(Some(head_length + body_length))
 }

@@ -1,5 +1,6 @@
 //! The prompt and the answers that contenders work on.
 
+use formwork::model::Message;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -11,6 +12,7 @@ pub const PROMPT: &str = "Extract the record from this message.\n\nDear all, her
 
 const CHUNK_BYTES: usize = 4;
 
+/// The bounds that an answer's type needs here.
 pub trait Output:
     Serialize + DeserializeOwned + JsonSchema + PartialEq + Send + Sync + 'static
 {
@@ -77,22 +79,18 @@ pub fn contact() -> Contact {
     }
 }
 
+/// A conversation in which each turn is a prompt and its answer.
+pub fn history(turns: usize) -> Vec<Message> {
+    let mut messages = Vec::new();
+    for _ in 0..turns {
+        messages.push(Message::user(PROMPT));
+        messages.push(Message::assistant(to_json(&contact())));
+    }
+    messages
+}
+
+/// An invoice whose JSON has about this size.
 pub fn invoice(bytes: usize) -> Invoice {
-    const ITEMS: [&str; 5] = [
-        "Copper pipe, 15 mm",
-        "Fitting and pressure test on site",
-        "Ball valve, 3/4\" brass",
-        "Insulation sleeve for the plant room",
-        "Thermostatic mixer with wall bracket",
-    ];
-    let line = |n: usize| Line {
-        item: ITEMS[n % ITEMS.len()].into(),
-        quantity: (n * 37 % 250 + 1) as u32,
-        unit: [Unit::Metre, Unit::Hour, Unit::Piece][n % 3],
-        price: (n * 1_237 % 50_000 + 425) as f64 / 100.0,
-        taxed: n % 7 != 6,
-        note: (n % 4 == 3).then(|| "Back-ordered.\nIt's due on Friday.".into()),
-    };
     sized(bytes, |lines| Invoice {
         number: "INV-20417".into(),
         vendor: Vendor {
@@ -104,28 +102,46 @@ pub fn invoice(bytes: usize) -> Invoice {
     })
 }
 
-/// What `make` gives for the count that brings its JSON nearest to this size.
+fn line(n: usize) -> Line {
+    const ITEMS: [&str; 5] = [
+        "Copper pipe, 15 mm",
+        "Fitting and pressure test on site",
+        "Ball valve, 3/4\" brass",
+        "Insulation sleeve for the plant room",
+        "Thermostatic mixer with wall bracket",
+    ];
+    Line {
+        item: ITEMS[n % ITEMS.len()].into(),
+        quantity: (n * 37 % 250 + 1) as u32,
+        unit: [Unit::Metre, Unit::Hour, Unit::Piece][n % 3],
+        price: (n * 1_237 % 50_000 + 425) as f64 / 100.0,
+        taxed: n % 7 != 6,
+        note: (n % 4 == 3).then(|| "Back-ordered.\nIt's due on Friday.".into()),
+    }
+}
+
+/// What `make` gives for the count that brings its JSON nearest to this size, by binary search.
 pub fn sized<T: Serialize>(bytes: usize, make: impl Fn(usize) -> T) -> T {
     let length = |count| to_json(&make(count)).len();
-    let (mut below, mut above) = (1, 2);
+    let mut below = 1;
+    let mut above = 2;
     while length(above) < bytes {
-        (below, above) = (above, above * 2);
+        below = above;
+        above *= 2;
     }
     while above - below > 1 {
         let middle = below.midpoint(above);
-        *(if length(middle) < bytes {
-            &mut below
+        if length(middle) < bytes {
+            below = middle;
         } else {
-            &mut above
-        }) = middle;
+            above = middle;
+        }
     }
-    make(
-        if length(below).abs_diff(bytes) < length(above).abs_diff(bytes) {
-            below
-        } else {
-            above
-        },
-    )
+    if length(below).abs_diff(bytes) < length(above).abs_diff(bytes) {
+        make(below)
+    } else {
+        make(above)
+    }
 }
 
 pub fn to_json(value: &impl Serialize) -> String {
@@ -139,9 +155,8 @@ pub fn chunks(mut text: &str) -> Vec<&str> {
         let end = (CHUNK_BYTES..text.len())
             .find(|&end| text.is_char_boundary(end))
             .unwrap_or(text.len());
-        let chunk;
-        (chunk, text) = text.split_at(end);
-        chunks.push(chunk);
+        chunks.push(&text[..end]);
+        text = &text[end..];
     }
     chunks
 }

@@ -18,10 +18,6 @@ fn row<T: Output>(label: &str, answer: &T) -> Fallible<()> {
     let runtime = single_threaded()?;
     let mut server = Server::start(&canned::text(Api::Chat, &to_json(answer)))?;
     let timings = race(calling::whole_call(&runtime, &mut server, answer)?);
-    table::row(
-        [label.to_owned()]
-            .into_iter()
-            .chain(table::beside_floor(&timings)),
-    );
+    table::row(label, table::beside_floor(&timings));
     Ok(())
 }

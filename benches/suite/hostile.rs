@@ -87,21 +87,16 @@ fn row<T: DeserializeOwned>(
             .iter()
             .map(|text| Contender::new("formwork", is_right, || Ok(schema.parse(text)))),
     );
-    let costs = timings
-        .iter()
-        .zip(&texts)
-        .map(|(timing, text)| table::per_byte(timing, text.len()));
+    let mut cells = Vec::new();
+    for (timing, text) in timings.iter().zip(&texts) {
+        cells.push(table::per_byte(timing, text.len()));
+    }
     // A text that meets a limit early says little about linearity, so show what ended it.
-    let outcome = schema.parse(&texts[1]).map_or_else(
-        |problems| problems[0].message.clone(),
-        |_| "accepted".into(),
-    );
-    table::row(
-        [name.to_owned()]
-            .into_iter()
-            .chain(costs)
-            .chain([table::clipped(&outcome)]),
-    );
+    cells.push(match schema.parse(&texts[1]) {
+        Ok(_) => "accepted".to_owned(),
+        Err(problems) => table::clipped(&problems[0].message),
+    });
+    table::row(name, cells);
 }
 
 fn many_keys(bytes: usize) -> String {
@@ -113,11 +108,17 @@ fn many_keys(bytes: usize) -> String {
 /// The branches differ only after the member that recurses.
 fn recursive_union(keyword: &str) -> Value {
     let node = json!({"$ref": "#/$defs/node"});
-    let branch = |key: &str| json!({"type": "object", "properties": {"next": node, key: {"type": "integer"}}, "required": ["next", key]});
+    let branches = ["left", "right"].map(|key| {
+        json!({
+            "type": "object",
+            "properties": {"next": node, key: {"type": "integer"}},
+            "required": ["next", key],
+        })
+    });
     json!({
         "type": "array",
         "items": node,
-        "$defs": {"node": {keyword: [branch("left"), branch("right"), {"type": "null"}]}},
+        "$defs": {"node": {keyword: [branches[0], branches[1], {"type": "null"}]}},
     })
 }
 

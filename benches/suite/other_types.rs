@@ -25,13 +25,15 @@ pub fn article(bytes: usize) -> Article {
         reach its footing. They found the mortar sound above the waterline and washed out below it, much as \
         the engineer's report had warned. She called the damage \"serious, but not urgent\", and the café on \
         the quay stayed open while divers mapped each void in turn.\n\n";
-    let section = |n: usize| Section {
-        page: n as u32 + 1,
-        body: PARAGRAPH.repeat(4),
-    };
-    sized(bytes, |count| Article {
-        title: "The harbour wall".into(),
-        sections: (0..count).map(section).collect(),
+    sized(bytes, |count| {
+        let sections = (1..=count as u32).map(|page| Section {
+            page,
+            body: PARAGRAPH.repeat(4),
+        });
+        Article {
+            title: "The harbour wall".into(),
+            sections: sections.collect(),
+        }
     })
 }
 
@@ -77,15 +79,16 @@ enum Step<M> {
 
 /// Internally tagged enums and maps.
 pub fn plan(bytes: usize) -> Plan<Map> {
-    let map = |n: usize| {
-        (n..n + 4)
-            .map(|key| (format!("bin_{key}"), (key * 13 % 90) as u32))
-            .collect()
-    };
-    let step = |n: usize| match n % 4 {
+    sized(bytes, |count| Plan {
+        steps: (0..count).map(step).collect(),
+    })
+}
+
+fn step(n: usize) -> Step<Map> {
+    match n % 4 {
         0 => Step::Order {
             supplier: "Northern Fasteners".into(),
-            quantities: map(n),
+            quantities: bins(n),
         },
         1 => Step::Move {
             from: "Dock 2".into(),
@@ -93,37 +96,43 @@ pub fn plan(bytes: usize) -> Plan<Map> {
             pallets: n as u32 % 12,
         },
         2 => Step::Count {
-            shelves: map(n),
+            shelves: bins(n),
             is_blind: n % 8 == 2,
         },
         _ => Step::Wait {
             hours: n as f64 / 4.0,
         },
-    };
-    sized(bytes, |count| Plan {
-        steps: (0..count).map(step).collect(),
-    })
+    }
+}
+
+fn bins(first: usize) -> Map {
+    (first..first + 4)
+        .map(|bin| (format!("bin_{bin}"), (bin * 13 % 90) as u32))
+        .collect()
+}
+
+impl From<Map> for Pairs {
+    fn from(map: Map) -> Self {
+        let pairs = map.into_iter().map(|(key, value)| Pair { key, value });
+        Self {
+            map_entries: pairs.collect(),
+        }
+    }
 }
 
 impl Plan<Map> {
     pub fn with_pairs(self) -> Plan<Pairs> {
-        let pairs = |map: Map| Pairs {
-            map_entries: map
-                .into_iter()
-                .map(|(key, value)| Pair { key, value })
-                .collect(),
-        };
         let steps = self.steps.into_iter().map(|step| match step {
             Step::Order {
                 supplier,
                 quantities,
             } => Step::Order {
                 supplier,
-                quantities: pairs(quantities),
+                quantities: quantities.into(),
             },
             Step::Move { from, to, pallets } => Step::Move { from, to, pallets },
             Step::Count { shelves, is_blind } => Step::Count {
-                shelves: pairs(shelves),
+                shelves: shelves.into(),
                 is_blind,
             },
             Step::Wait { hours } => Step::Wait { hours },

@@ -14,11 +14,8 @@ const DAMAGES: [Damage; 4] = [
 ];
 
 pub fn run() -> Fallible<()> {
-    let columns = [
-        &["answer", "`from_str`", "clean"][..],
-        &DAMAGES.map(Damage::name),
-    ]
-    .concat();
+    let mut columns = vec!["answer", "`from_str`", "clean"];
+    columns.extend(DAMAGES.map(Damage::name));
     table::begin("parse: text to a validated `T`", &columns);
     row("invoice", 200, invoice);
     row("invoice", 20_000, invoice);
@@ -30,18 +27,15 @@ pub fn run() -> Fallible<()> {
 
 fn row<T: Output>(name: &str, bytes: usize, make: fn(usize) -> T) {
     let answer = make(bytes);
-    let (clean, damaged) = (
-        to_json(&answer),
-        DAMAGES.map(|damage| damage.render(&answer)),
-    );
-    let parsers = [&clean]
-        .into_iter()
-        .chain(&damaged)
-        .map(|text| reading::parse(text, &answer));
-    let timings = race([reading::floor(&clean, &answer)].into_iter().chain(parsers));
-    table::row(
-        [format!("{name}, {}", table::size(bytes))]
-            .into_iter()
-            .chain(table::beside_floor(&timings)),
-    );
+    let clean = to_json(&answer);
+    let damaged = DAMAGES.map(|damage| damage.render(&answer));
+    let mut contenders = vec![
+        reading::floor(&clean, &answer),
+        reading::parse(&clean, &answer),
+    ];
+    for text in &damaged {
+        contenders.push(reading::parse(text, &answer));
+    }
+    let label = format!("{name}, {}", table::size(bytes));
+    table::row(&label, table::beside_floor(&race(contenders)));
 }

@@ -19,11 +19,7 @@ pub fn run() -> Fallible<()> {
             reading::floor(&text, &value),
             reading::partial(&text, &value),
         ]);
-        table::row(
-            [table::size(bytes)]
-                .into_iter()
-                .chain(table::beside_floor(&timings)),
-        );
+        table::row(&table::size(bytes), table::beside_floor(&timings));
     }
 
     let columns = [
@@ -36,13 +32,9 @@ pub fn run() -> Fallible<()> {
     for bytes in SIZES {
         let answer = invoice(bytes);
         let timings = replay::streamed(Api::Chat, &answer)?;
-        let per_byte = table::per_byte(&timings[1], to_json(&answer).len());
-        table::row(
-            [table::size(bytes)]
-                .into_iter()
-                .chain(table::beside_floor(&timings))
-                .chain([per_byte]),
-        );
+        let mut cells = table::beside_floor(&timings);
+        cells.push(table::per_byte(&timings[1], to_json(&answer).len()));
+        table::row(&table::size(bytes), cells);
     }
     Ok(())
 }

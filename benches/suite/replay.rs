@@ -21,7 +21,7 @@ use crate::shared::workload::{Output, PROMPT, to_json};
 use crate::shared::{Api, Fallible, canned};
 
 /// A server with its reply, and an agent that calls it.
-pub struct Stage {
+pub struct Endpoint {
     api: Api,
     server: Server,
     agent: Agent,
@@ -32,7 +32,7 @@ struct Replay {
     body: Value,
 }
 
-impl Stage {
+impl Endpoint {
     pub fn new(api: Api, reply: &str) -> Fallible<Self> {
         let server = Server::start(reply)?;
         Ok(Self {
@@ -70,10 +70,10 @@ impl Stage {
     ) -> Fallible<Vec<Timing>> {
         self.race(
             &single_threaded()?,
-            (on_wire, async |replay| {
-                replay.floor.call(&replay.body).await
-            }),
-            (expected, async |agent| untouched(run(agent).await?)),
+            on_wire,
+            async |replay| replay.floor.call(&replay.body).await,
+            expected,
+            async |agent| untouched(run(agent).await?),
         )
     }
 
@@ -85,30 +85,29 @@ impl Stage {
         answer: T,
     ) -> Fallible<Vec<Timing>> {
         let expected = vec![answer; runs];
-        let floor = async |replay: &Arc<Replay>| {
-            let call =
-                |replay: Arc<Replay>| async move { replay.floor.call::<T>(&replay.body).await };
-            spawn_all(runs, || call(replay.clone())).await
-        };
-        let formwork = async |agent: &Agent| {
-            let finish = |run: Run<T>| async { untouched(run.await?) };
-            spawn_all(runs, || finish(agent.run(PROMPT))).await
-        };
-        self.race(runtime, (&expected, floor), (&expected, formwork))
+        self.race(
+            runtime,
+            &expected,
+            async |replay| spawn_all(runs, || call_floor(replay.clone())).await,
+            &expected,
+            async |agent| spawn_all(runs, || finish(agent.run(PROMPT))).await,
+        )
     }
 
+    /// `floor` must give `on_wire`, and `formwork` must give `expected`.
     fn race<W: PartialEq, T: PartialEq>(
         mut self,
         runtime: &Runtime,
-        (on_wire, floor): (&W, impl AsyncFn(&Arc<Replay>) -> Fallible<W>),
-        (expected, formwork): (&T, impl AsyncFn(&Agent) -> Fallible<T>),
+        on_wire: &W,
+        floor: impl AsyncFn(&Arc<Replay>) -> Fallible<W>,
+        expected: &T,
+        formwork: impl AsyncFn(&Agent) -> Fallible<T>,
     ) -> Fallible<Vec<Timing>> {
         runtime.block_on(formwork(&self.agent))?;
         let sent = self.server.first_request()?;
-        let body = serde_json::from_slice(&sent.body)?;
         let replay = Arc::new(Replay {
             floor: Floor::like(&sent, self.api, &self.server)?,
-            body,
+            body: serde_json::from_slice(&sent.body)?,
         });
         Ok(race([
             Contender::awaited(
@@ -129,24 +128,33 @@ impl Stage {
 
 /// The answer comes in 4-byte deltas, and formwork's partial value is looked at after each change.
 pub fn streamed<T: Output>(api: Api, answer: &T) -> Fallible<Vec<Timing>> {
-    let follow = async |agent: &Agent| {
-        let mut stream = agent.run::<T>(PROMPT).stream();
-        while let Some(event) = stream.next().await {
-            match event? {
-                Event::Changed(_) => _ = black_box(stream.partial()),
-                Event::Done(answer) => return untouched(answer),
-                _ => {}
-            }
-        }
-        Err("the stream ended without an answer".into())
-    };
-    Stage::new(api, &canned::stream(api, &to_json(answer)))?.race(
+    Endpoint::new(api, &canned::stream(api, &to_json(answer)))?.race(
         &single_threaded()?,
-        (answer, async |replay| {
-            replay.floor.stream(&replay.body).await
-        }),
-        (answer, follow),
+        answer,
+        async |replay| replay.floor.stream(&replay.body).await,
+        answer,
+        follow_stream,
     )
+}
+
+async fn follow_stream<T: Output>(agent: &Agent) -> Fallible<T> {
+    let mut stream = agent.run::<T>(PROMPT).stream();
+    while let Some(event) = stream.next().await {
+        match event? {
+            Event::Changed(_) => _ = black_box(stream.partial()),
+            Event::Done(answer) => return untouched(answer),
+            _ => {}
+        }
+    }
+    Err("the stream ended without an answer".into())
+}
+
+async fn call_floor<T: Output>(replay: Arc<Replay>) -> Fallible<T> {
+    replay.floor.call(&replay.body).await
+}
+
+async fn finish<T: Output>(run: Run<T>) -> Fallible<T> {
+    untouched(run.await?)
 }
 
 async fn spawn_all<T: Send + 'static, F>(count: usize, task: impl Fn() -> F) -> Fallible<Vec<T>>

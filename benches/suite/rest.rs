@@ -5,16 +5,16 @@
 //! except that lifted maps stay lists of pairs, and a stream gives it no partial values.
 //! A row with a large request has a 100 B reply, so that the request is what is timed.
 
-use formwork::model::{Attachment, Message};
-use formwork::{Agent, ResponseFormat, Schema, Tool};
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use formwork::model::Attachment;
+use formwork::{ResponseFormat, Schema, Tool};
+use rustix::process::{Resource, getrlimit, setrlimit};
 use serde_json::{Value, json};
 
 use crate::other_types::plan;
-use crate::replay::{self, Stage};
+use crate::replay::{self, Endpoint};
 use crate::shared::measure::Timing;
 use crate::shared::pinning::Cores;
-use crate::shared::workload::{Invoice, PROMPT, contact, invoice, to_json};
+use crate::shared::workload::{Invoice, PROMPT, contact, history, invoice, to_json};
 use crate::shared::{Api, Fallible, canned, table};
 
 const APIS: [Api; 4] = [Api::Chat, Api::Responses, Api::Messages, Api::Gemini];
@@ -43,85 +43,78 @@ pub fn run(cores: Cores) -> Fallible<()> {
 }
 
 fn row(label: &str, race: impl Fn(Api) -> Race) -> Fallible<()> {
-    let mut cells = vec![label.to_owned()];
+    let mut cells = Vec::new();
     for api in APIS {
         let timings = race(api).map_err(|error| format!("{label}, {api:?}: {error}"))?;
         cells.push(table::beside_floor(&timings).join(" → "));
     }
-    table::row(cells);
+    table::row(label, cells);
     Ok(())
 }
 
 fn whole_call(api: Api) -> Race {
     let answer = invoice(REPLY_BYTES);
-    Stage::answering(api, &answer)?.awaited(&answer, |agent| agent.run(PROMPT))
+    Endpoint::answering(api, &answer)?.awaited(&answer, |agent| agent.run(PROMPT))
 }
 
 /// The schema is compiled once, and both sides give a `Value`.
 fn run_time_schema(api: Api) -> Race {
     let schema = Schema::from_value(Schema::<Invoice>::of().as_value().clone())?;
     let answer = serde_json::to_value(invoice(REPLY_BYTES))?;
-    Stage::answering(api, &answer)?.awaited(&answer, |agent| agent.run_as(&schema, PROMPT))
+    Endpoint::answering(api, &answer)?.awaited(&answer, |agent| agent.run_as(&schema, PROMPT))
 }
 
 fn tool_strategy(api: Api) -> Race {
     let answer = invoice(REPLY_BYTES);
-    Stage::new(
-        api,
-        &canned::tool_call(api, "structured_response", &to_json(&answer)),
-    )?
-    .with_agent(|agent| agent.response_format(ResponseFormat::Tool))
-    .awaited(&answer, |agent| agent.run(PROMPT))
+    let reply = canned::tool_call(api, "structured_response", &to_json(&answer));
+    Endpoint::new(api, &reply)?
+        .with_agent(|agent| agent.response_format(ResponseFormat::Tool))
+        .awaited(&answer, |agent| agent.run(PROMPT))
 }
 
 fn lifted_maps(api: Api) -> Race {
     let answer = plan(REPLY_BYTES);
     // Gemini's schemas have maps, so nothing is lifted there.
     if api == Api::Gemini {
-        return Stage::answering(api, &answer)?.awaited(&answer, |agent| agent.run(PROMPT));
+        return Endpoint::answering(api, &answer)?.awaited(&answer, |agent| agent.run(PROMPT));
     }
     let on_wire = plan(REPLY_BYTES).with_pairs();
-    Stage::answering(api, &on_wire)?.lifted(&on_wire, &answer, |agent| agent.run(PROMPT))
+    Endpoint::answering(api, &on_wire)?.lifted(&on_wire, &answer, |agent| agent.run(PROMPT))
 }
 
 /// The tools are offered, and the model answers without calling one.
 fn many_tools(api: Api) -> Race {
-    let tool = |n: usize| {
-        let parameters = json!({
-            "type": "object",
-            "properties": {
-                "query": {"type": "string", "description": format!("What to look for in archive {n}.")},
-                "limit": {"type": "integer", "minimum": 1},
-                "order": {"enum": ["newest", "oldest"]},
-            },
-            "required": ["query"],
-        });
-        Tool::from_schema(
-            format!("search_{n}"),
-            "Searches one archive.",
-            parameters,
-            async |args: Value| Ok(args),
-        )
-    };
-    Stage::answering(api, &contact())?
+    Endpoint::answering(api, &contact())?
         .with_agent(|agent| {
-            (0..50)
-                .map(tool)
-                .fold(agent.response_format(ResponseFormat::Provider), Agent::tool)
+            let agent = agent.response_format(ResponseFormat::Provider);
+            agent.tools((0..50).map(search_tool))
         })
         .awaited(&contact(), |agent| agent.run(PROMPT))
 }
 
-/// A turn is a prompt and its answer. A run owns its history, so formwork's time includes a clone of it.
+fn search_tool(archive: usize) -> Tool {
+    let description = format!("What to look for in archive {archive}.");
+    let parameters = json!({
+        "type": "object",
+        "properties": {
+            "query": {"type": "string", "description": description},
+            "limit": {"type": "integer", "minimum": 1},
+            "order": {"enum": ["newest", "oldest"]},
+        },
+        "required": ["query"],
+    });
+    Tool::from_schema(
+        format!("search_{archive}"),
+        "Searches one archive.",
+        parameters,
+        async |arguments: Value| Ok(arguments),
+    )
+}
+
+/// A run owns its history, so formwork's time includes a clone of it.
 fn long_history(api: Api) -> Race {
-    let turn = |_| {
-        [
-            Message::user(PROMPT),
-            Message::assistant(to_json(&contact())),
-        ]
-    };
-    let history: Vec<_> = (0..100).flat_map(turn).collect();
-    Stage::answering(api, &contact())?.awaited(&contact(), |agent| {
+    let history = history(100);
+    Endpoint::answering(api, &contact())?.awaited(&contact(), |agent| {
         agent.run(PROMPT).history(history.clone())
     })
 }
@@ -130,25 +123,20 @@ fn long_history(api: Api) -> Race {
 fn large_attachment(api: Api) -> Race {
     let content: Vec<u8> = (0..=u8::MAX).cycle().take(10_000_000).collect();
     let image = Attachment::bytes("image/png", content);
-    Stage::answering(api, &contact())?
+    Endpoint::answering(api, &contact())?
         .awaited(&contact(), |agent| agent.run(PROMPT).attach(image.clone()))
 }
 
 /// The time is that of all the runs. The workers are unpinned, so that they can contend.
 fn many_at_once(api: Api, cores: Cores) -> Race {
     // Each side keeps a connection for each run, which is more than the usual soft limit allows.
-    let files = getrlimit(Resource::Nofile);
-    setrlimit(
-        Resource::Nofile,
-        Rlimit {
-            current: files.current.map(|now| now.max(4096)),
-            ..files
-        },
-    )?;
+    let mut files = getrlimit(Resource::Nofile);
+    files.current = files.current.map(|limit| limit.max(4096));
+    setrlimit(Resource::Nofile, files)?;
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .worker_threads(2)
         .on_thread_start(move || cores.run_here())
         .enable_all()
         .build()?;
-    Stage::answering(api, &contact())?.at_once(&runtime, 1_000, contact())
+    Endpoint::answering(api, &contact())?.at_once(&runtime, 1_000, contact())
 }

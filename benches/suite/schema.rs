@@ -2,7 +2,9 @@
 //!
 //! Both sides start from the schema's text, since `from_value` consumes its `Value`.
 
-use formwork::{Dialect, Schema};
+use std::ops::Range;
+
+use formwork::{Dialect, Schema, WireSchema};
 use serde_json::{Map, Value, json};
 
 use crate::shared::measure::{Contender, race};
@@ -25,46 +27,50 @@ pub fn run() -> Fallible<()> {
         ],
     );
     row("invoice", Schema::<Invoice>::of().as_value())?;
-    for (name, make) in [
-        ("plain", plain as fn(usize) -> Value),
-        ("shared `$ref`s", shared_refs),
-    ] {
-        for bytes in SIZES {
-            row(
-                &format!("{name}, {}", table::size(bytes)),
-                &sized(bytes, make),
-            )?;
-        }
+    rows("plain", plain)?;
+    rows("shared `$ref`s", shared_refs)
+}
+
+fn rows(name: &str, make: fn(usize) -> Value) -> Fallible<()> {
+    for bytes in SIZES {
+        let label = format!("{name}, {}", table::size(bytes));
+        row(&label, &sized(bytes, make))?;
     }
     Ok(())
 }
 
 fn row(label: &str, source: &Value) -> Fallible<()> {
     let text = source.to_string();
-    let first_use = || {
-        let schema = Schema::from_value(serde_json::from_str(&text)?)?;
-        Ok((schema.lowered(Dialect::OpenAi), schema.prompt()))
-    };
-    let mut is_strict = false;
-    let is_right = |(wire, prompt): &(formwork::WireSchema, String)| {
-        is_strict = wire.is_strict();
-        prompt.contains("price") && wire.as_value().to_string().contains("price")
-    };
     let timings = race([
         reading::floor(&text, source),
-        Contender::new("formwork", is_right, first_use),
+        Contender::new("formwork", FirstUse::names_a_price, || FirstUse::of(&text)),
     ]);
-    let details = [
-        table::per_byte(&timings[1], text.len()),
-        if is_strict { "yes" } else { "no" }.to_owned(),
-    ];
-    table::row(
-        [label.to_owned()]
-            .into_iter()
-            .chain(table::beside_floor(&timings))
-            .chain(details),
-    );
+    let is_strict = FirstUse::of(&text)?.lowered.is_strict();
+    let mut cells = table::beside_floor(&timings);
+    cells.push(table::per_byte(&timings[1], text.len()));
+    cells.push(if is_strict { "yes" } else { "no" }.to_owned());
+    table::row(label, cells);
     Ok(())
+}
+
+struct FirstUse {
+    lowered: WireSchema,
+    prompt: String,
+}
+
+impl FirstUse {
+    fn of(text: &str) -> Fallible<Self> {
+        let schema = Schema::from_value(serde_json::from_str(text)?)?;
+        Ok(Self {
+            lowered: schema.lowered(Dialect::OpenAi),
+            prompt: schema.prompt(),
+        })
+    }
+
+    /// Every schema here has a `price` in its deepest layer.
+    fn names_a_price(&self) -> bool {
+        self.prompt.contains("price") && self.lowered.as_value().to_string().contains("price")
+    }
 }
 
 fn object(properties: impl IntoIterator<Item = (String, Value)>) -> Value {
@@ -73,7 +79,7 @@ fn object(properties: impl IntoIterator<Item = (String, Value)>) -> Value {
     json!({"type": "object", "properties": properties, "required": required})
 }
 
-/// No two are equal, so that none is work saved.
+/// No two are equal, so that no cache can save work.
 fn record(n: usize) -> Value {
     json!({
         "type": "object",
@@ -94,21 +100,26 @@ fn plain(records: usize) -> Value {
 
 /// Layers of definitions that each refer to several of the next, so that inlining them would explode.
 fn shared_refs(width: usize) -> Value {
-    let name = |layer: usize, n: usize| format!("layer_{layer}_{}", n % width);
-    let member = |layer, n| {
-        (
-            format!("part_{n}"),
-            json!({"$ref": format!("#/$defs/{}", name(layer, n))}),
-        )
-    };
-    let definition = |layer: usize, n: usize| match layer + 1 {
-        LAYERS => record(n),
-        next => object((n..n + REFS_PER_DEFINITION).map(|n| member(next, n))),
-    };
-    let places = (0..LAYERS).flat_map(|layer| (0..width).map(move |n| (layer, n)));
-    let mut root = object((0..width).map(|n| member(0, n)));
-    root["$defs"] = places
-        .map(|(layer, n)| (name(layer, n), definition(layer, n)))
-        .collect();
+    let mut definitions = Map::new();
+    for layer in 0..LAYERS {
+        for n in 0..width {
+            let definition = if layer + 1 == LAYERS {
+                record(n)
+            } else {
+                object_of_refs(layer + 1, n..n + REFS_PER_DEFINITION, width)
+            };
+            definitions.insert(format!("layer_{layer}_{n}"), definition);
+        }
+    }
+    let mut root = object_of_refs(0, 0..width, width);
+    root["$defs"] = definitions.into();
     root
+}
+
+/// Its members refer to these definitions of a layer. Past the layer's width, they start over.
+fn object_of_refs(layer: usize, numbers: Range<usize>, width: usize) -> Value {
+    object(numbers.map(|n| {
+        let target = format!("#/$defs/layer_{layer}_{}", n % width);
+        (format!("part_{n}"), json!({"$ref": target}))
+    }))
 }

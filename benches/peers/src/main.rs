@@ -2,6 +2,7 @@
 //!
 //! `cargo run --release --manifest-path benches/peers/Cargo.toml`
 
+/// Adds rstructor's derive to the shared types.
 macro_rules! answer_types {
     ($($item:item)*) => { $(#[derive(rstructor::Instructor)] $item)* };
 }
@@ -42,7 +43,8 @@ fn main() -> Fallible<()> {
 }
 
 fn whole_call<T: Output + Instructor>(label: &str, answer: &T) -> Fallible<()> {
-    let (runtime, text) = (single_threaded()?, to_json(answer));
+    let runtime = single_threaded()?;
+    let text = to_json(answer);
     let mut server = Server::start(&canned::text(Api::Chat, &text))?;
     let tool_server = Server::start(&canned::tool_call(Api::Chat, clients::RIG_TOOL, &text))?;
     let ours = calling::whole_call(&runtime, &mut server, answer)?;
@@ -71,7 +73,8 @@ fn clean_text(bytes: usize) -> Fallible<()> {
 
 fn damaged_text(bytes: usize, damage: Damage) {
     let answer = invoice(bytes);
-    let (clean, text) = (to_json(&answer), damage.render(&answer));
+    let clean = to_json(&answer);
+    let text = damage.render(&answer);
     row(
         &format!("damaged text ({}), {}", damage.name(), table::size(bytes)),
         [
@@ -100,14 +103,10 @@ fn partial_values(bytes: usize) -> Fallible<()> {
 fn row<'a>(label: &str, contenders: impl IntoIterator<Item = Contender<'a>>) {
     let timings = race(contenders);
     let mut cells = table::beside_floor(&timings);
-    let peers = cells.split_off(2).into_iter().zip(&timings[2..]);
-    let peers: Vec<_> = peers
-        .map(|(cell, timing)| format!("{} {cell}", timing.name))
-        .collect();
-    table::row(
-        [label.to_owned()]
-            .into_iter()
-            .chain(cells)
-            .chain([peers.join("; ")]),
-    );
+    let mut peers = Vec::new();
+    for (cell, timing) in cells.split_off(2).iter().zip(&timings[2..]) {
+        peers.push(format!("{} {cell}", timing.name));
+    }
+    cells.push(peers.join("; "));
+    table::row(label, cells);
 }

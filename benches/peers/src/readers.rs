@@ -35,19 +35,19 @@ pub fn llm_json<'a, T: Output>(text: &'a str, expected: &T) -> Contender<'a> {
         ..RepairOptions::default()
     };
     let read = move || {
-        Ok(serde_json::from_str::<T>(&repair_json(
-            black_box(text),
-            &options,
-        )?)?)
+        let repaired = repair_json(black_box(text), &options)?;
+        Ok(serde_json::from_str::<T>(&repaired)?)
     };
     Contender::new("llm_json", |value| value == expected, read)
 }
 
 /// jiter keeps nothing between chunks, so each one means parsing all the text so far.
 pub fn jiter(text: &str) -> Fallible<Contender<'_>> {
-    let (chunks, expected) = (chunks(text), JsonValue::parse(text.as_bytes(), false)?);
+    let chunks = chunks(text);
+    let expected = JsonValue::parse(text.as_bytes(), false)?;
     let read = move || {
-        let (mut end, mut value) = (0, JsonValue::Null);
+        let mut end = 0;
+        let mut value = JsonValue::Null;
         for chunk in &chunks {
             end += chunk.len();
             let so_far = &text.as_bytes()[..end];
