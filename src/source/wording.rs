@@ -98,3 +98,16 @@ pub(super) fn update(changes: &Changes) -> String {
 pub(super) fn record(shown: &str) -> String {
     format!("Record:\n{shown}\n\nMessage:\n")
 }
+
+#[cfg(feature = "chunking")]
+pub(super) fn correct_merged(problems: &crate::schema::Problems) -> String {
+    format!(
+        "This record was put together from the parts of a long text. \
+         Correct these problems: {problems}"
+    )
+}
+
+#[cfg(feature = "chunking")]
+pub(super) fn passage(path: &crate::json::Path, passage: &str) -> String {
+    format!("\n{path} comes from the passage {}", Value::from(passage))
+}

@@ -16,7 +16,7 @@ use crate::agent::receive::Signal;
 use crate::json::Path;
 use crate::model::ErrorKind;
 use crate::schema::Problem;
-use crate::source::chunk::{self, FinalItems, Merged, Part, Schedule};
+use crate::source::chunk::{self, Addition, FinalItems, Merged, Part, Purpose, Schedule};
 use crate::source::{Candidate, Extraction, Goal, Node, Question, Source};
 
 /// The size of a run's parts.
@@ -51,6 +51,8 @@ struct Parts<'r> {
     /// Those that wait for an earlier one, before they can be merged.
     finished: BTreeMap<(usize, usize), (Part, Node)>,
     merged: Merged,
+    /// Less than the parts' size, once a bridge has been too long.
+    most_bridge_bytes: usize,
     done: usize,
     /// Why the run fails. No more parts are started, but those under way are kept.
     failure: Option<Cause>,
@@ -69,6 +71,7 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Reader<T, D
             schedule: Schedule::new(self.source.text(), size.most_bytes, overlaps),
             finished: BTreeMap::new(),
             merged: Merged::new(self.schema.clone(), self.source.clone()),
+            most_bridge_bytes: size.most_bytes,
             done: 0,
             failure: None,
             first_skipped: None,
@@ -104,7 +107,7 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Reader<T, D
                 }
                 Err(cause) => self.on_failed_part(&part, cause, size, &mut parts, transcript),
             }
-            parts.merge_those_in_order();
+            parts.merge_those_in_order(size.most_bytes);
         }
         match (parts.failure, parts.first_skipped) {
             (Some(cause), _) => Err(cause),
@@ -145,6 +148,11 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Reader<T, D
         let concerns_all =
             self.chunking == Chunking::AsNeeded || cause.kind() == ErrorKind::ContextOverflow;
         if let Some(smaller) = smaller {
+            if part.purpose == Purpose::Bridge {
+                // The part that waits for it asks again.
+                parts.most_bridge_bytes = smaller;
+                return;
+            }
             parts.schedule.split_again(part, smaller);
             if concerns_all && size.shrink_after(&cause, bytes) {
                 parts.schedule.shrink(size.most_bytes);
@@ -167,6 +175,9 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Reader<T, D
             &message,
             "a part was left out",
         ));
+        if part.purpose == Purpose::Bridge {
+            parts.merged.add_bridge(part, Node::default());
+        }
         parts.done += 1;
         parts.first_skipped.get_or_insert(cause);
     }
@@ -196,23 +207,34 @@ impl Parts<'_> {
                 "a value was left out",
             ));
         }
+        self.done += 1;
+        if part.purpose == Purpose::Bridge {
+            self.merged.add_bridge(&part, candidate.value);
+            return;
+        }
         transcript.finished_parts.push(FinishedPart {
             span: part.span.clone(),
             json: candidate.value.to_string(),
         });
-        self.done += 1;
         // Two parts can have one span once a failed one is split again. Either will do.
         self.finished.insert(part.order(), (part, candidate.value));
     }
 
-    fn merge_those_in_order(&mut self) {
-        while let Some(first) = self.finished.first_entry()
+    fn merge_those_in_order(&mut self, most_bytes: usize) {
+        let most_bridge_bytes = self.most_bridge_bytes.min(most_bytes);
+        while let Some(mut first) = self.finished.first_entry()
             && self.schedule.is_next(&first.get().0)
         {
-            let (part, found) = first.remove();
-            match self.merged.part_without_doubt(&part, &found) {
-                Some(shorter) => self.schedule.split_again(&shorter, usize::MAX),
-                None => self.merged.add(&part, found),
+            let (part, found) = first.get_mut();
+            match self.merged.add(part, found, most_bridge_bytes) {
+                Addition::Merged => {
+                    first.remove();
+                }
+                Addition::ReadInstead(shorter) => {
+                    first.remove();
+                    self.schedule.split_again(&shorter, most_bytes);
+                }
+                Addition::ReadFirst(bridge) => self.schedule.put_first(bridge),
             }
         }
     }

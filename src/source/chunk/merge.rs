@@ -5,27 +5,25 @@ use std::collections::HashMap;
 use super::pair::{self, Placed};
 use super::split::Part;
 use crate::json::Segment;
-use crate::schema::shape::{Mark, Shapes};
+use crate::schema::shape::Mark;
 use crate::source::cursor::Cursor;
 use crate::source::evidence::Places;
 use crate::source::locate::{Needle, Span};
 use crate::source::node::{Json, Members, Node};
 
-/// Takes the next part's answer into `merged`. Values that disagree are kept as rivals.
-pub(in crate::source) fn merge(
-    merged: &mut Node,
-    mut found: Node,
-    part: &Part,
-    document: &str,
-    shapes: &Shapes,
-) {
-    let cursor = Cursor::root(shapes);
-    prepare(&mut found, cursor.clone(), part);
-    Merger { part, document }.merge(merged, found, cursor);
+/// Takes a value of the next part into `merged`. Values that disagree are kept as rivals.
+///
+/// The part's answer must have been through [`prepare`].
+pub(super) fn merge(merged: &mut Node, found: Node, cursor: Cursor<'_>, document: &str) {
+    let merger = Merger {
+        part_start: found.part.start,
+        document,
+    };
+    merger.merge(merged, found, cursor);
 }
 
 /// Puts a part's lists in the text's order, without the items that say nothing.
-fn prepare(node: &mut Node, cursor: Cursor<'_>, part: &Part) {
+pub(super) fn prepare(node: &mut Node, cursor: Cursor<'_>, part: &Part) {
     node.part = part.span.clone();
     node.first_position = None;
     if !matches!(node.value, Json::List(_) | Json::Object(_)) {
@@ -112,7 +110,7 @@ fn start_of(item: &Node) -> Option<usize> {
 }
 
 struct Merger<'a> {
-    part: &'a Part,
+    part_start: usize,
     document: &'a str,
 }
 
@@ -136,7 +134,7 @@ impl Merger<'_> {
 
     /// Takes `theirs` into `ours`, unless they disagree.
     fn absorb(&self, ours: &mut Node, theirs: &mut Node, cursor: &Cursor<'_>) -> bool {
-        let overlap = self.part.span.start..ours.part.end;
+        let overlap = self.part_start..ours.part.end;
         if !matches!(ours.value, Json::List(_) | Json::Object(_)) {
             if !says_the_same(ours, theirs) && !self.join_cut_text(ours, theirs, &overlap) {
                 return false;

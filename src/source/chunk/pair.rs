@@ -83,6 +83,29 @@ pub(super) fn extent(item: &Node) -> Option<Span> {
     spans.reduce(|all, span| all.start.min(span.start)..all.end.max(span.end))
 }
 
+/// As [`extent`], but with the places of unmarked values too, which may be there by chance.
+pub(super) fn extent_of_all_values(item: &Node) -> Option<Span> {
+    let mut extent: Option<Span> = None;
+    item.walk(&mut |_, node| {
+        if let Some(Places { likeliest, .. }) = &node.places {
+            let all = extent.get_or_insert(likeliest.clone());
+            *all = all.start.min(likeliest.start)..all.end.max(likeliest.end);
+        }
+    });
+    extent
+}
+
+/// Whether two items of neighbouring parts are one, by their places.
+pub(super) fn is_same_item(earlier: &Node, later: &Node) -> bool {
+    let overlap = later.part.start..earlier.part.end;
+    likeness(&Placed::new(earlier), &Placed::new(later), &overlap).is_some()
+}
+
+/// Whether an item runs up to the end of its part, which may have cut it short.
+pub(super) fn touches_the_end_of_its_part(item: &Node) -> bool {
+    extent(item).is_some_and(|extent| extent.end + EDGE >= item.part.end)
+}
+
 fn anchors(item: &Node) -> Vec<Anchor<'_>> {
     let mut anchors = Vec::new();
     item.walk(&mut |path, node| {

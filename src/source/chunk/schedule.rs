@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
-use super::split::{Part, Splitter};
+use super::split::{Part, Purpose, Splitter};
 use crate::source::locate::Span;
 
 /// A part of this many bytes that is still too long is not the cause.
@@ -66,6 +66,11 @@ impl<'d> Schedule<'d> {
         running.chain(waiting).min().unwrap_or(self.document.len())
     }
 
+    /// Has a bridge read before any other part.
+    pub fn put_first(&mut self, bridge: Part) {
+        self.waiting.push_front(bridge);
+    }
+
     /// Puts a part back in smaller ones.
     pub fn split_again(&mut self, part: &Part, most_bytes: usize) {
         let most_bytes = most_bytes.min(self.most_bytes);
@@ -87,6 +92,8 @@ impl<'d> Schedule<'d> {
         let mut stretches: Vec<Span> = Vec::new();
         for part in self.waiting.drain(..) {
             match stretches.last_mut() {
+                // Merging asks for it again, at the new size.
+                _ if part.purpose == Purpose::Bridge => {}
                 Some(last) if touches(self.document, last, &part.span) => {
                     *last = last.start.min(part.span.start)..last.end.max(part.span.end);
                 }

@@ -2,6 +2,7 @@
 
 use text_splitter::{ChunkConfig, ChunkSizer, TextSplitter};
 
+use super::breaks;
 use super::excerpt::Excerpt;
 use super::table::{self, Table};
 use crate::source::locate::Span;
@@ -14,14 +15,27 @@ const OVERLAP_SHARE: usize = 5;
 #[derive(Clone, Debug)]
 pub(crate) struct Part {
     pub span: Span,
-    /// The header row of the table that the stretch starts in.
+    /// Earlier text that is shown before it, such as the header row of the table that it starts in.
     pub(super) header: Option<Span>,
+    pub purpose: Purpose,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    /// All of its answer is merged.
+    Whole,
+    /// It spans the cut between two parts, and only gives the items that were cut.
+    Bridge,
 }
 
 impl Part {
     /// Parts are merged in the order of their ends. Their starts may cross once one is split again.
     pub fn order(&self) -> (usize, usize) {
-        (self.span.end, self.span.start)
+        match self.purpose {
+            Purpose::Whole => (self.span.end, self.span.start),
+            // All merging waits for it.
+            Purpose::Bridge => (0, self.span.start),
+        }
     }
 
     /// What the model is shown.
@@ -34,8 +48,6 @@ impl Part {
 /// What is worked out once for a document, however often it is split.
 pub(super) struct Splitter<'d> {
     document: &'d str,
-    /// The same bytes, but with a third line break in place of the `#` that starts a Markdown
-    /// section. The splitter then prefers it to a paragraph. Its own Markdown mode cuts inside lines.
     outline: String,
     tables: Vec<Table>,
     overlaps: bool,
@@ -45,7 +57,7 @@ impl<'d> Splitter<'d> {
     pub fn new(document: &'d str, overlaps: bool) -> Self {
         Self {
             document,
-            outline: document.replace("\n\n#", "\n\n\n"),
+            outline: breaks::outline(document),
             tables: table::find(document),
             overlaps,
         }
@@ -78,7 +90,11 @@ impl<'d> Splitter<'d> {
             let header = table.map(|table| table.header.clone());
             let header = header.filter(|header| header.end <= span.start);
             if !span.is_empty() {
-                parts.push(Part { span, header });
+                parts.push(Part {
+                    span,
+                    header,
+                    purpose: Purpose::Whole,
+                });
             }
         }
         parts
@@ -112,12 +128,19 @@ impl<'d> Splitter<'d> {
     /// Without blank lines and spaces at its ends. A tab stays, since it may be an empty cell.
     fn trimmed(&self, span: Span) -> Span {
         const BLANKS: [char; 3] = [' ', '\r', '\n'];
-        // A section's `#` is a line break to the splitter, which may leave it with the part before.
-        let before_hash = |at: usize| at - usize::from(self.document[..at].ends_with("\n\n#"));
-        let end = before_hash(span.end);
-        let text = self.document[before_hash(span.start)..end].trim_start_matches(BLANKS);
+        let end = self.before_hash(span.end);
+        let text = self.document[self.before_hash(span.start)..end].trim_start_matches(BLANKS);
         let start = end - text.len();
         start..start + text.trim_end_matches(BLANKS).len()
+    }
+
+    /// A section's `#` is a line break to the splitter, which may leave it with the part before.
+    fn before_hash(&self, offset: usize) -> usize {
+        if self.document[..offset].ends_with('#') && self.outline[..offset].ends_with('\n') {
+            offset - 1
+        } else {
+            offset
+        }
     }
 }
 

@@ -1,5 +1,7 @@
 //! Evidence, salvage, updates and long documents.
 
+#[cfg(feature = "chunking")]
+mod cuts;
 mod locating;
 mod marks;
 #[cfg(feature = "chunking")]

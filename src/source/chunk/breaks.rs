@@ -1,0 +1,78 @@
+//! The breaks in a text, from the space between two words to the start of a section.
+
+use crate::source::locate::Span;
+
+/// The weakest is first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Break {
+    Word,
+    Line,
+    Paragraph,
+    /// Two blank lines, or one before a Markdown heading.
+    Section,
+}
+
+impl Break {
+    /// The break that a text starts with.
+    pub fn at_start_of(text: &str) -> Self {
+        let rest = text.trim_start();
+        let blanks = &text[..text.len() - rest.len()];
+        match blanks.matches('\n').count() {
+            0 => Self::Word,
+            1 => Self::Line,
+            2 if !rest.starts_with('#') => Self::Paragraph,
+            _ => Self::Section,
+        }
+    }
+
+    pub fn strongest_in(text: &str) -> Self {
+        let kinds = between_lines(text).map(|(_, kind)| kind);
+        kinds.max().unwrap_or(Self::Word)
+    }
+}
+
+/// Each run of white space from a line's end to the next text.
+fn between_lines(text: &str) -> impl Iterator<Item = (Span, Break)> {
+    let mut end = 0;
+    std::iter::from_fn(move || {
+        let line_end = end + text[end..].find('\n')?;
+        let start = text[..line_end].trim_end().len();
+        end = text.len() - text[line_end..].trim_start().len();
+        Some((start..end, Break::at_start_of(&text[start..])))
+    })
+}
+
+/// The document with its breaks rewritten for the splitter, which goes by line breaks alone.
+///
+/// No byte moves. The splitter's own Markdown mode is not used, since it cuts inside lines.
+pub(super) fn outline(document: &str) -> String {
+    let mut outline = document.to_owned();
+    let mut line_start = 0;
+    let mut break_before = Break::Section;
+    let mut blanks_after_heading: Option<Span> = None;
+    for (blanks, kind) in between_lines(document) {
+        let is_heading = break_before == Break::Section
+            && kind >= Break::Paragraph
+            && looks_like_a_heading(&document[line_start..blanks.start]);
+        // "Chapter 1" would be a part of its own, if its chapter were too long for one.
+        if let Some(blanks) = blanks_after_heading.take()
+            && !is_heading
+        {
+            outline.replace_range(blanks.clone(), &" ".repeat(blanks.len()));
+        }
+        if kind == Break::Section && document[blanks.end..].starts_with('#') {
+            // One more line break makes the splitter prefer this place to a paragraph's end.
+            outline.replace_range(blanks.end..blanks.end + 1, "\n");
+        } else if is_heading {
+            blanks_after_heading = Some(blanks.clone());
+        }
+        line_start = blanks.end;
+        break_before = kind;
+    }
+    outline
+}
+
+/// "Chapter 1" and "## Payment" do, and "It rained." does not.
+fn looks_like_a_heading(line: &str) -> bool {
+    line.len() <= 80 && line.ends_with(char::is_alphanumeric)
+}

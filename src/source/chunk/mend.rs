@@ -1,0 +1,105 @@
+//! Puts together an item that was cut in two, from the answer for its [bridge](super::seam).
+//!
+//! Nothing else is taken from that answer, since the two parts have read all of the bridge's text.
+
+use std::collections::HashMap;
+
+use super::merge::merge;
+use super::pair;
+use super::seam::{Seam, has_gaps};
+use crate::source::cursor::Cursor;
+use crate::source::locate::Span;
+use crate::source::node::{Json, Node};
+
+/// One list, as the parts on both sides of a seam gave it.
+pub(super) struct Mender<'a> {
+    pub seam: &'a Seam<'a>,
+    pub before: &'a mut Vec<Node>,
+    pub after: &'a mut Vec<Node>,
+    /// The shapes of an item.
+    pub cursor: Cursor<'a>,
+}
+
+impl Mender<'_> {
+    /// Takes the bridge's items of this list. An item that was cut ends up last in `before`.
+    pub fn mend(&mut self, items: Vec<Node>, bridge: &Span) {
+        let mut known = self.count_items_in(bridge);
+        for item in items {
+            match known.get_mut(&item.identity()) {
+                Some(count) if *count > 0 => *count -= 1,
+                _ => self.take_new_item(item),
+            }
+        }
+    }
+
+    /// How often the parts gave each item that the bridge has seen too.
+    fn count_items_in(&self, bridge: &Span) -> HashMap<String, usize> {
+        let recent = &self.before[pair::first_recent(self.before, bridge)..];
+        let mut counts = HashMap::new();
+        for item in recent.iter().chain(self.after.iter()) {
+            if pair::extent(item).is_none_or(|extent| intersect(&extent, bridge)) {
+                *counts.entry(item.identity()).or_default() += 1;
+            }
+        }
+        counts
+    }
+
+    fn take_new_item(&mut self, item: Node) {
+        let Some(extent) = pair::extent(&item) else {
+            return;
+        };
+        if extent.start >= self.seam.second_start {
+            return;
+        }
+        let crosses_the_cut = extent.end > self.seam.first_end;
+        let second_half = self
+            .after
+            .first()
+            .filter(|first| is_piece_of(first, &item) || pair::is_same_item(&item, first));
+        let has_second_half = second_half.is_some();
+
+        match self.before.last_mut() {
+            Some(last) if is_piece_of(last, &item) || pair::is_same_item(last, &item) => {
+                if !crosses_the_cut && !has_gaps(last, &self.cursor) {
+                    return;
+                }
+                merge(last, item, self.cursor.clone(), self.seam.document);
+            }
+            _ if crosses_the_cut || has_second_half => self.before.push(item),
+            _ => return,
+        }
+        if has_second_half && let Some(whole) = self.before.last_mut() {
+            let half = self.after.remove(0);
+            merge(whole, half, self.cursor.clone(), self.seam.document);
+        }
+    }
+}
+
+/// Whether `whole` has all the values of `piece`, and stands where that does.
+fn is_piece_of(piece: &Node, whole: &Node) -> bool {
+    let is_there = match (
+        pair::extent_of_all_values(piece),
+        pair::extent_of_all_values(whole),
+    ) {
+        (Some(piece), Some(whole)) => intersect(&piece, &whole),
+        // `{"status": "open"}` has no place.
+        _ => true,
+    };
+    is_there && contains(whole, piece)
+}
+
+fn contains(whole: &Node, piece: &Node) -> bool {
+    match (&whole.value, &piece.value) {
+        (_, Json::Null) => true,
+        (Json::Object(_), Json::Object(members)) => members
+            .iter()
+            .all(|(key, member)| contains(whole.member(key).unwrap_or(&Node::default()), member)),
+        (_, Json::List(items)) if items.is_empty() => true,
+        (Json::String(whole), Json::String(piece)) => whole.contains(piece.as_str()),
+        _ => whole.equals(piece),
+    }
+}
+
+fn intersect(a: &Span, b: &Span) -> bool {
+    a.start < b.end && b.start < a.end
+}
