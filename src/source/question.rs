@@ -208,6 +208,11 @@ pub(crate) fn mistake_in_marks(schema: &Compiled) -> Option<&'static str> {
     if !shapes.has_marks() {
         return None;
     }
+    if !cfg!(feature = "evidence") {
+        return Some(
+            "the output has `quoted` or `cited` values, which need the `evidence` feature",
+        );
+    }
     shapes
         .marked(Mark::Quoted)
         .any(|id| shapes.leaves(id).all(cannot_stand_in_text))

@@ -2,10 +2,8 @@
 
 use std::ops::Range;
 
-use unicode_normalization::UnicodeNormalization;
-use unicode_normalization::char::is_combining_mark;
-
 use super::script::{ascii_digit, is_invisible, is_unspaced};
+use super::unicode::{decomposed, is_combining_mark};
 
 /// A folded text, and the way back to the original's offsets.
 pub(super) struct Folded {
@@ -71,8 +69,8 @@ impl Folded {
             // Decomposed, "10²" would be 102, and "1½" would start with 11.
             self.text.push_str(cluster);
         } else {
-            for decomposed in cluster.nfkd() {
-                self.push_char(decomposed);
+            for c in decomposed(cluster) {
+                self.push_char(c);
             }
         }
         cluster.len()

@@ -10,6 +10,7 @@ mod numerals;
 mod rank;
 mod script;
 mod spelled;
+mod unicode;
 
 use std::collections::HashMap;
 use std::ops::Range;

@@ -1,7 +1,6 @@
 //! What locating needs to know of the world's scripts.
 
-use unicode_normalization::char::is_combining_mark;
-use unicode_segmentation::GraphemeCursor;
+use super::unicode::{is_combining_mark, is_grapheme_boundary};
 
 /// Whether a word may start or end at this offset. Numbers have their own rule.
 pub(super) fn is_word_boundary(text: &str, offset: usize) -> bool {
@@ -49,7 +48,7 @@ pub(super) fn is_word_boundary(text: &str, offset: usize) -> bool {
         return true;
     }
     // An accent belongs to its letter, and a skin tone to its emoji.
-    GraphemeCursor::new(offset, text.len(), true).is_boundary(text, 0) == Ok(true)
+    is_grapheme_boundary(text, offset)
 }
 
 fn is_spaced_letter(c: char) -> bool {
