@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::check::Passed;
-use super::error::{Cause, Spent};
+use super::error::{Cause, RunLog};
 use super::{Paused, Strategy, StructuredError};
 use crate::json::Repair;
 use crate::model::{Message, Usage};
@@ -58,20 +58,20 @@ pub struct FailedAttempt {
 impl<T> Answer<T> {
     /// An error that keeps all that this answer was paid with.
     pub(super) fn into_error(self, cause: Cause) -> StructuredError {
-        let spent = Spent {
+        let log = RunLog {
             messages: self.messages,
             usage: self.usage,
             failed_attempts: self.failed_attempts,
             text: self.text,
         };
-        StructuredError::new(cause, spent).of_model(self.model, self.strategy)
+        StructuredError::new(cause, log).of_model(self.model, self.strategy)
     }
 }
 
 /// What one conversation came to.
 pub(super) struct Outcome<T> {
     pub result: Result<Passed<T>, Cause>,
-    pub spent: Spent,
+    pub log: RunLog,
     /// The last model that was asked, and how.
     pub model: String,
     pub strategy: Strategy,
@@ -84,7 +84,7 @@ impl<T> Outcome<T> {
         let passed = match self.result {
             Ok(passed) => passed,
             Err(cause) => {
-                let error = StructuredError::new(cause, self.spent);
+                let error = StructuredError::new(cause, self.log);
                 return Err(error
                     .of_model(self.model, self.strategy)
                     .with_paused(self.paused));
@@ -92,7 +92,7 @@ impl<T> Outcome<T> {
         };
         let mut answer = Answer {
             output: passed.value,
-            text: self.spent.text,
+            text: self.log.text,
             model: self.model,
             strategy: self.strategy,
             attempts: self.attempts,
@@ -100,9 +100,9 @@ impl<T> Outcome<T> {
             evidence: Evidence::default(),
             dropped: Problems::default(),
             changes: Vec::new(),
-            failed_attempts: self.spent.failed_attempts,
-            usage: self.spent.usage,
-            messages: self.spent.messages,
+            failed_attempts: self.log.failed_attempts,
+            usage: self.log.usage,
+            messages: self.log.messages,
         };
         if let Some(candidate) = passed.candidate {
             answer.evidence = candidate.evidence();

@@ -4,7 +4,6 @@ use std::any::Any;
 
 use serde::de::{DeserializeOwned, IgnoredAny};
 
-use super::error::Cause;
 use super::machine::{Machine, State, Verdict};
 use super::validator::{self, Validators};
 use super::{Context, Strategy, loss, wording};
@@ -49,22 +48,14 @@ pub(super) async fn judge<T: DeserializeOwned + 'static, D: 'static>(
     validators: &Validators<T, D>,
     context: &Context<D>,
     keeps_json: bool,
-) -> Result<Result<Passed<T>, Verdict>, Cause> {
-    let fitting = match answer(machine, keeps_json) {
-        Ok(fitting) => fitting,
-        Err(verdict) => return Ok(Err(verdict)),
-    };
-    Ok(
-        match validator::run_all(validators, context, fitting.value).await? {
-            Ok(value) => Ok(Passed {
-                value,
-                repairs: fitting.repairs,
-                json: fitting.json,
-                candidate: None,
-            }),
-            Err(problems) => Err(Verdict::Rejected(problems)),
-        },
-    )
+) -> Result<Passed<T>, Verdict> {
+    let fitting = answer(machine, keeps_json)?;
+    Ok(Passed {
+        value: validator::run_all(validators, context, fitting.value).await?,
+        repairs: fitting.repairs,
+        json: fitting.json,
+        candidate: None,
+    })
 }
 
 /// Checks the answer in the open turn.
@@ -91,7 +82,7 @@ pub(super) fn answer<T: DeserializeOwned + 'static>(
         keeps_json: keeps_json
             || is_correction
             || state.unknown_ending.is_some()
-            || (has_calls && has_company(machine)),
+            || (has_calls && has_several_parts(machine)),
     };
     let checked = if has_calls {
         check_calls::<T>(machine, schema, asked)
@@ -119,8 +110,8 @@ pub(super) fn answer<T: DeserializeOwned + 'static>(
     })
 }
 
-/// Whether the turn holds more than one call, so that they may have to be compared.
-fn has_company(machine: &Machine) -> bool {
+/// Whether the turn has several calls, or text beside its call, which may have to be compared.
+fn has_several_parts(machine: &Machine) -> bool {
     let conversation = &machine.state().conversation;
     conversation.calls.len() > 1 || !conversation.turn.text.is_empty()
 }

@@ -22,7 +22,8 @@ use crate::source::Extraction;
 
 /// A run that is under way: its machine, and all that cannot be stored with that.
 pub(super) struct Driver<T, D> {
-    pub machine: Machine,
+    /// Boxed, since a driver is moved several times in a run.
+    pub machine: Box<Machine>,
     /// The user's. The machine's is the one that is asked for, which may be another.
     schema: Option<Arc<Compiled>>,
     extraction: Option<Arc<Extraction>>,
@@ -47,18 +48,24 @@ where
     D: Send + Sync + 'static,
 {
     let span = trace::run(&run.agent.settings);
-    let work = async {
-        #[cfg(feature = "chunking")]
-        if let Some(chunking) = run.start.chunking {
-            return Box::pin(super::chunked::complete(run, chunking, listener)).await;
-        }
-        Driver::new(run, listener)?.run().await.into_answer()
-    };
-    let result = work.instrument(span.clone()).await;
-    match &result {
-        Ok(answer) => trace::ended(&span, answer.usage, None),
-        Err(error) => trace::ended(&span, error.usage(), Some(error.kind())),
+    #[cfg(feature = "chunking")]
+    if let Some(chunked) = &run.chunked {
+        let complete = chunked.complete;
+        let chunking = chunked.chunking;
+        let result = complete(run, chunking, listener)
+            .instrument(span.clone())
+            .await;
+        trace::run_ended(&span, &result);
+        return result;
     }
+    let result = match span.in_scope(|| Driver::new(run, listener)) {
+        Ok(mut driver) => {
+            let result = driver.drive().instrument(span.clone()).await;
+            driver.finish(result).into_answer()
+        }
+        Err(error) => Err(error),
+    };
+    trace::run_ended(&span, &result);
     result
 }
 
@@ -71,6 +78,7 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Driver<T, D
             start,
             validators,
             parent_budget,
+            ..
         } = run;
         let is_resumed = start.is_resumed();
         let (state, extraction) = start.into_state::<T>(&agent.settings, schema.as_ref())?;
@@ -81,9 +89,11 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Driver<T, D
         if driver.extraction.is_some() {
             driver.machine.set_users_schema(driver.schema.clone());
         }
-        Ok(driver
-            .with_validators(validators.into())
-            .with_listener(listener))
+        if !validators.is_empty() {
+            driver.validators = validators.into();
+        }
+        driver.listener = listener;
+        Ok(driver)
     }
 
     /// A driver for a state whose set-up has been checked.
@@ -99,7 +109,7 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Driver<T, D
             None => schema.clone(),
         };
         Self {
-            machine: Machine::new(agent.settings, asked, state),
+            machine: Box::new(Machine::new(agent.settings, asked, state)),
             schema,
             extraction: extraction.map(Arc::new),
             tools: agent.tools,
@@ -112,10 +122,12 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Driver<T, D
         }
     }
 
+    #[cfg(feature = "chunking")]
     pub fn with_validators(self, validators: Validators<T, D>) -> Self {
         Self { validators, ..self }
     }
 
+    #[cfg(feature = "chunking")]
     pub fn with_listener(self, listener: Listener) -> Self {
         Self { listener, ..self }
     }
@@ -132,32 +144,34 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Driver<T, D
         !self.validators.is_empty()
     }
 
+    #[cfg(feature = "chunking")]
     pub async fn run(mut self) -> Outcome<T> {
-        if let Some(extraction) = &self.extraction {
-            self.listener
-                .tell(|| Signal::Extracting(extraction.clone()))
-                .await;
-        }
         let result = self.drive().await;
         self.finish(result)
     }
 
     /// Takes steps until the run has an answer, fails, or is out of time.
     async fn drive(&mut self) -> Result<(), Cause> {
-        let deadline = self.machine.settings().deadline;
-        let steps = std::pin::pin!(async {
-            while self.machine.next() != Next::Finish {
-                self.step().await?;
-            }
-            Ok(())
-        });
-        match deadline {
-            Some(deadline) => match timeout(deadline, steps).await {
-                Ok(result) => result,
-                Err(_) => Err(Cause::late(deadline)),
-            },
-            None => steps.await,
+        if let Some(extraction) = &self.extraction {
+            self.listener
+                .tell(|| Signal::Extracting(extraction.clone()))
+                .await;
         }
+        let Some(deadline) = self.machine.settings().deadline else {
+            return self.take_steps().await;
+        };
+        // The futures of rare paths are boxed, so that every run need not carry their size.
+        match Box::pin(timeout(deadline, self.take_steps())).await {
+            Ok(result) => result,
+            Err(_) => Err(Cause::late(deadline)),
+        }
+    }
+
+    async fn take_steps(&mut self) -> Result<(), Cause> {
+        while self.machine.next() != Next::Finish {
+            self.step().await?;
+        }
+        Ok(())
     }
 
     /// Does the one thing that the machine asks for.
@@ -166,7 +180,7 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Driver<T, D
         let result = match self.machine.next() {
             Next::CallModel => self.call_model().await,
             Next::CheckAnswer => self.check_answer().await,
-            Next::RunTools => self.run_tools().await,
+            Next::RunTools => Box::pin(self.run_tools()).await,
             Next::Pause => Err(Cause::new(
                 ErrorKind::Paused,
                 "the run is paused until its calls are approved; see `paused()`",
@@ -186,13 +200,8 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Driver<T, D
     async fn call_model(&mut self) -> Result<(), Cause> {
         self.context.budget.check()?;
         let machine = &self.machine;
-        let answer_tool = || {
-            machine
-                .schema()
-                .and(Some(machine.state().task.output_name.clone()))
-        };
         self.listener
-            .tell(|| Signal::Asking(machine.sent(), answer_tool()))
+            .tell(|| Signal::Asking(machine.sent(), machine.answer_name()))
             .await;
 
         let span = trace::model_call(machine, self.listener.is_there());
@@ -220,8 +229,8 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Driver<T, D
         }
     }
 
-    /// Takes the reply to [`Machine::request`], however that was sent.
-    pub fn take_reply(&mut self, reply: Reply) -> Result<(), Cause> {
+    /// Takes the reply to [`Machine::request`].
+    fn take_reply(&mut self, reply: Reply) -> Result<(), Cause> {
         let streamed_bytes = std::mem::take(&mut self.received).text.len();
         let mut usage = reply.usage;
         usage.requests = 1;
@@ -239,8 +248,8 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Driver<T, D
         self.context.budget.check_enforceable(usage)
     }
 
-    /// Takes the failure of [`Machine::request`], however that was sent.
-    pub fn take_error(&mut self, error: ModelError) -> Result<(), Cause> {
+    /// Takes the failure of [`Machine::request`].
+    fn take_error(&mut self, error: ModelError) -> Result<(), Cause> {
         self.take_unfinished_reply(error.usage());
         self.machine.on_model_error(error)
     }
@@ -260,22 +269,15 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Driver<T, D
 
     async fn check_answer(&mut self) -> Result<(), Cause> {
         self.update_context();
+        let (machine, validators, context) = (&*self.machine, &self.validators, &self.context);
         let judged = match &self.extraction {
             Some(extraction) => {
-                extract::judge(&self.machine, extraction, &self.validators, &self.context).await
+                Box::pin(extract::judge(machine, extraction, validators, context)).await
             }
-            None => {
-                check::judge(
-                    &self.machine,
-                    &self.validators,
-                    &self.context,
-                    self.listener.is_there(),
-                )
-                .await
-            }
+            None => check::judge(machine, validators, context, self.listener.is_there()).await,
         };
         self.machine.set_spending(self.context.budget.spending());
-        let verdict = match judged? {
+        let verdict = match judged {
             Ok(passed) => {
                 self.passed = Some(passed);
                 Verdict::Passed
@@ -330,14 +332,18 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Driver<T, D
             Ok(()) => false,
         };
         let (vendor, name) = self.machine.model_name();
-        let not_passed = || Cause::config("the run had finished before it was taken up");
+        let result = match (result, self.passed) {
+            (Ok(()), Some(passed)) => Ok(passed),
+            (Ok(()), None) => Err(Cause::config("the run had finished before it was taken up")),
+            (Err(cause), _) => Err(cause),
+        };
         Outcome {
-            result: result.and_then(|()| self.passed.ok_or_else(not_passed)),
+            result,
             paused: can_resume.then(|| Paused::new(&self.machine, self.schema.as_deref())),
             model: [vendor, name].join(":"),
             strategy: self.machine.strategy(),
             attempts: self.machine.attempt(),
-            spent: self.machine.finish(),
+            log: self.machine.finish(),
         }
     }
 }

@@ -31,7 +31,7 @@ pub struct StructuredError(Box<Inner>);
 
 struct Inner {
     cause: Cause,
-    spent: Spent,
+    log: RunLog,
     /// The model that was asked last, and how.
     asked: Option<(String, Strategy)>,
     paused: Option<Paused>,
@@ -41,7 +41,7 @@ struct Inner {
 
 /// What a run has to show for its calls.
 #[derive(Default)]
-pub(super) struct Spent {
+pub(super) struct RunLog {
     pub messages: Vec<Message>,
     pub usage: Usage,
     pub failed_attempts: Vec<FailedAttempt>,
@@ -135,10 +135,10 @@ impl Cause {
 }
 
 impl StructuredError {
-    pub(super) fn new(cause: Cause, spent: Spent) -> Self {
+    pub(super) fn new(cause: Cause, log: RunLog) -> Self {
         Self(Box::new(Inner {
             cause,
-            spent,
+            log,
             asked: None,
             paused: None,
             #[cfg(feature = "chunking")]
@@ -209,22 +209,22 @@ impl StructuredError {
     /// The conversation up to the failure, with the last correction. Every call in it has a result,
     /// so it is valid as history.
     pub fn messages(&self) -> &[Message] {
-        &self.0.spent.messages
+        &self.0.log.messages
     }
 
     /// What the run used.
     pub fn usage(&self) -> Usage {
-        self.0.spent.usage
+        self.0.log.usage
     }
 
     /// Each answer that did not pass, and why.
     pub fn failed_attempts(&self) -> &[FailedAttempt] {
-        &self.0.spent.failed_attempts
+        &self.0.log.failed_attempts
     }
 
     /// The last that the model wrote, such as an answer that was cut off.
     pub fn text(&self) -> &str {
-        &self.0.spent.text
+        &self.0.log.text
     }
 }
 
@@ -244,7 +244,7 @@ impl StructuredError {
 
 impl From<ModelError> for StructuredError {
     fn from(error: ModelError) -> Self {
-        Self::new(Cause::Model(error), Spent::default())
+        Self::new(Cause::Model(error), RunLog::default())
     }
 }
 

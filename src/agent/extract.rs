@@ -8,7 +8,7 @@ use super::Context;
 use super::check::{self, Passed};
 use super::error::Cause;
 use super::machine::{Machine, State, Verdict};
-use super::validator::{self, Validators};
+use super::validator::{self, Declined, Validators};
 use crate::json::Repair;
 use crate::schema::{Asked, Compiled, Parsing, Problems};
 use crate::source::{Candidate, Extraction, Goal, Node, OnProblem, Question, Source};
@@ -62,37 +62,29 @@ pub(super) async fn judge<T: DeserializeOwned + 'static, D: 'static>(
     extraction: &Extraction,
     validators: &Validators<T, D>,
     context: &Context<D>,
-) -> Result<Result<Passed<T>, Verdict>, Cause> {
+) -> Result<Passed<T>, Verdict> {
     let on_problem = if machine.state().task.salvages && machine.is_last_attempt() {
         OnProblem::LeaveOut
     } else {
         OnProblem::Fail
     };
-    let (mut candidate, repairs) = match read::<T>(machine, extraction, on_problem) {
-        Ok(read) => read,
-        Err(verdict) => return Ok(Err(verdict)),
-    };
-    Ok(
-        match accept(
-            extraction,
-            &mut candidate,
-            on_problem,
-            machine.settings().parsing,
-            validators,
-            context,
-        )
-        .await?
-        {
-            Ok(value) => Ok(Passed {
-                value,
-                repairs,
-                json: None,
-                candidate: Some(Box::new(candidate)),
-            }),
-            Err(problems) if problems.is_setup_mistake() => Err(Verdict::Misfit(problems)),
-            Err(problems) => Err(Verdict::Rejected(problems)),
-        },
+    let (mut candidate, repairs) = read::<T>(machine, extraction, on_problem)?;
+    let parsing = machine.settings().parsing;
+    let value = accept(
+        extraction,
+        &mut candidate,
+        on_problem,
+        parsing,
+        validators,
+        context,
     )
+    .await?;
+    Ok(Passed {
+        value,
+        repairs,
+        json: None,
+        candidate: Some(Box::new(candidate)),
+    })
 }
 
 /// Reads the answer in the open turn, and locates its values.
@@ -186,19 +178,19 @@ pub(super) async fn accept<T: DeserializeOwned + 'static, D: 'static>(
     parsing: Parsing,
     validators: &Validators<T, D>,
     context: &Context<D>,
-) -> Result<Result<T, Problems>, Cause> {
+) -> Result<T, Declined> {
     loop {
-        let value = match extraction.finish(candidate, on_problem, parsing) {
-            Ok(value) => value,
-            Err(problems) => return Ok(Err(problems)),
-        };
-        match validator::run_all(validators, context, value).await? {
-            Err(problems) if on_problem == OnProblem::LeaveOut => {
+        let value = extraction
+            .finish(candidate, on_problem, parsing)
+            .map_err(Declined::Problems)?;
+        match validator::run_all(validators, context, value).await {
+            // Salvage leaves out what the validator points at, and tries again.
+            Err(Declined::Problems(problems)) if on_problem == OnProblem::LeaveOut => {
                 if extraction.blame(candidate, &problems).is_err() {
-                    return Ok(Err(problems));
+                    return Err(Declined::Problems(problems));
                 }
             }
-            outcome => return Ok(outcome),
+            outcome => return outcome,
         }
     }
 }

@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::error::{Cause, Spent};
+use super::error::{Cause, RunLog};
 use super::{Answer, AnswerStream, Event, Reset, StructuredError};
 use crate::json::{ExactJson, Segment};
 use crate::model::ErrorKind;
@@ -130,7 +130,7 @@ impl<I: DeserializeOwned, T> ItemStream<I, T> {
         self.queue.clear();
         self.push(Err(StructuredError::new(
             Cause::config(mistake),
-            Spent::default(),
+            RunLog::default(),
         )));
     }
 

@@ -48,6 +48,8 @@ pub struct Run<T, D = ()> {
     pub(super) validators: Vec<Box<dyn Validator<T, D>>>,
     /// That of the run which this one is charged to.
     pub(super) parent_budget: Option<Arc<Budget>>,
+    #[cfg(feature = "chunking")]
+    pub(super) chunked: Option<super::chunked::Chunked<T, D>>,
 }
 
 impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Run<T, D> {
@@ -64,6 +66,8 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Run<T, D> {
             start,
             validators: Vec::new(),
             parent_budget: None,
+            #[cfg(feature = "chunking")]
+            chunked: None,
         }
     }
 
@@ -169,7 +173,7 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Run<T, D> {
     /// ```
     #[cfg(feature = "chunking")]
     pub fn chunked(mut self, chunking: super::Chunking) -> Self {
-        self.start.chunking = Some(chunking);
+        self.chunked = Some(super::chunked::Chunked::new(chunking));
         self
     }
 

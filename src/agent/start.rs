@@ -25,8 +25,6 @@ pub(super) struct Start {
     /// The record to update, as JSON.
     pub record: Option<String>,
     pub salvages: bool,
-    #[cfg(feature = "chunking")]
-    pub chunking: Option<super::Chunking>,
     /// The first mistake among the run's settings.
     pub mistake: Option<String>,
 }
@@ -67,13 +65,15 @@ impl Start {
         };
         match prepared {
             Ok(extraction) => Ok((state, extraction)),
-            Err(cause) => Err(StructuredError::new(cause, state.into_spent())),
+            Err(cause) => Err(StructuredError::new(cause, state.into_log())),
         }
     }
 
     fn begin(self) -> State {
         static NAME: LazyLock<Arc<str>> = LazyLock::new(|| DEFAULT_NAME.into());
         let mut messages = self.history;
+        // Room for the prompt and the answer.
+        messages.reserve(2);
         let mut prompt = None;
         if messages.is_empty() || !self.prompt.is_empty() || !self.attachments.is_empty() {
             prompt = Some(messages.len());
@@ -115,8 +115,8 @@ impl Start {
         match checked {
             Ok(extraction) => Ok((paused.into_state(settings), extraction)),
             Err(cause) => {
-                let spent = paused.state.clone().into_spent();
-                Err(StructuredError::new(cause, spent).with_paused(Some(paused)))
+                let log = paused.state.clone().into_log();
+                Err(StructuredError::new(cause, log).with_paused(Some(paused)))
             }
         }
     }

@@ -106,10 +106,7 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Steps<T, D>
             .driver
             .finish(last_step.map_err(|ended| ended.0))
             .into_answer();
-        match &result {
-            Ok(answer) => trace::ended(&self.span, answer.usage, None),
-            Err(error) => trace::ended(&self.span, error.usage(), Some(error.kind())),
-        }
+        trace::run_ended(&self.span, &result);
         result
     }
 }
@@ -171,7 +168,7 @@ impl Account {
 impl<T, D> Run<T, D> {
     pub(crate) fn is_chunked(&self) -> bool {
         #[cfg(feature = "chunking")]
-        if self.start.chunking.is_some() {
+        if self.chunked.is_some() {
             return true;
         }
         false

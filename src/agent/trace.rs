@@ -4,10 +4,10 @@ use serde::Serialize;
 use tracing::field::{Empty, display};
 use tracing::{Span, debug, info, info_span};
 
-use super::Rejection;
 use super::machine::Machine;
 use super::settings::Settings;
 use super::tool::Output;
+use super::{Answer, Rejection, StructuredError};
 use crate::json::Repair;
 use crate::model::{ErrorKind, Finish, ModelError, Reply, Request, ToolCall, Usage};
 use crate::schema::Problems;
@@ -120,7 +120,15 @@ pub fn replied(span: &Span, settings: &Settings, result: Result<&Reply, &ModelEr
         .record("gen_ai.output.messages", content(settings, &[&reply.turn]));
 }
 
-pub fn ended(span: &Span, usage: Usage, error: Option<ErrorKind>) {
+pub fn run_ended<T>(span: &Span, result: &Result<Answer<T>, StructuredError>) {
+    match result {
+        _ if span.is_disabled() => {}
+        Ok(answer) => ended(span, answer.usage, None),
+        Err(error) => ended(span, error.usage(), Some(error.kind())),
+    }
+}
+
+fn ended(span: &Span, usage: Usage, error: Option<ErrorKind>) {
     span.record("gen_ai.usage.input_tokens", usage.input_tokens)
         .record("gen_ai.usage.output_tokens", usage.output_tokens);
     // A pause is what the agent was built to do.
@@ -186,9 +194,10 @@ fn mark_failed(span: &Span, code: &str) {
 }
 
 fn content(settings: &Settings, content: &impl Serialize) -> Option<String> {
-    settings
-        .trace_content
-        .then(|| serde_json::to_string(content).ok())?
+    if !settings.trace_content {
+        return None;
+    }
+    serde_json::to_string(content).ok()
 }
 
 fn provider(vendor: &str) -> &str {

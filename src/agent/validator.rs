@@ -41,26 +41,33 @@ pub trait Validator<T, D = ()>: Send + Sync + 'static {
 
 pub(super) type Validators<T, D> = Arc<[Box<dyn Validator<T, D>>]>;
 
+/// Why a value was not accepted.
+pub(super) enum Declined {
+    /// The model can be told of these.
+    Problems(Problems),
+    /// A validator failed, which ends the run.
+    Failure(Cause),
+}
+
 /// Runs each on what the last returned, until one has problems with the value.
 pub(super) async fn run_all<T: 'static, D: 'static>(
     validators: &[Box<dyn Validator<T, D>>],
     context: &Context<D>,
     mut value: T,
-) -> Result<Result<T, Problems>, Cause> {
+) -> Result<T, Declined> {
     for validator in validators {
         value = match validator.validate(context, value).await {
             Ok(value) => value,
-            Err(Rejection(Reason::Retry { problems, .. })) => return Ok(Err(problems)),
+            Err(Rejection(Reason::Retry { problems, .. })) => {
+                return Err(Declined::Problems(problems));
+            }
             Err(Rejection(Reason::Error(error))) => {
-                return Err(Cause::failed(
-                    ErrorKind::ValidatorFailed,
-                    "a validator",
-                    error,
-                ));
+                let cause = Cause::failed(ErrorKind::ValidatorFailed, "a validator", error);
+                return Err(Declined::Failure(cause));
             }
         };
     }
-    Ok(Ok(value))
+    Ok(value)
 }
 
 pub(super) struct Plain<F>(pub F);

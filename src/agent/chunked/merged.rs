@@ -12,6 +12,7 @@ use crate::agent::error::Cause;
 use crate::agent::extract;
 use crate::agent::machine::Task;
 use crate::agent::receive::Signal;
+use crate::agent::validator::Declined;
 use crate::model::ErrorKind;
 use crate::schema::Problems;
 use crate::source::chunk::{self, Merged, Settlement};
@@ -105,9 +106,10 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Reader<T, D
         let mut candidate = Candidate::from(merged);
         let mut failure = None;
         if is_correctable {
-            let problems = match self.accept(&mut candidate, OnProblem::Fail).await? {
+            let problems = match self.accept(&mut candidate, OnProblem::Fail).await {
                 Ok(output) => return Ok((output, candidate)),
-                Err(problems) => problems,
+                Err(Declined::Failure(cause)) => return Err(cause),
+                Err(Declined::Problems(problems)) => problems,
             };
             transcript.add_failed_attempt(candidate.value.to_string(), problems.clone());
             match transcript.add(
@@ -123,10 +125,10 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Reader<T, D
         } else {
             OnProblem::Fail
         };
-        match (self.accept(&mut candidate, on_problem).await?, failure) {
+        match (self.accept(&mut candidate, on_problem).await, failure) {
             (Ok(output), _) => Ok((output, candidate)),
-            (Err(_), Some(cause)) => Err(cause),
-            (Err(problems), None) => {
+            (Err(Declined::Failure(cause)), _) | (Err(_), Some(cause)) => Err(cause),
+            (Err(Declined::Problems(problems)), None) => {
                 let message = format!(
                     "the parts' answers do not make a valid whole: {}",
                     problems.redacted()
@@ -141,7 +143,7 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Reader<T, D
         &self,
         candidate: &mut Candidate,
         on_problem: OnProblem,
-    ) -> Result<Result<T, Problems>, Cause> {
+    ) -> Result<T, Declined> {
         let question = Question::answer(&self.schema);
         let extraction = Extraction::new(
             self.schema.clone(),

@@ -7,6 +7,7 @@ mod transcript;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use futures_util::future::BoxFuture;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tokio::time::timeout;
@@ -92,7 +93,25 @@ struct Reader<T, D> {
     listener: Listener,
 }
 
-pub(super) async fn complete<T, D>(
+/// What [`Run::chunked`] adds to a run.
+pub(super) struct Chunked<T, D> {
+    pub chunking: Chunking,
+    /// A pointer, so that a program that never splits a text does not link the code for it.
+    pub complete: fn(Run<T, D>, Chunking, Listener) -> Completion<T>,
+}
+
+type Completion<T> = BoxFuture<'static, Result<Answer<T>, StructuredError>>;
+
+impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Chunked<T, D> {
+    pub fn new(chunking: Chunking) -> Self {
+        Self {
+            chunking,
+            complete: |run, chunking, listener| Box::pin(complete(run, chunking, listener)),
+        }
+    }
+}
+
+async fn complete<T, D>(
     run: Run<T, D>,
     chunking: Chunking,
     listener: Listener,
@@ -125,9 +144,10 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Reader<T, D
             mut agent,
             deps,
             schema,
-            mut start,
+            start,
             validators,
             parent_budget,
+            ..
         } = run;
         let mistake = mistake_in(&agent, &start, chunking);
         let (Some(schema), None) = (schema, mistake) else {
@@ -141,7 +161,6 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Reader<T, D
         let examples = start.examples.clone();
         let history = start.history.clone();
         let source = Arc::new(Source::new(start.prompt.as_str()));
-        start.chunking = None;
         let (state, _) = start.into_state::<T>(&agent.settings, Some(&schema))?;
 
         let budget = Budget::new(agent.settings.ceilings, Spending::default(), parent_budget);

@@ -3,7 +3,7 @@
 use super::FinishedPart;
 use super::merged::Accepted;
 use crate::agent::answer::Outcome;
-use crate::agent::error::{Cause, Spent};
+use crate::agent::error::{Cause, RunLog};
 use crate::agent::{Answer, FailedAttempt, Strategy, StructuredError};
 use crate::json::Repair;
 use crate::model::{Message, Usage};
@@ -12,7 +12,7 @@ use crate::source::Candidate;
 
 pub(super) struct Transcript {
     /// The history, and then each conversation without it.
-    spent: Spent,
+    log: RunLog,
     history_length: usize,
     repairs: Vec<Repair>,
     /// The last model that was asked, and how.
@@ -25,9 +25,9 @@ impl Transcript {
     pub fn new(history: Vec<Message>) -> Self {
         Self {
             history_length: history.len(),
-            spent: Spent {
+            log: RunLog {
                 messages: history,
-                ..Spent::default()
+                ..RunLog::default()
             },
             repairs: Vec::new(),
             asked: None,
@@ -40,18 +40,18 @@ impl Transcript {
     pub fn add<T>(&mut self, outcome: Outcome<T>) -> Result<(T, Candidate), Cause> {
         let Outcome {
             result,
-            spent,
+            log,
             model,
             strategy,
             ..
         } = outcome;
         // A text that was too long is sent again in parts, and would only stand here twice.
         if !result.as_ref().is_err_and(super::is_too_long) {
-            let own = spent.messages.into_iter().skip(self.history_length);
-            self.spent.messages.extend(own);
+            let own = log.messages.into_iter().skip(self.history_length);
+            self.log.messages.extend(own);
         }
-        self.spent.failed_attempts.extend(spent.failed_attempts);
-        self.spent.text = spent.text;
+        self.log.failed_attempts.extend(log.failed_attempts);
+        self.log.text = log.text;
         self.asked = Some((model, strategy));
         let passed = result?;
         self.repairs.extend(passed.repairs);
@@ -59,7 +59,7 @@ impl Transcript {
     }
 
     pub fn add_failed_attempt(&mut self, text: String, problems: Problems) {
-        self.spent.text.clone_from(&text);
+        self.log.text.clone_from(&text);
         self.spent
             .failed_attempts
             .push(FailedAttempt { text, problems });
@@ -70,7 +70,7 @@ impl Transcript {
         result: Result<Accepted<T>, Cause>,
         usage: Usage,
     ) -> Result<Answer<T>, StructuredError> {
-        self.spent.usage = usage;
+        self.log.usage = usage;
         let (accepted, (model, strategy)) = match (result, self.asked) {
             (Ok(accepted), Some(asked)) => (accepted, asked),
             (result, asked) => {
@@ -78,7 +78,7 @@ impl Transcript {
                     .err()
                     .unwrap_or_else(|| Cause::config("the prompt has no parts"));
                 self.finished_parts.sort_by_key(|part| part.span.start);
-                let error = StructuredError::new(cause, self.spent).with_parts(self.finished_parts);
+                let error = StructuredError::new(cause, self.log).with_parts(self.finished_parts);
                 return Err(match asked {
                     Some((model, strategy)) => error.of_model(model, strategy),
                     None => error,
@@ -91,13 +91,13 @@ impl Transcript {
             is_merged,
         } = accepted;
         self.dropped.append(&mut candidate.dropped);
-        let failed = self.spent.failed_attempts.len();
+        let failed = self.log.failed_attempts.len();
         Ok(Answer {
             output,
             text: if is_merged {
                 candidate.value.to_string()
             } else {
-                self.spent.text
+                self.log.text
             },
             model,
             strategy,
@@ -106,9 +106,9 @@ impl Transcript {
             evidence: candidate.evidence(),
             dropped: Problems::all(self.dropped),
             changes: Vec::new(),
-            failed_attempts: self.spent.failed_attempts,
+            failed_attempts: self.log.failed_attempts,
             usage,
-            messages: self.spent.messages,
+            messages: self.log.messages,
         })
     }
 }

@@ -4,6 +4,7 @@ use super::state::{Correction, Phase};
 use super::{Call, Machine, Status};
 use crate::agent::check::Json;
 use crate::agent::error::Cause;
+use crate::agent::validator::Declined;
 use crate::agent::{FailedAttempt, Strategy, wording};
 use crate::model::{ErrorKind, ToolCall, ToolResult};
 use crate::schema::Problems;
@@ -20,6 +21,18 @@ pub(in crate::agent) enum Verdict {
     Rejected(Problems),
     /// It fits, but nothing shows that it is whole.
     MayBeCutOff,
+    /// A validator failed, which ends the run.
+    Failure(Cause),
+}
+
+impl From<Declined> for Verdict {
+    fn from(declined: Declined) -> Self {
+        match declined {
+            Declined::Problems(problems) if problems.is_setup_mistake() => Self::Misfit(problems),
+            Declined::Problems(problems) => Self::Rejected(problems),
+            Declined::Failure(cause) => Self::Failure(cause),
+        }
+    }
 }
 
 impl Machine {
@@ -59,6 +72,7 @@ impl Machine {
                 let reason = self.state.unknown_ending.as_deref().unwrap_or_default();
                 self.on_cut_off(Cause::unknown_ending(reason))
             }
+            Verdict::Failure(cause) => Err(cause),
         }
     }
 

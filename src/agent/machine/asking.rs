@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::plan::{Inputs, Plan};
 use super::state::{BadRequest, Correction, Phase, State};
-use super::way::{Rejection, Way};
+use super::way::{RejectionScope, Way};
 use super::{Machine, Strategy, authorship};
 use crate::agent::error::{Cause, Refusal};
 use crate::agent::settings::Settings;
@@ -38,8 +38,12 @@ impl Drop for LentRequest<'_> {
         if self.has_correction {
             self.request.messages.pop();
         }
-        let lent = self.request.messages.drain(self.examples..);
-        self.conversation.extend(lent);
+        if self.examples == 0 {
+            std::mem::swap(self.conversation, &mut self.request.messages);
+        } else {
+            let lent = self.request.messages.drain(self.examples..);
+            self.conversation.extend(lent);
+        }
     }
 }
 
@@ -50,7 +54,11 @@ impl Machine {
         let request = &mut self.plan.request;
         let conversation = &mut self.state.conversation.messages;
         let examples = request.messages.len();
-        request.messages.append(conversation);
+        if examples == 0 {
+            std::mem::swap(&mut request.messages, conversation);
+        } else {
+            request.messages.append(conversation);
+        }
         request.messages.extend(correction);
         if let Some(authorship) = &mut request.authorship {
             if self.users_schema.is_some() {
@@ -173,10 +181,10 @@ impl Machine {
     /// Moves on to the next way of asking, if the error may be about this one and there is one.
     fn fall_back(&mut self, error: &ModelError) -> bool {
         let rejection = match error.kind() {
-            ErrorKind::FormatRejected => Rejection::Format,
-            ErrorKind::SchemaRejected => Rejection::Schema,
+            ErrorKind::FormatRejected => RejectionScope::Format,
+            ErrorKind::SchemaRejected => RejectionScope::Schema,
             // Gemini says only "Request contains an invalid argument" of a schema that it cannot compile.
-            _ if error.may_be_the_format() => Rejection::Schema,
+            _ if error.may_be_the_format() => RejectionScope::Schema,
             _ => return false,
         };
         let way = *self.way_mut();
@@ -276,8 +284,8 @@ pub(super) fn plan(
     }
 }
 
-fn known_rejection(plan: &Plan, capabilities: &Capabilities) -> Option<Rejection> {
-    [Rejection::Format, Rejection::Schema]
+fn known_rejection(plan: &Plan, capabilities: &Capabilities) -> Option<RejectionScope> {
+    [RejectionScope::Format, RejectionScope::Schema]
         .into_iter()
         .find(|&rejection| capabilities.rejected.contains(|| plan.key(rejection)))
 }

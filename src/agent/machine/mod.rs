@@ -31,7 +31,7 @@ pub(super) use state::{Asking, Example, Phase, State, Task};
 pub(super) use tools::{Admission, Arguments};
 
 use super::budget::Spending;
-use super::error::{Cause, Spent};
+use super::error::{Cause, RunLog};
 use super::settings::Settings;
 use super::{Strategy, wording};
 use crate::model::{Capabilities, ChatModel, Message};
@@ -125,6 +125,12 @@ impl Machine {
         self.schema.as_deref()
     }
 
+    /// The name of the answer tool, unless the answer is plain text.
+    pub fn answer_name(&self) -> Option<Arc<str>> {
+        self.schema.as_ref()?;
+        Some(self.state.task.output_name.clone())
+    }
+
     pub fn strategy(&self) -> Strategy {
         self.plan.strategy
     }
@@ -183,14 +189,14 @@ impl Machine {
     }
 
     /// Ends the run, with a conversation that is valid as a history.
-    pub fn finish(mut self) -> Spent {
+    pub fn finish(mut self) -> RunLog {
         self.state.conversation.close_turn();
         self.commit_correction();
-        self.state.into_spent()
+        self.state.into_log()
     }
 
     /// Closes the open turn, whose calls all have their results, and gets the next request ready.
-    fn go_round(&mut self) -> Result<(), Cause> {
+    fn start_next_turn(&mut self) -> Result<(), Cause> {
         self.state.conversation.close_turn();
         if self.has_spent_its_attempts() && self.can_escalate() {
             self.escalate();

@@ -3,7 +3,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::state::{Example, Task};
-use super::way::Rejection;
+use super::way::RejectionScope;
 use crate::agent::settings::Settings;
 use crate::agent::{Strategy, wording};
 use crate::model::{
@@ -112,10 +112,10 @@ impl Plan {
     }
 
     /// What a model remembers such a rejection of this plan by.
-    pub(super) fn key(&self, rejection: Rejection) -> u64 {
+    pub(super) fn key(&self, rejection: RejectionScope) -> u64 {
         let mut hasher = DefaultHasher::new();
         (rejection, self.strategy, self.request.tools.is_empty()).hash(&mut hasher);
-        if rejection == Rejection::Schema {
+        if rejection == RejectionScope::Schema {
             for tool in &self.request.tools {
                 (tool.parameters.text(), tool.parameters.is_strict()).hash(&mut hasher);
             }

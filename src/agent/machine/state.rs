@@ -11,7 +11,7 @@ use super::conversation::Conversation;
 use super::way::Way;
 use crate::agent::budget::Spending;
 use crate::agent::check::Json;
-use crate::agent::error::Spent;
+use crate::agent::error::RunLog;
 use crate::agent::{FailedAttempt, Strategy};
 use crate::model::Message;
 
@@ -166,9 +166,9 @@ impl State {
         });
     }
 
-    pub fn into_spent(mut self) -> Spent {
+    pub fn into_log(mut self) -> RunLog {
         self.conversation.close_turn();
-        Spent {
+        RunLog {
             messages: self.conversation.messages,
             usage: self.spending.usage,
             failed_attempts: self.failed_attempts,

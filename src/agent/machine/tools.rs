@@ -87,7 +87,7 @@ impl Machine {
     /// Goes on to the next request, unless a call still lacks its result.
     pub fn on_tools_done(&mut self) -> Result<(), Cause> {
         if self.calls().iter().all(|call| call.result().is_some()) {
-            return self.go_round();
+            return self.start_next_turn();
         }
         Ok(())
     }

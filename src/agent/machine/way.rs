@@ -20,7 +20,7 @@ pub(in crate::agent) struct Way {
 
 /// What a vendor's rejection holds for.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Rejection {
+pub(super) enum RejectionScope {
     /// The way of asking, with any schema.
     Format,
     /// Only the schemas of this request.
@@ -55,7 +55,7 @@ impl Way {
     /// The way to try after this one was rejected. `sends_strict_tools` is about that request.
     pub(super) fn after(
         self,
-        rejection: Rejection,
+        rejection: RejectionScope,
         capabilities: &Capabilities,
         sends_strict_tools: bool,
     ) -> Option<Self> {
@@ -66,13 +66,13 @@ impl Way {
             Strategy::Provider if capabilities.tools => Strategy::Tool,
             Strategy::Provider | Strategy::Tool => Strategy::Text,
             // Only the tools' schemas are left to be the cause.
-            last if rejection == Rejection::Schema && sends_strict_tools => last,
+            last if rejection == RejectionScope::Schema && sends_strict_tools => last,
             _ => return None,
         };
         let dialect = match rejection {
-            Rejection::Format => self.dialect,
+            RejectionScope::Format => self.dialect,
             // Enforced as a tool, the schema would only be rejected again.
-            Rejection::Schema => Dialect::Plain,
+            RejectionScope::Schema => Dialect::Plain,
         };
         Some(Self {
             strategy,
