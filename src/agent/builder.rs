@@ -208,7 +208,8 @@ impl<D: Send + Sync + 'static> Agent<D> {
         self.set(|settings| settings.reasoning_effort = Some(effort))
     }
 
-    /// The most answers of one model in one run, prose in place of one included. The default is 3.
+    /// The most answers that one model may give in a run. Prose in place of an answer counts too.
+    /// The default is 3.
     pub fn max_attempts(self, attempts: u32) -> Self {
         self.set(|settings| settings.max_attempts = attempts)
     }

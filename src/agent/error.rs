@@ -11,8 +11,9 @@ use crate::model::{ErrorKind, Message, ModelError, Usage};
 
 /// Why a run gave no answer, with all that it had paid for.
 ///
-/// `Display` and `Debug` give the cause, and nothing that a user or a model wrote, so an error is
-/// fit for a log. The accessors have the rest.
+/// `Display` and `Debug` leave out the prompt, the model's values and validators' hints, so an error
+/// is fit for a log. They do quote a vendor's error message, and `Debug` shows the error that a tool
+/// or validator returned. The accessors have the rest.
 ///
 /// ```
 /// use formwork::{Agent, MockModel};
@@ -39,7 +40,7 @@ struct Inner {
     finished_parts: Vec<super::FinishedPart>,
 }
 
-/// What a run has to show for its calls.
+/// What was said and used in a run, which both an answer and an error carry.
 #[derive(Default)]
 pub(super) struct RunLog {
     pub messages: Vec<Message>,
@@ -222,13 +223,12 @@ impl StructuredError {
         &self.0.log.failed_attempts
     }
 
-    /// The last that the model wrote, such as an answer that was cut off.
+    /// The model's last reply, such as an answer that was cut off.
     pub fn text(&self) -> &str {
         &self.0.log.text
     }
 }
 
-/// So that one function can both make a model and run it with `?`.
 #[cfg(feature = "chunking")]
 impl StructuredError {
     pub(super) fn with_parts(mut self, parts: Vec<super::FinishedPart>) -> Self {
@@ -242,6 +242,7 @@ impl StructuredError {
     }
 }
 
+/// So that one function can both make a model and run it with `?`.
 impl From<ModelError> for StructuredError {
     fn from(error: ModelError) -> Self {
         Self::new(Cause::Model(error), RunLog::default())

@@ -71,7 +71,7 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Run<T, D> {
         }
     }
 
-    /// The name of the wire schema and of the answer tool. The default is `structured_response`.
+    /// The name of the native schema or of the answer tool. The default is `structured_response`.
     pub fn output_name(mut self, name: impl Into<String>) -> Self {
         self.start.output_name = Some(name.into().into());
         self
@@ -135,11 +135,11 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Run<T, D> {
         self
     }
 
-    /// Keeps what is good of the last attempt. Optional values and list items that still have a
+    /// Keeps the good part of the last attempt. Optional values and list items that still have a
     /// problem are left out and listed in [`Answer::dropped`], and the rest is checked again in full.
     ///
-    /// It costs no call, so with `max_attempts(1)` the first answer is the only one. The run fails
-    /// as ever if a required value has a problem, or a validator objects without [`Retry::at`](crate::Retry::at).
+    /// It costs no call, so with `max_attempts(1)` the first answer is the only one. The run still
+    /// fails if a required value has a problem, or a validator rejects it without [`Retry::at`](crate::Retry::at).
     ///
     /// ```
     /// use formwork::{Agent, MockModel};
@@ -177,10 +177,10 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Run<T, D> {
         self
     }
 
-    /// Charges this run to the one whose tool or validator has started it.
+    /// Counts this run in the usage and budget of the run whose tool or validator started it.
     ///
     /// Each of its calls is added to that run's usage as it is made, whether or not this run goes on
-    /// to succeed, and none is made past that run's ceilings.
+    /// to succeed, and none is made past that run's budget.
     ///
     /// ```
     /// use formwork::{Agent, Context, MockModel, Tool};

@@ -8,6 +8,7 @@ use super::cursor::Cursor;
 use super::evidence::Places;
 use super::locate::{Source, Span};
 use super::node::{Json, Node};
+use super::wording;
 use crate::json::{Path, Segment};
 use crate::schema::Problem;
 use crate::schema::shape::Mark;
@@ -44,10 +45,7 @@ pub(super) fn doubts(root: &Node, cursor: Cursor<'_>, source: &Source) -> Vec<Pr
                 yields_to(field, other, position < other_position, source)
             });
             if let Some((_, owner)) = owner {
-                let message = format!(
-                    "its words in the text are those of {}; leave it out unless the text states both",
-                    owner.path
-                );
+                let message = wording::borrowed_words(&owner.path);
                 doubts.push(Problem::new(
                     field.path.clone(),
                     &message,

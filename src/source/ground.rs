@@ -5,6 +5,7 @@ use super::evidence::Places;
 use super::form::{QUOTE, VALUE};
 use super::locate::{Claim, Needle, Source, likeliest};
 use super::node::{Json, Node};
+use super::wording;
 use crate::json::{Path, Segment, clip};
 use crate::schema::shape::Mark;
 
@@ -76,13 +77,7 @@ fn no_place(node: &Node, nearest: Option<String>) -> String {
         Some(text) => serde_json::Value::from(clip(text, 120)).to_string(),
         None => clip(&node.to_string(), 120).into_owned(),
     };
-    match nearest {
-        Some(passage) => {
-            let passage = serde_json::Value::from(clip(&passage, 280));
-            format!("found {found}, which is not in the text; the nearest passage is {passage}")
-        }
-        None => format!("found {found}, which is not in the text; give only what the text states"),
-    }
+    wording::not_in_text(&found, nearest.as_deref())
 }
 
 struct Collector<'n> {

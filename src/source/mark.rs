@@ -2,11 +2,12 @@
 
 use crate::schema::shape::MARK_KEYWORD;
 
-/// Marks a value that must stand in the prompt. On a struct, list or map, it marks all the free
-/// strings and numbers inside: not enums, booleans, dates or a map's keys.
+/// Marks a value that must appear in the prompt. On a struct, list or map, it marks every string
+/// and number inside, except enums, booleans, dates and a map's keys.
 ///
-/// A value with no place is corrected like any other problem, and [`Answer::evidence`](crate::Answer)
-/// says where the rest stand. In a schema that is built at run time, write `"x-source": "quoted"`.
+/// A value that is not found gets a correction, and [`Answer::evidence`](crate::Answer) has the
+/// spans of the rest. In a schema that is built at run time, write `"x-source": "quoted"`.
+/// A run with marks needs the `evidence` feature, which is on by default.
 ///
 /// ```
 /// #[derive(serde::Deserialize, schemars::JsonSchema)]
@@ -22,7 +23,7 @@ pub fn quoted(schema: &mut schemars::Schema) {
 
 /// Marks a value of any type that the model must support with a quote from the prompt.
 ///
-/// Your type gets only the value, and [`Answer::evidence`](crate::Answer) the quote's place. In a
+/// Your type gets only the value, and [`Answer::evidence`](crate::Answer) the quote's span. In a
 /// schema that is built at run time, write `"x-source": "cited"`.
 ///
 /// ```

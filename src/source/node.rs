@@ -250,6 +250,22 @@ impl Node {
         }
     }
 
+    /// Whether this says all that `piece` does, as `{"a": "xy", "b": 2}` does of `{"a": "x"}`.
+    #[cfg(feature = "chunking")]
+    pub(super) fn includes(&self, piece: &Self) -> bool {
+        match (&self.value, &piece.value) {
+            (_, Json::Null) => true,
+            (_, Json::List(items)) if items.is_empty() => true,
+            (Json::Object(_), Json::Object(members)) => members.iter().all(|(key, member)| {
+                self.member(key)
+                    .unwrap_or(&Self::default())
+                    .includes(member)
+            }),
+            (Json::String(whole), Json::String(piece)) => whole.contains(piece.as_str()),
+            _ => self.equals(piece),
+        }
+    }
+
     pub(super) fn equals(&self, other: &Self) -> bool {
         match (&self.value, &other.value) {
             (Json::String(ours), Json::String(theirs)) => ours == theirs,

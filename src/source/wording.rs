@@ -1,13 +1,31 @@
-//! All that this room says to models, apart from problems.
+//! All that this room says to models.
 
 use serde_json::Value;
 
 use super::question::Marks;
 use super::update::Changes;
+use crate::json::{Path, clip};
 
 #[cfg(feature = "chunking")]
 const PART: &str = "The user's text is one part of a longer document. \
     Give only what this part states, and null or an empty list for the rest.";
+
+#[cfg(feature = "chunking")]
+pub(super) const SETTLE: &str = "The text was read in parts, and the parts disagree on the values below. \
+    Give the one right value for each, going by the passages. \
+    Where the candidates each sum up a part, sum up the whole.\n";
+
+// What may be wrong with a change.
+pub(super) const WHOLE_AND_PART: &str =
+    "one change replaces this whole value, and another changes a part of it";
+pub(super) const OTHER_KIND: &str = "the record has another kind of value here";
+pub(super) const OTHER_VALUE: &str = "another change gives this a different value";
+pub(super) const NOT_REPLACEABLE: &str =
+    "this cannot be replaced whole; change its items one by one";
+pub(super) const NO_FIELD: &str = "a change must name exactly one field";
+pub(super) const NO_KEY: &str = "a change must name a key";
+pub(super) const CONTRADICTED: &str = "another change to this key contradicts it";
+pub(super) const REMOVED_AND_CHANGED: &str = "one change removes an item that another changes";
 
 const CITED: &str = "Where the type has a \"quote\" beside a \"value\", \
     copy into \"quote\" the words of the text that support the value.";
@@ -108,6 +126,34 @@ pub(super) fn correct_merged(problems: &crate::schema::Problems) -> String {
 }
 
 #[cfg(feature = "chunking")]
-pub(super) fn passage(path: &crate::json::Path, passage: &str) -> String {
+pub(super) fn passage(path: &Path, passage: &str) -> String {
     format!("\n{path} comes from the passage {}", Value::from(passage))
+}
+
+#[cfg(feature = "chunking")]
+pub(super) fn with_reminder(text: &str, instructions: &str) -> String {
+    format!("{text}\n\n---\n{instructions}")
+}
+
+#[cfg(feature = "chunking")]
+pub(super) fn candidate(value: &super::Node, passage: &str) -> String {
+    format!("- {value}, from the passage {}\n", Value::from(passage))
+}
+
+pub(super) fn not_in_text(found: &str, nearest: Option<&str>) -> String {
+    match nearest {
+        Some(passage) => {
+            let passage = Value::from(clip(passage, 280));
+            format!("found {found}, which is not in the text; the nearest passage is {passage}")
+        }
+        None => format!("found {found}, which is not in the text; give only what the text states"),
+    }
+}
+
+pub(super) fn borrowed_words(owner: &Path) -> String {
+    format!("its words in the text are those of {owner}; leave it out unless the text states both")
+}
+
+pub(super) fn no_such_item(length: usize) -> String {
+    format!("no such item: the list has {length}, counted from 0")
 }

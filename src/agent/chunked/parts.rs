@@ -122,16 +122,20 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Reader<T, D
         let source = Arc::new(Source::new(excerpt.text.as_str()));
         let question = Question::part(&self.schema);
         let extraction = Extraction::new(self.schema.clone(), question, source, Goal::Part);
-        let mut outcome = self
-            .driver(task, excerpt.text.clone(), extraction)
-            .run()
-            .await;
+        let prompt = chunk::prompt(&excerpt, self.instructions());
+        let mut outcome = self.driver(task, prompt, extraction).run().await;
         if let Ok(passed) = &mut outcome.result
             && let Some(candidate) = &mut passed.candidate
         {
             excerpt.relocate(&mut candidate.value);
         }
         (part, outcome)
+    }
+
+    /// The run's instructions, or else the agent's.
+    fn instructions(&self) -> Option<&str> {
+        let of_the_run = self.task.instructions.as_deref();
+        of_the_run.or(self.agent.settings.instructions.as_deref())
     }
 
     fn on_failed_part(

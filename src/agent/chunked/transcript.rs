@@ -60,7 +60,7 @@ impl Transcript {
 
     pub fn add_failed_attempt(&mut self, text: String, problems: Problems) {
         self.log.text.clone_from(&text);
-        self.spent
+        self.log
             .failed_attempts
             .push(FailedAttempt { text, problems });
     }

@@ -76,3 +76,47 @@ pub(super) fn outline(document: &str) -> String {
 fn looks_like_a_heading(line: &str) -> bool {
     line.len() <= 80 && line.ends_with(char::is_alphanumeric)
 }
+
+/// Where the line of `offset` starts or, if that is more than `most_bytes` back, a word on the way.
+pub(super) fn line_start(text: &str, offset: usize, most_bytes: usize) -> usize {
+    let before = whole_characters(text, offset.saturating_sub(most_bytes)..offset);
+    match text[before.clone()].rfind('\n') {
+        Some(line_end) => before.start + line_end + 1,
+        None if before.start == 0 => 0,
+        None => first_in(text, before),
+    }
+}
+
+/// The first place in a span where a line starts, or else a word, or else a character.
+pub(super) fn first_in(text: &str, span: Span) -> usize {
+    let span = whole_characters(text, span);
+    let stretch = &text[span.clone()];
+    match stretch.find('\n').or_else(|| stretch.find(' ')) {
+        Some(offset) => span.start + offset + 1,
+        None => span.start,
+    }
+}
+
+/// The last place in a span where a line ends, or else a word, or else a character.
+pub(super) fn last_in(text: &str, span: Span) -> usize {
+    let span = whole_characters(text, span);
+    let stretch = &text[span.clone()];
+    let end = match stretch.rfind('\n').or_else(|| stretch.rfind(' ')) {
+        Some(offset) if span.end < text.len() => span.start + offset,
+        _ => span.end,
+    };
+    text[..end].trim_end_matches([' ', '\r', '\n']).len()
+}
+
+/// The part of a span that is inside the text, and cuts no character.
+fn whole_characters(text: &str, span: Span) -> Span {
+    let mut end = span.end.min(text.len());
+    while !text.is_char_boundary(end) {
+        end -= 1;
+    }
+    let mut start = span.start.min(end);
+    while !text.is_char_boundary(start) {
+        start += 1;
+    }
+    start..end
+}

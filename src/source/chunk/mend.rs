@@ -9,7 +9,7 @@ use super::pair;
 use super::seam::{Seam, has_gaps};
 use crate::source::cursor::Cursor;
 use crate::source::locate::Span;
-use crate::source::node::{Json, Node};
+use crate::source::node::Node;
 
 /// One list, as the parts on both sides of a seam gave it.
 pub(super) struct Mender<'a> {
@@ -52,6 +52,9 @@ impl Mender<'_> {
             return;
         }
         let crosses_the_cut = extent.end > self.seam.first_end;
+        // A last field such as `"status": "open"` has no place, so a whole item may seem to end early.
+        let last_extent = self.before.last().and_then(pair::extent);
+        let follows_the_last = last_extent.is_none_or(|last| last.end <= extent.start);
         let second_half = self
             .after
             .first()
@@ -65,7 +68,7 @@ impl Mender<'_> {
                 }
                 merge(last, item, self.cursor.clone(), self.seam.document);
             }
-            _ if crosses_the_cut || has_second_half => self.before.push(item),
+            _ if crosses_the_cut || follows_the_last || has_second_half => self.before.push(item),
             _ => return,
         }
         if has_second_half && let Some(whole) = self.before.last_mut() {
@@ -85,19 +88,7 @@ fn is_piece_of(piece: &Node, whole: &Node) -> bool {
         // `{"status": "open"}` has no place.
         _ => true,
     };
-    is_there && contains(whole, piece)
-}
-
-fn contains(whole: &Node, piece: &Node) -> bool {
-    match (&whole.value, &piece.value) {
-        (_, Json::Null) => true,
-        (Json::Object(_), Json::Object(members)) => members
-            .iter()
-            .all(|(key, member)| contains(whole.member(key).unwrap_or(&Node::default()), member)),
-        (_, Json::List(items)) if items.is_empty() => true,
-        (Json::String(whole), Json::String(piece)) => whole.contains(piece.as_str()),
-        _ => whole.equals(piece),
-    }
+    is_there && whole.includes(piece)
 }
 
 fn intersect(a: &Span, b: &Span) -> bool {

@@ -7,11 +7,10 @@
 //! | Before merging, have unclear text read again | [`doubt`], [`seam`], [`mend`] |
 //! | Merge each answer, in the document's order | [`merged`], [`merge`], [`pair`] |
 //! | Have the model choose where parts disagree | [`settle`] |
-//! | Write what no part had, and correct the whole | [`complete`], [`mod@correction`] |
+//! | Write what no part had, and correct the whole | [`complete`], [`prompts`] |
 
 mod breaks;
 mod complete;
-mod correction;
 mod doubt;
 mod excerpt;
 mod final_items;
@@ -20,16 +19,17 @@ mod merge;
 mod merged;
 mod overlap;
 mod pair;
+mod prompts;
 mod schedule;
 mod seam;
 mod settle;
 mod split;
 mod table;
 
-pub(crate) use self::correction::correction;
 pub(crate) use self::final_items::FinalItems;
 pub(crate) use self::merged::{Addition, Merged};
 pub(crate) use self::overlap::can_overlap;
+pub(crate) use self::prompts::{correction, prompt};
 pub(crate) use self::schedule::Schedule;
 pub(crate) use self::settle::Settlement;
 pub(crate) use self::split::{Part, Purpose};

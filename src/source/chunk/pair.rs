@@ -7,7 +7,7 @@ use crate::json::Segment;
 use crate::schema::shape::Mark;
 use crate::source::evidence::Places;
 use crate::source::locate::Span;
-use crate::source::node::Node;
+use crate::source::node::{Json, Node};
 
 /// How near a part's edge a text must be to count as cut by it. A full stop and a closing
 /// quotation mark may stand between.
@@ -15,6 +15,7 @@ const EDGE: usize = 4;
 
 /// A list's item, with the places that tell it from others.
 pub(super) struct Placed<'n> {
+    item: &'n Node,
     identity: String,
     anchors: Vec<Anchor<'n>>,
 }
@@ -31,6 +32,7 @@ struct Anchor<'n> {
 impl<'n> Placed<'n> {
     pub fn new(item: &'n Node) -> Self {
         Self {
+            item,
             identity: item.identity(),
             anchors: anchors(item),
         }
@@ -154,6 +156,7 @@ pub(super) fn pair(
     pair_by_place(ours, theirs, overlap, &mut pairs);
     pair_misplaced(ours, theirs, overlap, &mut pairs);
     pair_unplaced(ours, theirs, &mut pairs);
+    pair_unplaced_tail(ours, theirs, overlap, &mut pairs);
     pairs.partners
 }
 
@@ -278,5 +281,29 @@ fn pair_unplaced(ours: &[Placed<'_>], theirs: &[Placed<'_>], pairs: &mut Pairs) 
         if ours[our_position].anchors.is_empty() {
             pairs.join_if_free(our_position, their_position);
         }
+    }
+}
+
+/// A part that starts at a record's last line may give `{"status": "open"}`, which has no place.
+/// That is the end of the item that began last before the overlap.
+fn pair_unplaced_tail(
+    ours: &[Placed<'_>],
+    theirs: &[Placed<'_>],
+    overlap: &Span,
+    pairs: &mut Pairs,
+) {
+    let Some(tail) = theirs.first() else {
+        return;
+    };
+    if overlap.is_empty() || !tail.anchors.is_empty() || !matches!(tail.item.value, Json::Object(_))
+    {
+        return;
+    }
+    let began_before =
+        |our: &Placed<'_>| extent(our.item).is_some_and(|extent| extent.start < overlap.start);
+    if let Some(position) = ours.iter().rposition(began_before)
+        && ours[position].item.includes(tail.item)
+    {
+        pairs.join_if_free(position, 0);
     }
 }

@@ -11,7 +11,7 @@
 //! The parts then give two halves, one half or nothing. So the text around the cut is read once
 //! more, as a *bridge*, and [`mend`](super::mend) puts the item together.
 
-use super::breaks::Break;
+use super::breaks::{self, Break};
 use super::pair;
 use super::split::{Part, Purpose};
 use crate::source::cursor::Cursor;
@@ -55,25 +55,33 @@ impl Seam<'_> {
             return None;
         }
 
+        let text = self.document;
         let start = last.map_or(self.second_start.min(self.first_end), |last| last.start);
-        let start = self.line_start(start, most_bytes / 8);
+        let start = breaks::line_start(text, start, most_bytes / 8);
         let end = match first {
             Some(first) if has_halves => first.end,
             _ => self.first_end + most_bytes / 4,
         };
         let (header, span) = if end.saturating_sub(start) <= most_bytes {
-            (None, self.whole_lines_in(start..start + most_bytes, end))
+            (None, start..breaks::last_in(text, end..start + most_bytes))
         } else if has_halves {
             // The item is longer than a part. No part found anything in its middle.
-            let head = self.whole_lines_in(start..start + most_bytes / 2, start + 1);
-            let tail_start = end - (most_bytes - head.len() - 1);
-            (Some(head), self.next_word(tail_start)..end)
+            let head = start..breaks::last_in(text, start + 1..start + most_bytes / 2);
+            let earliest = end - (most_bytes - head.len() - 1);
+            (
+                Some(head),
+                breaks::first_in(text, earliest..earliest + most_bytes / 4)..end,
+            )
         } else {
-            let start = self.first_end.saturating_sub(most_bytes / 2);
-            let start = self.next_word(start);
-            (None, self.whole_lines_in(start..start + most_bytes, end))
+            let earliest = self.first_end.saturating_sub(most_bytes / 2);
+            let start = breaks::first_in(text, earliest..earliest + most_bytes / 4);
+            (None, start..breaks::last_in(text, end..start + most_bytes))
         };
-        (!span.is_empty()).then_some(Part {
+        // In parts of a few bytes, a long character or a run of blanks may leave nothing.
+        if span.is_empty() || header.as_ref().is_some_and(Span::is_empty) {
+            return None;
+        }
+        Some(Part {
             span,
             header,
             purpose: Purpose::Bridge,
@@ -107,50 +115,6 @@ impl Seam<'_> {
             .filter(|item| !matches!(item.value, Json::Number(_)))
             .filter_map(pair::extent_of_all_values)
             .any(|extent| Break::strongest_in(&self.document[extent]) >= cut)
-    }
-
-    /// Where the line starts, or else a word at most `most_bytes` before `offset`.
-    fn line_start(&self, offset: usize, most_bytes: usize) -> usize {
-        let earliest = self.next_character(offset.saturating_sub(most_bytes));
-        match self.document[earliest..offset].rfind('\n') {
-            Some(line_end) => earliest + line_end + 1,
-            None if earliest == 0 => 0,
-            None => self.next_word(earliest).min(offset),
-        }
-    }
-
-    fn next_word(&self, offset: usize) -> usize {
-        let offset = self.next_character(offset);
-        // Chinese has no spaces, so the search must not go far.
-        let mut nearby = self.document[offset..].bytes().take(20);
-        match nearby.position(|byte| byte.is_ascii_whitespace()) {
-            Some(space) => offset + space + 1,
-            None => offset,
-        }
-    }
-
-    fn next_character(&self, mut offset: usize) -> usize {
-        while offset < self.document.len() && !self.document.is_char_boundary(offset) {
-            offset += 1;
-        }
-        offset.min(self.document.len())
-    }
-
-    /// Shortens a span to the end of a line or else of a word, but not to before `least_end`.
-    fn whole_lines_in(&self, span: Span, least_end: usize) -> Span {
-        if span.end >= self.document.len() {
-            return span.start..self.document.len();
-        }
-        let mut end = span.end;
-        while !self.document.is_char_boundary(end) {
-            end -= 1;
-        }
-        let least_end = self.next_character(least_end).min(end);
-        let spare = &self.document[least_end..end];
-        match spare.rfind('\n').or_else(|| spare.rfind(' ')) {
-            Some(offset) => span.start..least_end + offset,
-            None => span.start..end,
-        }
     }
 }
 

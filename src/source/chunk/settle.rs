@@ -1,6 +1,5 @@
 //! Puts the values on which parts disagree to the model.
 
-use std::fmt::Write;
 use std::sync::Arc;
 
 use super::excerpt::Excerpt;
@@ -12,13 +11,10 @@ use crate::source::cursor::{Cursor, Use};
 use crate::source::form::{Completeness, Writer, any_of, closed_object};
 use crate::source::locate::{Needle, Source, Span};
 use crate::source::node::{Json, Node};
+use crate::source::wording;
 
 /// How much of the text is shown on each side of a candidate, in bytes.
 const CONTEXT: usize = 120;
-
-const INTRODUCTION: &str = "The text was read in parts, and the parts disagree on the values below. \
-    Give the one right value for each, going by the passages. \
-    Where the candidates each sum up a part, sum up the whole.\n";
 
 /// One call's worth of disputes.
 pub(crate) struct Settlement {
@@ -104,7 +100,7 @@ pub(super) fn close(merged: &mut Node, shapes: &Shapes, rulings: Vec<Ruling>) {
 impl Settlement {
     fn new(disputes: Vec<Dispute>, shapes: &Shapes, document: &str) -> Self {
         let mut writer = Writer::new(shapes, Completeness::Whole);
-        let mut prompt = String::from(INTRODUCTION);
+        let mut prompt = String::from(wording::SETTLE);
         let mut fields = Vec::new();
         let mut passages = Vec::new();
         for dispute in &disputes {
@@ -257,12 +253,7 @@ impl Disputed<'_> {
         let candidates = std::iter::once(first).chain(self.node.rivals.iter().cloned());
         for (position, candidate) in candidates.enumerate() {
             let passage = self.passage(&candidate, source);
-            let mut line = format!("- {candidate}, from the passage ");
-            let _ = writeln!(
-                line,
-                "{}",
-                serde_json::Value::from(&source.text()[passage.clone()])
-            );
+            let line = wording::candidate(&candidate, &source.text()[passage.clone()]);
 
             let is_full = |group: &Dispute| {
                 group.candidates.len() > 1

@@ -12,6 +12,7 @@ use crate::schema::shape::{Id, Kind, Object, Shapes};
 use crate::source::cursor::Cursor;
 use crate::source::node::{Json, Members, Node};
 use crate::source::number::Number;
+use crate::source::wording;
 
 /// A record with changes applied.
 pub(in crate::source) struct Applied {
@@ -92,10 +93,7 @@ impl Applier<'_> {
         }
         if !replacements.is_empty() && !inner.is_empty() {
             for change in inner.into_iter().chain(replacements) {
-                self.refuse(
-                    change,
-                    "one change replaces this whole value, and another changes a part of it",
-                );
+                self.refuse(change, wording::WHOLE_AND_PART);
             }
             return;
         }
@@ -116,7 +114,7 @@ impl Applier<'_> {
             (Target::List(id), Json::List(items)) => self.change_items(items, id, inner),
             _ => {
                 for change in inner {
-                    self.refuse(change, "the record has another kind of value here");
+                    self.refuse(change, wording::OTHER_KIND);
                 }
             }
         }
@@ -150,16 +148,13 @@ impl Applier<'_> {
         };
         if others.iter().any(|other| !other.node.equals(first.node)) {
             for &change in replacements {
-                self.refuse(change, "another change gives this a different value");
+                self.refuse(change, wording::OTHER_VALUE);
             }
             return;
         }
         let mut new = first.node.clone();
         if !keep_hidden_fields(&mut new, value, Cursor::at(self.shapes, id)) {
-            return self.refuse(
-                *first,
-                "this cannot be replaced whole; change its items one by one",
-            );
+            return self.refuse(*first, wording::NOT_REPLACEABLE);
         }
         if new.equals(value) {
             return;
@@ -190,7 +185,7 @@ impl Applier<'_> {
                 (_, Some(key), Some(value)) if object.field(key).is_none() => {
                     by_entry.entry(key).or_default().push(value);
                 }
-                _ => self.refuse(change, "a change must name exactly one field"),
+                _ => self.refuse(change, wording::NO_FIELD),
             }
         }
         for (name, changes) in by_field.into_iter().chain(by_entry) {
@@ -214,7 +209,7 @@ impl Applier<'_> {
         for change in changes {
             match change.key(KEY).or(change.key(REMOVE)) {
                 Some(key) => by_key.entry(key).or_default().push(change),
-                None => self.refuse(change, "a change must name a key"),
+                None => self.refuse(change, wording::NO_KEY),
             }
         }
         for (key, changes) in by_key {
@@ -243,7 +238,7 @@ impl Applier<'_> {
             }
             (entry, ..) => {
                 let why = match entry {
-                    Some(_) => "another change to this key contradicts it",
+                    Some(_) => wording::CONTRADICTED,
                     None => "the map has no such key",
                 };
                 for &change in changes {
@@ -266,8 +261,7 @@ impl Applier<'_> {
                 (None, Some(index), Some(inner)) => changed.entry(index).or_default().push(inner),
                 (None, Some(index), None) => removed.entry(index).or_default().push(change),
                 (None, None, _) => {
-                    let why = format!("no such item: the list has {}, counted from 0", items.len());
-                    self.refuse(change, &why);
+                    self.refuse(change, &wording::no_such_item(items.len()));
                 }
             }
         }
@@ -281,7 +275,7 @@ impl Applier<'_> {
                     self.path.pop();
                 } else {
                     for change in changes.into_iter().chain(removals) {
-                        self.refuse(change, "one change removes an item that another changes");
+                        self.refuse(change, wording::REMOVED_AND_CHANGED);
                     }
                 }
                 continue;

@@ -36,7 +36,7 @@ const CHANGE: &str = "change";
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Edit {
-    /// Where in the new record. The last step of a removed item is its index in the old one.
+    /// Where it is in the new record. A removed item has its index in the old one.
     pub path: Path,
     /// What happened there.
     pub kind: EditKind,
@@ -47,9 +47,9 @@ pub struct Edit {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum EditKind {
-    /// The value is another now.
+    /// The value was replaced.
     Set,
-    /// The field is null or absent now.
+    /// The field is now null or absent.
     Cleared,
     /// The list or map has a new item.
     Added,

@@ -1,5 +1,6 @@
-//! Asks for a merged value to be corrected.
+//! The prompts that ask for a part, and for a merged value to be corrected.
 
+use super::excerpt::Excerpt;
 use super::pair;
 use crate::json::Path;
 use crate::schema::{Compiled, Problems};
@@ -12,7 +13,19 @@ const LONGEST_VALUE: usize = 400;
 /// How many bytes are shown on each side of a value.
 const CONTEXT: usize = 80;
 
-/// The prompt, which has passages in place of the document.
+/// Longer instructions are not repeated, since each part would pay for them twice.
+const LONGEST_REMINDER: usize = 300;
+
+/// A part's text, and then the task again. A small model that has read 2,000 bytes of a novel
+/// since it was told what to find misses about half of it.
+pub(crate) fn prompt(excerpt: &Excerpt, instructions: Option<&str>) -> String {
+    match instructions {
+        Some(task) if task.len() <= LONGEST_REMINDER => wording::with_reminder(&excerpt.text, task),
+        _ => excerpt.text.clone(),
+    }
+}
+
+/// The prompt for a correction, which has passages in place of the document.
 pub(crate) fn correction(
     merged: &Node,
     problems: &Problems,
