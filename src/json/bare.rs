@@ -1,12 +1,16 @@
 //! A reply that is a lone label, number or string, with no brackets to find it by.
 
 use super::RepairKind;
-use super::mark::is_space;
+use super::chars::is_space;
+use super::fence::split_at_only_block;
 
-/// The reply without its fence, tags and emphasis, and what to call taking them off.
+/// The reply without its fence, tags and emphasis, and the repair to report if it had any.
 ///
 /// A name that announces the value, as in `<answer>42</answer>` or `Answer: 42`, must be neutral.
-pub(crate) fn bare(reply: &str, is_neutral: impl Fn(&str) -> bool) -> (&str, Option<RepairKind>) {
+pub(crate) fn bare_value(
+    reply: &str,
+    is_neutral: impl Fn(&str) -> bool,
+) -> (&str, Option<RepairKind>) {
     let whole = reply.trim_matches(is_space);
     if whole.starts_with('"') && whole.ends_with('"') {
         return (whole, None);
@@ -32,28 +36,22 @@ pub(crate) fn bare(reply: &str, is_neutral: impl Fn(&str) -> bool) -> (&str, Opt
 /// `42` for `<|message|>42<|im_end|>`.
 fn without_special_tokens(text: &str) -> &str {
     let text = text.strip_prefix("<|message|>").unwrap_or(text);
-    match text
-        .strip_suffix("|>")
-        .and_then(|text| text.rsplit_once("<|"))
+    if let Some(unclosed) = text.strip_suffix("|>")
+        && let Some((before, _)) = unclosed.rsplit_once("<|")
     {
-        Some((before, _)) => before.trim_end(),
-        None => text,
+        return before.trim_end();
     }
+    text
 }
 
-/// The content of the only fence, if the text ends with it: what follows could take it back.
+/// The content of the only fence, if the text ends with it. Text after it could take it back.
 fn fenced(text: &str) -> Option<&str> {
-    const LANGUAGES: [&str; 5] = ["", "json", "text", "txt", "plaintext"];
-    let (before, inside) = text.strip_suffix("```")?.split_once("```")?;
-    let is_announced = before.is_empty() || before.trim_end().ends_with(':');
-    if inside.contains("```") || !is_announced {
-        return None;
-    }
-    match inside.split_once('\n') {
-        Some((first, content)) if LANGUAGES.contains(&&*first.trim().to_lowercase()) => {
-            Some(content)
-        }
-        _ => Some(inside),
+    let (before, content) = split_at_only_block(text)?;
+    // `It is:` announces the answer, and `It does not print` does not.
+    if before.is_empty() || before.trim_end().ends_with(':') {
+        Some(content)
+    } else {
+        None
     }
 }
 
@@ -61,14 +59,16 @@ fn fenced(text: &str) -> Option<&str> {
 fn tagged(text: &str) -> Option<(&str, &str)> {
     let (rest, name) = text.strip_suffix('>')?.rsplit_once("</")?;
     let (before, inside) = rest.split_once(&format!("<{name}>"))?;
-    (!before.contains('<') && !inside.contains("</")).then_some((name, inside))
+    if before.contains('<') || inside.contains("</") {
+        return None;
+    }
+    Some((name, inside))
 }
 
 /// The name and the value in `Answer: 42`, `**Answer:** 42` or `The answer is 42`.
 fn announced(text: &str) -> Option<(&str, &str)> {
-    if let Some((name, rest)) = text
-        .strip_prefix("The ")
-        .and_then(|text| text.split_once(" is"))
+    if let Some(sentence) = text.strip_prefix("The ")
+        && let Some((name, rest)) = sentence.split_once(" is")
     {
         return Some((name, rest.strip_prefix([':', ' '])?));
     }
@@ -76,6 +76,7 @@ fn announced(text: &str) -> Option<(&str, &str)> {
     Some((name.trim_matches('*'), rest))
 }
 
+/// `42` for `**42**.`
 fn emphasized(text: &str) -> Option<&str> {
     let text = text.strip_suffix('.').unwrap_or(text);
     ["**", "*", "`"]

@@ -1,28 +1,56 @@
 //! The sink that puts what is read into a [`Document`].
 
-use std::collections::HashMap;
-use std::collections::hash_map::Entry;
+use std::collections::BTreeSet;
 
+use super::chars::Container;
 use super::document::{Document, Node};
-use super::mark::Container;
-use super::reader::{Scalar, Sink};
+use super::repeated::repeated_keys;
+use super::sink::{Scalar, Sink};
 use super::step::{Grow, Step};
 use super::{Path, Repair, RepairKind, Segment};
 
+/// An open object or list.
 struct Frame {
     container: Container,
     /// Where its children begin in `pending`.
     start: usize,
-    /// Two bits of a hash of each key: only where both are set already can a key be a repeat.
-    key_bits: u128,
-    may_repeat: bool,
+    keys: KeyFilter,
     has_comment: bool,
+}
+
+/// A Bloom filter of an object's keys, which spares nearly all objects the search for repeats.
+#[derive(Default)]
+struct KeyFilter {
+    bits: u128,
+    may_have_a_repeat: bool,
+}
+
+impl KeyFilter {
+    #[inline(always)]
+    fn insert(&mut self, key: &str) {
+        // The length and three of the bytes tell most keys apart, and cost less than a full hash.
+        let sample = match key.as_bytes() {
+            [] => [0; 4],
+            bytes => [
+                bytes[0],
+                bytes[bytes.len() / 2],
+                bytes[bytes.len() - 1],
+                bytes.len() as u8,
+            ],
+        };
+        let hash = u32::from_le_bytes(sample).wrapping_mul(0x9E37_79B1);
+        let high = 1u64 << (hash >> 26);
+        let low = 1u64 << ((hash >> 20) % 64);
+        let bits = (u128::from(high) << 64) | u128::from(low);
+        self.may_have_a_repeat |= self.bits & bits == bits;
+        self.bits |= bits;
+    }
 }
 
 pub(crate) struct Builder<'d, 'a> {
     pub document: &'d mut Document<'a>,
     frames: Vec<Frame>,
-    /// The children of all open containers.
+    /// The children of all open containers. Each moves its own to the document when it closes.
     pending: Vec<Node>,
     repairs: Vec<Repair>,
     conflict: Option<Path>,
@@ -61,57 +89,50 @@ impl<'d, 'a> Builder<'d, 'a> {
 
     /// The place that is being read.
     pub fn path(&self) -> Path {
-        let ends = self
-            .frames
-            .iter()
-            .skip(1)
-            .map(|frame| Some(frame.start))
-            .chain([None]);
-        let segments = self.frames.iter().zip(ends).filter_map(|(frame, end)| {
-            let children = &self.pending[frame.start..end.unwrap_or(self.pending.len())];
-            match (frame.container, children) {
-                (Container::List, _) => end.map(|_| Segment::Index(children.len())),
-                (_, [.., key]) if children.len() % 2 == 1 => {
-                    Some(Segment::Key(self.document.string(*key).into()))
+        let mut segments = Vec::new();
+        for (depth, frame) in self.frames.iter().enumerate() {
+            let inner = self.frames.get(depth + 1);
+            let end = inner.map_or(self.pending.len(), |inner| inner.start);
+            match (frame.container, &self.pending[frame.start..end]) {
+                (Container::List, items) if inner.is_some() => {
+                    segments.push(Segment::Index(items.len()));
                 }
-                _ => None,
+                // An odd count means that the last key has no value yet.
+                (Container::Object, nodes @ [.., key]) if nodes.len() % 2 == 1 => {
+                    segments.push(Segment::Key(self.document.string(*key).into()));
+                }
+                _ => {}
             }
-        });
-        segments.collect()
+        }
+        Path(segments)
     }
 
+    /// Keeps the first of each key of the open object, whose children begin at `start`.
     fn drop_repeated_keys(&mut self, start: usize) {
-        let members = self.pending[start..].as_chunks::<2>().0;
-        let name = |member: &[Node; 2]| self.document.string(member[0]);
-        let is_repeat = |at: usize| {
-            members[..at]
-                .iter()
-                .any(|earlier| name(earlier) == name(&members[at]))
-        };
-        if members.len() <= 16 && !(1..members.len()).any(is_repeat) {
+        let document = &*self.document;
+        let (members, _) = self.pending[start..].as_chunks();
+        let repeats = repeated_keys(document, members, |at| {
+            Some(document.string(members[at][0]))
+        });
+        if repeats.is_empty() {
             return;
         }
-        let mut seen = HashMap::with_capacity(members.len());
-        let (mut kept, mut conflict) = (Vec::<Node>::with_capacity(members.len() * 2), None);
-        for member in members {
-            match seen.entry(name(member)) {
-                Entry::Vacant(slot) => {
-                    slot.insert(member[1]);
-                    kept.extend(member);
-                }
-                Entry::Occupied(first)
-                    if conflict.is_some() || self.document.equal(*first.get(), member[1]) => {}
-                Entry::Occupied(_) => conflict = Some(Segment::Key(name(member).into())),
+        if self.conflict.is_none()
+            && let Some(repeat) = repeats.iter().find(|repeat| repeat.is_conflict)
+        {
+            let [key, _] = members[repeat.again];
+            let mut path = self.path();
+            path.0.push(Segment::Key(document.string(key).into()));
+            self.conflict = Some(path);
+        }
+        let dropped: BTreeSet<usize> = repeats.iter().map(|repeat| repeat.again).collect();
+        let nodes = self.pending.split_off(start);
+        for (position, member) in nodes.chunks(2).enumerate() {
+            if !dropped.contains(&position) {
+                self.pending.extend(member);
             }
         }
-        if start + kept.len() < self.pending.len() {
-            self.pending.truncate(start);
-            self.pending.extend(kept);
-            self.repaired(RepairKind::DuplicateKey);
-        }
-        if self.conflict.is_none() {
-            self.conflict = conflict.map(|key| self.path().0.into_iter().chain([key]).collect());
-        }
+        self.repaired(RepairKind::DuplicateKey);
     }
 }
 
@@ -121,52 +142,36 @@ impl Sink for Builder<'_, '_> {
         self.frames.push(Frame {
             container,
             start: self.pending.len(),
-            key_bits: 0,
-            may_repeat: false,
+            keys: KeyFilter::default(),
             has_comment: false,
         });
     }
 
     #[inline]
     fn close(&mut self) {
-        let Some(&Frame {
-            container,
-            start,
-            may_repeat,
-            has_comment,
-            ..
-        }) = self.frames.last()
-        else {
+        if let Some(frame) = self.frames.last()
+            && frame.keys.may_have_a_repeat
+        {
+            self.drop_repeated_keys(frame.start);
+        }
+        let Some(frame) = self.frames.pop() else {
             return;
         };
-        if may_repeat {
-            self.drop_repeated_keys(start);
-        }
-        self.frames.pop();
-        let children = self.document.add_nodes(&self.pending[start..]);
-        if has_comment {
+        let children = self.document.add_nodes(&self.pending[frame.start..]);
+        if frame.has_comment {
             self.document.mark_commented(children);
         }
-        self.pending.truncate(start);
-        self.pending.push(if container == Container::Object {
-            Node::Object(children)
-        } else {
-            Node::List(children)
+        self.pending.truncate(frame.start);
+        self.pending.push(match frame.container {
+            Container::Object => Node::Object(children),
+            Container::List => Node::List(children),
         });
     }
 
     #[inline(always)]
     fn key(&mut self, key: &str) {
         if let Some(frame) = self.frames.last_mut() {
-            let bytes = key.as_bytes();
-            let byte = |at: usize| bytes.get(at).map_or(0, |&byte| u32::from(byte));
-            let sample =
-                byte(0) | byte(bytes.len() / 2) << 8 | byte(bytes.len().wrapping_sub(1)) << 16;
-            let hash = (sample | (bytes.len() as u32) << 24).wrapping_mul(0x9E37_79B1);
-            let bits =
-                u128::from(1u64 << (hash >> 26)) << 64 | u128::from(1u64 << (hash >> 20 & 63));
-            frame.may_repeat |= frame.key_bits & bits == bits;
-            frame.key_bits |= bits;
+            frame.keys.insert(key);
         }
         let node = Node::String(self.document.add_text(key));
         self.pending.push(node);
@@ -211,7 +216,9 @@ impl Grow for Builder<'_, '_> {
             Step::Number(digits) => self.scalar(Scalar::Number(&digits)),
             Step::Text { piece, .. } => self.scalar(Scalar::String(&piece)),
             Step::Comment => self.comment(),
-            Step::Reset => _ = self.finish(),
+            Step::Reset => {
+                self.finish();
+            }
         }
     }
 }

@@ -39,6 +39,7 @@ impl Span {
     }
 }
 
+/// A value in a [`Document`]. `==` compares places, and [`Document::equal`] compares contents.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Node {
     Null,
@@ -52,8 +53,16 @@ pub(crate) enum Node {
     List(Span),
     /// Its nodes are a key, a value, a key, and so on.
     Object(Span),
-    /// No type takes this. Put in a value's stead, it shows whether the type reads that value.
+    /// A value that every type refuses. If it replaces another and the type still succeeds, the
+    /// type never reads that place.
     Poison,
+}
+
+impl Node {
+    #[inline]
+    pub fn is_container(self) -> bool {
+        matches!(self, Self::Object(_) | Self::List(_))
+    }
 }
 
 /// One step of a path through a [`Document`]. Unlike a [`Segment`], it costs nothing to make.
@@ -87,8 +96,9 @@ impl<'a> Document<'a> {
         self.source
     }
 
-    pub fn reserve(&mut self, nodes: usize) {
-        self.nodes.reserve(nodes);
+    /// Makes room for as many nodes as JSON of this length usually has.
+    pub fn reserve_for(&mut self, text: &str) {
+        self.nodes.reserve(text.len() / 8 + 16);
     }
 
     #[inline(always)]
@@ -149,9 +159,7 @@ impl<'a> Document<'a> {
 
     #[inline]
     pub fn members(&self, object: Span) -> impl ExactSizeIterator<Item = (&str, Node)> + Clone {
-        self.nodes(object)
-            .as_chunks()
-            .0
+        self.pairs(object)
             .iter()
             .map(|&[key, value]| (self.string(key), value))
     }
@@ -161,16 +169,21 @@ impl<'a> Document<'a> {
         let Node::Object(object) = object else {
             return None;
         };
-        let mut pairs = self.pairs(object).iter();
-        pairs
-            .find(|&&[key, _]| self.is_named(key, name))
-            .map(|&[_, value]| value)
+        for &[key, value] in self.pairs(object) {
+            if self.is_named(key, name) {
+                return Some(value);
+            }
+        }
+        None
     }
 
     /// Whether the key is this name. Most keys are told apart by their length alone.
     #[inline]
     pub fn is_named(&self, key: Node, name: &str) -> bool {
-        matches!(key, Node::String(key) if key.len() == name.len() && self.bytes(key) == name.as_bytes())
+        let Node::String(key) = key else {
+            return false;
+        };
+        key.len() == name.len() && self.bytes(key) == name.as_bytes()
     }
 
     pub fn child(&self, parent: Node, segment: &Segment) -> Option<Node> {
@@ -195,7 +208,8 @@ impl<'a> Document<'a> {
             .try_fold(root, |node, segment| self.child(node, segment))
     }
 
-    /// Puts another value at this path, and returns the one that was there. Only probes do this.
+    /// Puts another value at this path, and returns the one that was there. Every value that shares
+    /// the parent sees the change, so it is only for trying out what a type does.
     pub fn replace(&mut self, root: &mut Node, path: &Path, node: Node) -> Option<Node> {
         let Some((last, above)) = path.segments().split_last() else {
             return Some(std::mem::replace(root, node));
@@ -242,10 +256,13 @@ impl<'a> Document<'a> {
         let Node::Object(object) = object else {
             return None;
         };
-        self.members(object).next().filter(|_| object.len() == 2)
+        match *self.pairs(object) {
+            [[key, value]] => Some((self.string(key), value)),
+            _ => None,
+        }
     }
 
-    /// A slice of the source is not copied.
+    /// A slice of the source is known by its address, and is not copied.
     #[inline(always)]
     pub fn add_text(&mut self, text: &str) -> Span {
         let offset = text
@@ -313,32 +330,34 @@ impl<'a> Document<'a> {
         }
     }
 
-    /// Whether two nodes say the same. It stops at the first difference.
+    /// Whether two values are equal, whatever the order of their keys or the spelling of their numbers.
     pub fn equal(&self, left: Node, right: Node) -> bool {
         match (left, right) {
             _ if left == right => true,
             (Node::String(left), Node::String(right)) => self.text(left) == self.text(right),
-            (Node::List(left), Node::List(right)) => {
-                left.len() == right.len()
-                    && self
-                        .nodes(left)
-                        .iter()
-                        .zip(self.nodes(right))
-                        .all(|(&l, &r)| self.equal(l, r))
+            (Node::List(left), Node::List(right)) if left.len() == right.len() => {
+                let mut pairs = self.nodes(left).iter().zip(self.nodes(right));
+                pairs.all(|(&left, &right)| self.equal(left, right))
             }
             (Node::Object(left), Node::Object(right)) if left.len() == right.len() => {
-                let [mut left, mut right] =
-                    [left, right].map(|object| self.members(object).collect::<Vec<_>>());
-                left.sort_unstable_by_key(|member| member.0);
-                right.sort_unstable_by_key(|member| member.0);
-                left.iter()
-                    .zip(right)
-                    .all(|(l, r)| l.0 == r.0 && self.equal(l.1, r.1))
+                let mut pairs = self
+                    .sorted_members(left)
+                    .into_iter()
+                    .zip(self.sorted_members(right));
+                pairs.all(|((left_key, left), (right_key, right))| {
+                    left_key == right_key && self.equal(left, right)
+                })
             }
             _ => match (self.digits(left), self.digits(right)) {
                 (Some(left), Some(right)) => number::equal(&left, &right),
                 _ => false,
             },
         }
+    }
+
+    fn sorted_members(&self, object: Span) -> Vec<(&str, Node)> {
+        let mut members: Vec<_> = self.members(object).collect();
+        members.sort_unstable_by_key(|&(key, _)| key);
+        members
     }
 }

@@ -62,7 +62,8 @@ impl ExactJson {
                 (Some(list @ Node::List(_)), Ok(index)) => {
                     document.child(list, &Segment::Index(index))
                 }
-                _ => node.and_then(|object| document.member(object, step)),
+                (Some(object), _) => document.member(object, step),
+                (None, _) => None,
             };
         }
         let Some(Node::List(items)) = node else {

@@ -1,4 +1,4 @@
-//! The marks that model families put around their reasoning and their tool calls.
+//! The markers that model families put around their reasoning and their tool calls.
 //!
 //! A server normally takes these out. They reach us when its parser does not know the model.
 
@@ -6,48 +6,48 @@ use std::sync::LazyLock;
 
 use aho_corasick::AhoCorasick;
 
-use super::mark::Mark;
+use super::chars::CharClass;
 
-/// The marks around a block of reasoning, in any letter case.
-pub(super) struct ReasoningMarks {
+/// The markers around a block of reasoning, in any letter case.
+pub(super) struct ReasoningMarkers {
     pub opener: &'static str,
     pub closers: &'static [&'static str],
 }
 
-const fn marks(opener: &'static str, closers: &'static [&'static str]) -> ReasoningMarks {
-    ReasoningMarks { opener, closers }
+const fn markers(opener: &'static str, closers: &'static [&'static str]) -> ReasoningMarkers {
+    ReasoningMarkers { opener, closers }
 }
 
-pub(super) const REASONING: [ReasoningMarks; 21] = [
-    marks("<think>", &["</think>", "</mm:think>"]),
-    marks("<think ", &["</think>"]),
-    marks("<thinking>", &["</thinking>"]),
-    marks("<thought>", &["</thought>"]),
-    marks("<thoughts>", &["</thoughts>"]),
-    marks("<reasoning>", &["</reasoning>"]),
-    marks("<reflection>", &["</reflection>"]),
-    marks("<scratchpad>", &["</scratchpad>"]),
-    marks("<analysis>", &["</analysis>"]),
-    marks("```think", &["\n```"]),
-    marks("```reasoning", &["\n```"]),
+pub(super) const REASONING: [ReasoningMarkers; 21] = [
+    markers("<think>", &["</think>", "</mm:think>"]),
+    markers("<think ", &["</think>"]),
+    markers("<thinking>", &["</thinking>"]),
+    markers("<thought>", &["</thought>"]),
+    markers("<thoughts>", &["</thoughts>"]),
+    markers("<reasoning>", &["</reasoning>"]),
+    markers("<reflection>", &["</reflection>"]),
+    markers("<scratchpad>", &["</scratchpad>"]),
+    markers("<analysis>", &["</analysis>"]),
+    markers("```think", &["\n```"]),
+    markers("```reasoning", &["\n```"]),
     // MiniMax
-    marks("<mm:think>", &["</mm:think>", "</think>"]),
+    markers("<mm:think>", &["</mm:think>", "</think>"]),
     // Seed
-    marks("<seed:think>", &["</seed:think>"]),
+    markers("<seed:think>", &["</seed:think>"]),
     // OpenThinker
-    marks("<|begin_of_thought|>", &["<|end_of_thought|>"]),
+    markers("<|begin_of_thought|>", &["<|end_of_thought|>"]),
     // Command
-    marks("<|start_thinking|>", &["<|end_thinking|>"]),
+    markers("<|start_thinking|>", &["<|end_thinking|>"]),
     // gpt-oss, and the same after a server has dropped the special tokens.
-    marks("<|channel|>analysis", &["<|end|>", "<|channel|>final"]),
-    marks("assistantanalysis", &["assistantfinal"]),
+    markers("<|channel|>analysis", &["<|end|>", "<|channel|>final"]),
+    markers("assistantanalysis", &["assistantfinal"]),
     // Gemma
-    marks("<|channel>thought", &["<channel|>"]),
-    marks("<unused94>", &["<unused95>"]),
+    markers("<|channel>thought", &["<channel|>"]),
+    markers("<unused94>", &["<unused95>"]),
     // Magistral
-    marks("[think]", &["[/think]"]),
+    markers("[think]", &["[/think]"]),
     // Kimi
-    marks("◁think▷", &["◁/think▷"]),
+    markers("◁think▷", &["◁/think▷"]),
 ];
 
 /// These also end things that are not reasoning, so without their opener they mean nothing.
@@ -154,13 +154,23 @@ pub(super) fn ends_with_a_tool_name(text: &str) -> bool {
         || name_before_parenthesis(text).is_some()
 }
 
+/// Whether the text ends with a tag such as `<tool_call>` or `[TOOL_CALLS]`, so that a call follows.
+pub(crate) fn ends_with_a_call_tag(text: &str) -> bool {
+    const ENDINGS: [&str; 5] = ["call>", "calls>", "call|>", "CALLS]", "CALL>"];
+    let text = text.trim_end();
+    ENDINGS.iter().any(|ending| text.ends_with(ending))
+}
+
 /// `look` for a text whose last line is `look(`.
 fn name_before_parenthesis(text: &str) -> Option<&str> {
     let text = text.strip_suffix('(')?;
     let before = text.trim_end_matches(is_in_a_name);
     let starts_a_line = before.is_empty() || before.ends_with(['\n', '>']);
     let name = &text[before.len()..];
-    (starts_a_line && !name.is_empty()).then_some(name)
+    if !starts_a_line || name.is_empty() {
+        return None;
+    }
+    Some(name)
 }
 
 fn leading_name(text: &str) -> &str {
@@ -170,7 +180,7 @@ fn leading_name(text: &str) -> &str {
 }
 
 fn is_in_a_name(c: char) -> bool {
-    Mark::of(c) == Mark::Word
+    CharClass::of(c) == CharClass::Word
 }
 
 /// Whether the text holds arguments that are written as elements.

@@ -11,17 +11,20 @@ pub(crate) enum Spelling {
     Loose,
 }
 
-/// How this word spells a finite number, if it does. Leading zeros could mean a code, so they do not.
+/// How this word spells a finite number, if it does. `007` does not, since it could be a code.
 pub(crate) fn spelling(word: &str) -> Option<Spelling> {
-    let mut is_loose = word.starts_with('+');
-    let mut rest = word.strip_prefix(['-', '+']).unwrap_or(word).as_bytes();
-    let starts_with_zero = rest.starts_with(b"0");
-    let whole = digits(&mut rest, &mut is_loose);
-    let fraction = rest.strip_prefix(b".").map(|after| {
-        rest = after;
-        digits(&mut rest, &mut is_loose)
-    });
-    if whole + fraction.unwrap_or(0) == 0 || (starts_with_zero && whole > 1) {
+    let unsigned = word.strip_prefix(['-', '+']).unwrap_or(word).as_bytes();
+    let (whole, rest) = split_digits(unsigned);
+    let (fraction, rest) = match rest {
+        [b'.', after_point @ ..] => {
+            let (digits, rest) = split_digits(after_point);
+            (Some(digits), rest)
+        }
+        _ => (None, rest),
+    };
+    let fraction_digits = fraction.unwrap_or_default();
+    let has_a_leading_zero = matches!(whole, [b'0', _, ..]);
+    if has_a_leading_zero || (whole.is_empty() && fraction_digits.is_empty()) {
         return None;
     }
     let may_be_out_of_range = match rest {
@@ -29,61 +32,76 @@ pub(crate) fn spelling(word: &str) -> Option<Spelling> {
         [b'e' | b'E', ..] => true,
         _ => return None,
     };
-    if may_be_out_of_range
-        && !plain(word)
-            .parse()
-            .is_ok_and(|float| is_in_range(float, word))
-    {
-        return None;
+    if may_be_out_of_range {
+        let float = without_underscores(word).parse().ok()?;
+        if !is_in_range(float, word) {
+            return None;
+        }
     }
-    Some(if is_loose || whole == 0 || fraction == Some(0) {
+    let is_loose = word.starts_with('+')
+        || whole.is_empty()
+        || fraction.is_some_and(<[u8]>::is_empty)
+        || whole.contains(&b'_')
+        || fraction_digits.contains(&b'_');
+    Some(if is_loose {
         Spelling::Loose
     } else {
         Spelling::Json
     })
 }
 
-/// The length of the plain, short number that the bytes begin with, and its value if it has no fraction.
-///
-/// That is most numbers, and they take one pass. It gives nothing unless the number has surely ended.
-#[inline(always)]
-pub(super) fn short(bytes: &[u8]) -> Option<(Option<i64>, usize)> {
-    let start = usize::from(bytes.first() == Some(&b'-'));
-    let (mut end, mut size) = (start, 0);
-    while end < 18 && bytes.get(end)?.is_ascii_digit() {
-        (end, size) = (end + 1, size * 10 + i64::from(bytes[end] - b'0'));
-    }
-    if end == start || (bytes[start] == b'0' && end > 1) {
-        return None;
-    }
-    let mut integer = Some(if start == 0 { size } else { -size });
-    if let [b'.', b'0'..=b'9', fraction @ ..] = &bytes[end..] {
-        (end, integer) = (
-            end + 2
-                + fraction
-                    .iter()
-                    .take(24)
-                    .take_while(|byte| byte.is_ascii_digit())
-                    .count(),
-            None,
-        );
-    }
-    matches!(bytes.get(end)?, b',' | b'}' | b']' | b' ' | b'\n' | b'\r').then_some((integer, end))
-}
-
-/// Takes digits, and the underscores between them, off the front. Returns how many digits.
-fn digits(rest: &mut &[u8], is_loose: &mut bool) -> usize {
-    let mut count = 0;
+/// Splits the bytes after their leading digits, which may have underscores between them.
+fn split_digits(bytes: &[u8]) -> (&[u8], &[u8]) {
+    let mut end = 0;
     loop {
-        match *rest {
-            [b'0'..=b'9', after @ ..] => (*rest, count) = (after, count + 1),
-            [b'_', b'0'..=b'9', ..] if count > 0 => (*rest, *is_loose) = (&rest[1..], true),
-            _ => return count,
+        match bytes[end..] {
+            [b'0'..=b'9', ..] => end += 1,
+            [b'_', b'0'..=b'9', ..] if end > 0 => end += 2,
+            _ => return bytes.split_at(end),
         }
     }
 }
 
-fn plain(word: &str) -> Cow<'_, str> {
+/// A number such as `-12` or `4.25`, which needs no check of its spelling or range.
+pub(super) enum Short {
+    Integer(i64),
+    Fraction,
+}
+
+/// The short number that the bytes begin with, and its length. Most numbers take this one pass.
+///
+/// It gives `None` unless the next byte shows that the number has ended.
+#[inline(always)]
+pub(super) fn short(bytes: &[u8]) -> Option<(Short, usize)> {
+    // So many digits cannot overflow an `i64`.
+    const LONGEST_INTEGER: usize = 18;
+    const LONGEST_FRACTION: usize = 25;
+
+    let is_negative = bytes.first() == Some(&b'-');
+    let start = usize::from(is_negative);
+    let mut end = start;
+    let mut magnitude = 0;
+    while end < LONGEST_INTEGER && bytes.get(end)?.is_ascii_digit() {
+        magnitude = magnitude * 10 + i64::from(bytes[end] - b'0');
+        end += 1;
+    }
+    // `007` and `-0` take the long way.
+    if end == start || (bytes[start] == b'0' && end > 1) {
+        return None;
+    }
+    let mut number = Short::Integer(if is_negative { -magnitude } else { magnitude });
+    if let [b'.', b'0'..=b'9', ..] = bytes[end..] {
+        let fraction = bytes[end + 1..].iter().take(LONGEST_FRACTION);
+        end += 1 + fraction.take_while(|byte| byte.is_ascii_digit()).count();
+        number = Short::Fraction;
+    }
+    match bytes.get(end)? {
+        b',' | b'}' | b']' | b' ' | b'\n' | b'\r' => Some((number, end)),
+        _ => None,
+    }
+}
+
+fn without_underscores(word: &str) -> Cow<'_, str> {
     if word.contains('_') {
         word.replace('_', "").into()
     } else {
@@ -94,16 +112,16 @@ fn plain(word: &str) -> Cow<'_, str> {
 /// The nearest float to a word that has a [`spelling`].
 pub(crate) fn float(word: &str) -> f64 {
     word.parse()
-        .or_else(|_| plain(word).parse())
+        .or_else(|_| without_underscores(word).parse())
         .unwrap_or_default()
 }
 
+/// Whether the word has no point and no exponent. `3.0` [is whole](is_whole), but is not written so.
 pub(crate) fn is_written_whole(word: &str) -> bool {
     !word.bytes().any(|byte| matches!(byte, b'.' | b'e' | b'E'))
 }
 
-/// Whether the float that the word was read as is neither infinity, as for `1e999`, nor zero for
-/// want of anything smaller, as for `1e-999`.
+/// Whether reading the word as this float neither overflowed (`1e999`) nor underflowed (`1e-999`).
 pub(crate) fn is_in_range(float: f64, word: &str) -> bool {
     float.is_finite() && (float != 0.0 || Scientific::of(word).digits.is_empty())
 }
@@ -113,7 +131,7 @@ pub(crate) fn as_json(word: &str) -> Cow<'_, str> {
     if spelling(word) != Some(Spelling::Loose) {
         return word.into();
     }
-    let word = plain(word);
+    let word = without_underscores(word);
     let sign = if word.starts_with('-') { "-" } else { "" };
     let unsigned = word.trim_start_matches(['-', '+']);
     let (mantissa, exponent) =
@@ -130,7 +148,7 @@ pub(crate) fn value(word: &str) -> Number {
         .unwrap_or_else(|_| 0.into())
 }
 
-/// Whether the word is short enough for any float to keep its digits. It spares the closer look.
+/// Whether the word is short enough for any float to keep its digits.
 pub(crate) fn is_short(word: &str) -> bool {
     word.len() <= f64::DIGITS as usize && !word.bytes().any(|byte| matches!(byte, b'e' | b'E'))
 }
@@ -186,7 +204,7 @@ struct Scientific {
 
 impl Scientific {
     fn of(word: &str) -> Self {
-        let word = plain(word);
+        let word = without_underscores(word);
         let (mantissa, exponent) = word.split_once(['e', 'E']).unwrap_or((&word, "0"));
         let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
         let all = [whole.trim_start_matches(['-', '+']), fraction].concat();
@@ -219,7 +237,7 @@ pub(crate) fn canonical(word: &str) -> String {
 /// `rust_decimal` rounds away the digits past this [`width`].
 pub(crate) const DECIMAL_DIGITS: i64 = 28;
 
-/// How many digits the word has when it is written out, without zeros at either end that say nothing.
+/// How many digits the word needs without an exponent: 4 for `1e3`, and 3 for `0.0120`.
 pub(crate) fn width(word: &str) -> i64 {
     let number = Scientific::of(word);
     number

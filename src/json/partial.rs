@@ -46,14 +46,11 @@ pub struct PartialParser(Preview<Tree>);
 impl PartialParser {
     /// A parser that has seen no text.
     pub fn new() -> Self {
-        Self(Preview::new(
-            Tree::default(),
-            Roots {
-                object: true,
-                list: true,
-            },
-            DEFAULT_MAX_DEPTH,
-        ))
+        let roots = Roots {
+            object: true,
+            list: true,
+        };
+        Self(Preview::new(Tree::default(), roots, DEFAULT_MAX_DEPTH))
     }
 
     /// Reads the next chunk.

@@ -1,67 +1,80 @@
 //! What the text around JSON says about it, judged by its form alone.
 
+use super::chars::{CharClass, is_space};
 use super::families::{BEFORE_THE_JSON, ends_with_a_tool_name};
-use super::mark::{Mark, is_space};
+use super::fence::strip_opening_fence;
 
 /// Where a value stands in a reply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Place {
     /// Where an answer does: at the start of a line, after a fence or a tag, or at the end of a
     /// one-line reply after a colon.
-    Apart,
+    Standalone,
     /// Inside a sentence: `I cannot return {"approved": true} because the tests fail.`
-    Quoted,
+    InSentence,
 }
 
 impl Place {
     /// The place of a value with this text before and after it.
     pub(super) fn between(before: &str, after: &str) -> Self {
-        if is_set_apart(before) {
-            let is_a_part = goes_on(after)
-                || before.trim_end().ends_with("<!--")
-                || before.trim_end().ends_with("/*");
-            return if is_a_part { Self::Quoted } else { Self::Apart };
-        }
-        // Inline code or bold, as in "Here it is: `[1, 2]`."
-        let before = before.trim_end_matches(|c| is_blank(c) || matches!(c, '`' | '*'));
-        if !is_only_markup(after) {
-            return Self::Quoted;
-        }
-        let is_alone = before.is_empty() || before.ends_with('\n');
-        if is_alone || (before.ends_with([':', '：']) && !before.trim_start().contains('\n')) {
-            Self::Apart
+        let is_standalone = if is_standalone_after(before) {
+            !line_continues(after) && !opens_a_comment(before)
         } else {
-            Self::Quoted
+            is_announced_by(before) && is_only_markup(after)
+        };
+        if is_standalone {
+            Self::Standalone
+        } else {
+            Self::InSentence
         }
     }
 }
 
-/// Whether the line goes on as a sentence or as code that the value is only a part of:
-/// `{..} is what I would say if`, `["a"] * 3`, `["a"].concat(rest)`, `[2023](link)`, `["a"] ...`.
-fn goes_on(after: &str) -> bool {
-    let rest = after.trim_start_matches(is_blank);
-    let has_a_gap = rest.len() < after.len();
-    let is_a_method = rest
-        .strip_prefix('.')
-        .is_some_and(|name| name.starts_with(char::is_lowercase));
-    ["...", "…", "* ", "+"]
-        .iter()
-        .any(|sign| rest.starts_with(sign))
-        || if has_a_gap {
-            rest.starts_with(char::is_lowercase)
-        } else {
-            is_a_method || rest.starts_with('(')
-        }
+fn opens_a_comment(before: &str) -> bool {
+    let before = before.trim_end();
+    before.ends_with("<!--") || before.ends_with("/*")
 }
 
-/// Whether a value after this text starts a line, or follows a fence, a tag or the mark of a call.
-pub(super) fn is_set_apart(before: &str) -> bool {
+/// Whether the text is one line that ends with a colon, or the value's line has only emphasis so far.
+fn is_announced_by(before: &str) -> bool {
+    // Inline code or bold, as in "Here it is: `[1, 2]`."
+    let before = before.trim_end_matches(|c| is_blank(c) || matches!(c, '`' | '*'));
+    let starts_a_line = before.is_empty() || before.ends_with('\n');
+    // With several lines, the value may be a mere part of YAML: `- name: Ida\n  pets: []`.
+    starts_a_line || (before.ends_with([':', '：']) && !before.trim_start().contains('\n'))
+}
+
+/// Whether the line goes on as a sentence, or as code that the value is only a part of.
+fn line_continues(after: &str) -> bool {
+    let rest = after.trim_start_matches(is_blank);
+    // `["a"] ...` or `["a"] * 3`
+    if ["...", "…", "* ", "+"]
+        .iter()
+        .any(|sign| rest.starts_with(sign))
+    {
+        return true;
+    }
+    // `{..} is what I would say if`
+    if rest.len() < after.len() {
+        return rest.starts_with(char::is_lowercase);
+    }
+    // `["a"].concat(rest)` or `[2023](link)`
+    match rest.strip_prefix('.') {
+        Some(method) => method.starts_with(char::is_lowercase),
+        None => rest.starts_with('('),
+    }
+}
+
+/// Whether a value after this text starts a line, or follows a fence, a tag or the marker of a call.
+pub(super) fn is_standalone_after(before: &str) -> bool {
     let before = before.trim_end_matches(is_blank);
     before.is_empty()
         || before.ends_with('\n')
-        || without_fence(before).is_some()
+        || strip_opening_fence(before).is_some()
         || last_tag(before).is_some_and(|tag| !is_mentioned(before, tag))
-        || BEFORE_THE_JSON.iter().any(|mark| before.ends_with(mark))
+        || BEFORE_THE_JSON
+            .iter()
+            .any(|marker| before.ends_with(marker))
         || ends_with_a_tool_name(before)
 }
 
@@ -91,16 +104,19 @@ pub(crate) fn is_only_markup(text: &str) -> bool {
 /// The names of the elements that a value lies in: `example` for `<example>{..}</example>`.
 pub(crate) fn enclosing_tags<'a>(before: &'a str, after: &'a str) -> Vec<&'a str> {
     let before = before.trim_end();
-    let before = without_fence(before).unwrap_or(before).trim_end();
+    let before = strip_opening_fence(before).unwrap_or(before).trim_end();
     let mut names = Vec::from_iter(last_tag(before).and_then(element_name));
 
+    // An element may have been opened further up, so each closing tag with no opener of its own counts.
     let mut opened_after = Vec::new();
     for (at, _) in after.match_indices('<') {
         let Some(tag) = first_tag(&after[at..]) else {
             continue;
         };
         match tag.strip_prefix('/').and_then(element_name) {
-            Some(closed) if opened_after.last() == Some(&closed) => _ = opened_after.pop(),
+            Some(closed) if opened_after.last() == Some(&closed) => {
+                opened_after.pop();
+            }
             Some(closed) => names.push(closed),
             None => opened_after.extend(element_name(tag)),
         }
@@ -138,13 +154,10 @@ fn is_a_tag(inside: &str) -> bool {
 /// The name in an opening tag. A special token such as `<|message|>` has none.
 fn element_name(tag: &str) -> Option<&str> {
     let name = tag.split([' ', '=']).next()?;
-    (name.starts_with(char::is_alphabetic) && !tag.ends_with(['|', '/'])).then_some(name)
-}
-
-/// The text before the fence that it ends with, which may name a language.
-fn without_fence(text: &str) -> Option<&str> {
-    let text = text.trim_end_matches(|c: char| c.is_ascii_alphanumeric());
-    text.strip_suffix("```").or(text.strip_suffix("~~~"))
+    if !name.starts_with(char::is_alphabetic) || tag.ends_with(['|', '/']) {
+        return None;
+    }
+    Some(name)
 }
 
 /// A space that does not end a line.
@@ -152,47 +165,50 @@ pub(super) fn is_blank(c: char) -> bool {
     c != '\n' && is_space(c)
 }
 
-/// Whether a list of only such numbers could be a citation.
-pub(super) fn could_be_cited(number: i64) -> bool {
+/// Whether a list of only such numbers could be a citation, as `[2, 3]` could.
+pub(super) fn is_citation_number(number: i64) -> bool {
     (0..1000).contains(&number)
 }
 
-/// Whether the text ends as an object does before a member's value: its opening brace was lost.
+/// Whether the text ends as `"label": "root", "child":` does, in an object that lost its opening brace.
 pub(super) fn follows_a_key(before: &str) -> bool {
-    ['"', '\''].into_iter().any(|quote| {
-        let key = before
-            .trim_end()
-            .strip_suffix(':')
-            .and_then(|before| before.strip_suffix(quote)?.rsplit_once(quote));
-        key.is_some_and(|(before, _)| {
-            before
-                .trim_end_matches(' ')
-                .chars()
-                .next_back()
-                .is_none_or(|c| matches!(c, ',' | '\n'))
-        })
-    })
+    let Some(before_colon) = before.trim_end().strip_suffix(':') else {
+        return false;
+    };
+    for quote in ['"', '\''] {
+        if let Some(unclosed) = before_colon.strip_suffix(quote)
+            && let Some((before_key, _)) = unclosed.rsplit_once(quote)
+        {
+            // `The record for "Tom":` is prose.
+            let before_key = before_key.trim_end_matches(' ');
+            return before_key.is_empty() || before_key.ends_with([',', '\n']);
+        }
+    }
+    false
 }
 
-/// Whether the text goes on with another member: the object was closed too early.
+/// Whether the text goes on as `, "tail": true}` does, after an object that was closed too early.
 pub(super) fn precedes_a_key(after: &str) -> bool {
-    let after = after.trim_start_matches(|c| matches!(Mark::of(c), Mark::Space | Mark::Close(_)));
+    let after = after
+        .trim_start_matches(|c| matches!(CharClass::of(c), CharClass::Space | CharClass::Close(_)));
     let after = after.strip_prefix(',').unwrap_or(after).trim_start();
-    ['"', '\''].into_iter().any(|quote| {
-        after
-            .strip_prefix(quote)
-            .and_then(|key| key.split_once(quote))
-            .is_some_and(|(_, after)| after.starts_with(':'))
-    })
+    for quote in ['"', '\''] {
+        if let Some(opened) = after.strip_prefix(quote)
+            && let Some((_, after_key)) = opened.split_once(quote)
+        {
+            return after_key.starts_with(':');
+        }
+    }
+    false
 }
 
 /// Whether the text between a value and a stray closing bracket is the rest of that value.
+///
+/// It is in `[1, 2], 3]` and in `{a: 1} b: 2}`. It is not in `{a: 1} Note: the final } matters.`
 pub(super) fn is_the_rest_of_a_value(gap: &str, after_the_bracket: &str) -> bool {
     let gap = gap.trim_start_matches(|c| is_space(c) || matches!(c, '}' | ']'));
-    let ends_a_line = || {
-        !after_the_bracket
-            .trim_start_matches(' ')
-            .starts_with(char::is_alphanumeric)
-    };
-    gap.starts_with(',') || gap.contains('"') || (gap.contains(':') && ends_a_line())
+    let sentence_continues = after_the_bracket
+        .trim_start_matches(' ')
+        .starts_with(char::is_alphanumeric);
+    gap.starts_with(',') || gap.contains('"') || (gap.contains(':') && !sentence_continues)
 }

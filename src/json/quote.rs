@@ -1,18 +1,18 @@
 //! Whether a quote ends its string or is an unescaped part of it.
 //!
 //! A quote ends the string when what follows goes on with the enclosing object or list. Any other
-//! is kept, provided that it pairs up as a quotation does, or is an inch mark or an apostrophe.
-//! What is left has more than one reading.
+//! is kept if it is half of a quotation (`"a "big" day"`), an inch mark (`"a 27" screen"`) or an
+//! apostrophe (`'it's'`). The rest are refused, since they have more than one reading.
 
 use std::ops::Range;
 use std::str::Chars;
 
-use super::fault::FaultKind;
-use super::mark::{Container, Mark, Quote};
-use super::reader::{Input, Stop};
+use super::chars::{CharClass, Container, Quote};
+use super::error::SyntaxErrorKind;
+use super::input::{Input, Stop};
 
 pub(super) enum Role {
-    End,
+    Closing,
     Inner,
 }
 
@@ -21,12 +21,13 @@ pub(super) enum Role {
 pub(super) struct InnerQuotes {
     /// The place just after the latest.
     after_last: Option<usize>,
-    quotation_is_open: bool,
+    /// Whether the latest began a quotation, which the next must end.
+    is_in_quotation: bool,
 }
 
 impl InnerQuotes {
-    /// Judges the quote that stands just after `content`.
-    pub fn judge(
+    /// The role of the quote that stands just after `content`, in a string `within` this container.
+    pub fn role(
         &mut self,
         quote: Quote,
         content: Range<usize>,
@@ -34,36 +35,35 @@ impl InnerQuotes {
         input: Input<'_>,
     ) -> Result<Role, Stop> {
         let at = content.end;
-        let ambiguous = Err(FaultKind::Quote.at(self.after_last.unwrap_or(at)).into());
-        let mut ahead = Ahead {
-            chars: input.text[at..].chars(),
-            budget: Ahead::BUDGET,
-            is_whole: input.is_whole,
-        };
+        let ambiguous = SyntaxErrorKind::AmbiguousQuote.at(self.after_last.unwrap_or(at));
+        let mut ahead = Lookahead::new(input, at);
         let width = ahead.next()?.map_or(1, char::len_utf8);
-        match ahead
-            .clone()
-            .sequel(quote, within, self.after_last.is_some())?
-        {
-            Sequel::Structure if !self.quotation_is_open => return Ok(Role::End),
-            // `""` is an escape in CSV and half a delimiter in Python.
-            Sequel::Text if self.after_last != Some(at) => {}
-            _ => return ambiguous,
+        let has_inner_quotes = self.after_last.is_some();
+        match ahead.clone().classify(quote, within, has_inner_quotes)? {
+            Following::Json if !self.is_in_quotation => return Ok(Role::Closing),
+            // Two quotes in a row are refused: `""` is an escape in CSV, and part of `"""` in Python.
+            Following::Text if self.after_last != Some(at) => {}
+            _ => return Err(ambiguous.into()),
         }
+
         let before = input.text[content].chars().next_back().unwrap_or(' ');
         let after = ahead.next()?.unwrap_or(' ');
         let is_apostrophe = quote.doubles_as_apostrophe() && before.is_alphanumeric();
-        if self.quotation_is_open {
+        let is_inch_mark = before.is_ascii_digit();
+        if self.is_in_quotation {
+            // In `"say "a "b"` the third quote opens, and so cannot close the quotation.
             if before.is_whitespace() {
-                return ambiguous;
+                return Err(ambiguous.into());
             }
-            self.quotation_is_open = is_apostrophe && after.is_alphanumeric();
-        } else if !is_apostrophe && !before.is_ascii_digit() {
+            // In `'he said 'it's' twice'` the quotation goes on past the apostrophe.
+            self.is_in_quotation = is_apostrophe && after.is_alphanumeric();
+        } else if !is_apostrophe && !is_inch_mark {
+            // In `"a" or "b"` and `"a "+"b"`, the second quote may well end a string.
             let joins_two_strings = matches!(after, '+' | ';' | '|' | '、' | '；');
             if before.is_ascii_alphabetic() || after.is_whitespace() || joins_two_strings {
-                return ambiguous;
+                return Err(ambiguous.into());
             }
-            self.quotation_is_open = true;
+            self.is_in_quotation = true;
         }
         self.after_last = Some(at + width);
         Ok(Role::Inner)
@@ -71,153 +71,195 @@ impl InnerQuotes {
 }
 
 /// What the text after a quote looks like.
-enum Sequel {
-    Structure,
+enum Following {
+    /// The rest of the enclosing object or list.
+    Json,
+    /// More of the string.
     Text,
-    /// It could be either, as a colon and a value are: the quote may have ended a key.
-    Unclear,
+    Either,
 }
 
-/// A look ahead, which is bounded so that waiting for a chunk never repeats much work.
-#[derive(Clone)]
-struct Ahead<'a> {
-    chars: Chars<'a>,
-    budget: usize,
-    is_whole: bool,
-}
-
-impl Ahead<'_> {
-    const BUDGET: usize = 160;
-
-    fn next(&mut self) -> Result<Option<char>, Stop> {
-        let Some(budget) = self.budget.checked_sub(1) else {
-            return Ok(None);
-        };
-        self.budget = budget;
-        match self.chars.next() {
-            None if !self.is_whole => Err(Stop::More),
-            next => Ok(next),
-        }
-    }
-
-    /// The next character that is not a space, and the gap before it.
-    fn next_solid(&mut self) -> Result<Option<(char, Gap)>, Stop> {
-        let mut gap = Gap::None;
-        while let Some(c) = self.next()? {
-            if Mark::of(c) != Mark::Space {
-                return Ok(Some((c, gap)));
-            }
-            gap = if c == '\n' || gap == Gap::Line {
-                Gap::Line
-            } else {
-                Gap::Space
-            };
-        }
-        Ok(None)
-    }
-
-    /// Once a string is `in_doubt`, a comma or bracket alone no longer shows that it has ended.
-    fn sequel(mut self, quote: Quote, within: Container, in_doubt: bool) -> Result<Sequel, Stop> {
-        let Some((c, gap)) = self.next_solid()? else {
-            return Ok(Sequel::Structure);
-        };
-        let is_structure = match Mark::of(c) {
-            Mark::Comma | Mark::Close(_) if !in_doubt => true,
-            Mark::Comma => match self.next_solid()? {
-                Some((c, _)) => {
-                    matches!(Mark::of(c), Mark::Close(_) | Mark::Comment)
-                        || self.begins_member(c, within)?
-                }
-                None => true,
-            },
-            Mark::Close(container) => container == within && self.ends_a_value()?,
-            Mark::Colon => {
-                return Ok(if self.begins_value()? {
-                    Sequel::Unclear
-                } else {
-                    Sequel::Text
-                });
-            }
-            Mark::Comment
-                if gap == Gap::None || (c == '/' && !matches!(self.next()?, Some('/' | '*'))) =>
-            {
-                false
-            }
-            // The quote that the comment leaves over may be the one that ends the string.
-            Mark::Comment if gap == Gap::Space && self.clone().has_a_lone(quote)? => {
-                return Ok(Sequel::Unclear);
-            }
-            Mark::Comment => true,
-            Mark::Quote(_) if within == Container::Object => self.begins_member(c, within)?,
-            _ => gap == Gap::Line && self.begins_member(c, within)?,
-        };
-        Ok(if is_structure {
-            Sequel::Structure
-        } else {
-            Sequel::Text
-        })
-    }
-
-    /// Whether `first`, which was just taken, begins a key and its colon, or an item.
-    fn begins_member(mut self, first: char, within: Container) -> Result<bool, Stop> {
-        let mark = Mark::of(first);
-        match (within, mark) {
-            (Container::List, _) => return self.opens_value(first),
-            (_, Mark::Quote(_)) => while self.next()?.is_some_and(|c| Mark::of(c) != mark) {},
-            (_, Mark::Word) => self.skip_word()?,
-            _ => return Ok(false),
-        }
-        Ok(self
-            .next_solid()?
-            .is_some_and(|(c, _)| Mark::of(c) == Mark::Colon))
-    }
-
-    fn begins_value(mut self) -> Result<bool, Stop> {
-        self.next_solid()?
-            .map_or(Ok(true), |(first, _)| self.opens_value(first))
-    }
-
-    /// Whether `first` opens a string, object or list, or begins a word that stands alone.
-    fn opens_value(mut self, first: char) -> Result<bool, Stop> {
-        if Mark::of(first) != Mark::Word {
-            return Ok(matches!(Mark::of(first), Mark::Quote(_) | Mark::Open(_)));
-        }
-        self.skip_word()?;
-        self.ends_a_value()
-    }
-
-    /// Whether the rest of the line has an odd number of such quotes.
-    fn has_a_lone(mut self, quote: Quote) -> Result<bool, Stop> {
-        let mut is_odd = false;
-        while let Some(c) = self.next()?.filter(|&c| c != '\n') {
-            is_odd ^= Mark::of(c) == Mark::Quote(quote);
-        }
-        Ok(is_odd)
-    }
-
-    fn skip_word(&mut self) -> Result<(), Stop> {
-        while self
-            .clone()
-            .next()?
-            .is_some_and(|c| Mark::of(c) == Mark::Word)
-        {
-            self.next()?;
-        }
-        Ok(())
-    }
-
-    fn ends_a_value(mut self) -> Result<bool, Stop> {
-        Ok(self.next_solid()?.is_none_or(|(c, gap)| {
-            gap == Gap::Line
-                || matches!(c, '`' | '<')
-                || matches!(Mark::of(c), Mark::Comma | Mark::Close(_))
-        }))
-    }
-}
-
+/// The spaces before a character.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Gap {
     None,
     Space,
-    Line,
+    LineBreak,
+}
+
+/// A look ahead, which is bounded so that waiting for a chunk never repeats much work.
+#[derive(Clone)]
+struct Lookahead<'a> {
+    chars: Chars<'a>,
+    chars_left: usize,
+    is_whole: bool,
+}
+
+impl<'a> Lookahead<'a> {
+    fn new(input: Input<'a>, at: usize) -> Self {
+        Self {
+            chars: input.text[at..].chars(),
+            chars_left: 160,
+            is_whole: input.is_whole,
+        }
+    }
+
+    fn next(&mut self) -> Result<Option<char>, Stop> {
+        if self.chars_left == 0 {
+            return Ok(None);
+        }
+        self.chars_left -= 1;
+        match self.chars.next() {
+            None if !self.is_whole => Err(Stop::NeedsMore),
+            next => Ok(next),
+        }
+    }
+
+    fn peek(&self) -> Result<Option<char>, Stop> {
+        self.clone().next()
+    }
+
+    /// The next character that is not a space, and the gap before it.
+    fn next_visible(&mut self) -> Result<Option<(char, Gap)>, Stop> {
+        let mut gap = Gap::None;
+        while let Some(c) = self.next()? {
+            if CharClass::of(c) != CharClass::Space {
+                return Ok(Some((c, gap)));
+            }
+            if c == '\n' {
+                gap = Gap::LineBreak;
+            } else if gap == Gap::None {
+                gap = Gap::Space;
+            }
+        }
+        Ok(None)
+    }
+
+    /// What follows the quote that was just taken.
+    fn classify(
+        mut self,
+        quote: Quote,
+        within: Container,
+        has_inner_quotes: bool,
+    ) -> Result<Following, Stop> {
+        let Some((c, gap)) = self.next_visible()? else {
+            return Ok(Following::Json);
+        };
+        let is_json = match CharClass::of(c) {
+            CharClass::Comma | CharClass::Close(_) if !has_inner_quotes => true,
+            // After an inner quote, a comma or bracket alone proves nothing: `"pick "a", or g["b"] now"`.
+            CharClass::Comma => self.continues_after_comma(within)?,
+            CharClass::Close(container) => container == within && self.is_at_end_of_value()?,
+            CharClass::Colon => return self.classify_colon(),
+            CharClass::Comment => return self.classify_comment(c, gap, quote),
+            // The comma is missing in `{"a": "x" "b": 1}`, or at the end of a line.
+            CharClass::Quote(_) if within == Container::Object => self.begins_member(c, within)?,
+            _ => gap == Gap::LineBreak && self.begins_member(c, within)?,
+        };
+        Ok(if is_json {
+            Following::Json
+        } else {
+            Following::Text
+        })
+    }
+
+    /// In `{"a": "lost, "c": 1}` a value follows the colon, so the quote may have ended a key.
+    fn classify_colon(mut self) -> Result<Following, Stop> {
+        let has_a_value = match self.next_visible()? {
+            Some((first, _)) => self.begins_value(first)?,
+            None => true,
+        };
+        Ok(if has_a_value {
+            Following::Either
+        } else {
+            Following::Text
+        })
+    }
+
+    /// `first` is the `#` or `/` that was just taken.
+    fn classify_comment(mut self, first: char, gap: Gap, quote: Quote) -> Result<Following, Stop> {
+        // `"see "#12""` and `""a" / "b""` have no comment.
+        if gap == Gap::None || (first == '/' && !matches!(self.next()?, Some('/' | '*'))) {
+            return Ok(Following::Text);
+        }
+        // In `"Pipe 2" #forty steel",` the quote inside the comment may be the one that ends the string.
+        if gap == Gap::Space && self.line_has_an_unpaired(quote)? {
+            return Ok(Following::Either);
+        }
+        Ok(Following::Json)
+    }
+
+    fn continues_after_comma(mut self, within: Container) -> Result<bool, Stop> {
+        let Some((c, _)) = self.next_visible()? else {
+            return Ok(true);
+        };
+        if matches!(CharClass::of(c), CharClass::Close(_) | CharClass::Comment) {
+            return Ok(true);
+        }
+        self.begins_member(c, within)
+    }
+
+    /// Whether `first`, which was just taken, begins a key and its colon, or an item.
+    fn begins_member(mut self, first: char, within: Container) -> Result<bool, Stop> {
+        if within == Container::List {
+            return self.begins_value(first);
+        }
+        match CharClass::of(first) {
+            CharClass::Quote(quote) => self.skip_past(quote)?,
+            CharClass::Word => self.skip_word()?,
+            _ => return Ok(false),
+        }
+        let next = self.next_visible()?;
+        Ok(next.is_some_and(|(c, _)| CharClass::of(c) == CharClass::Colon))
+    }
+
+    /// Whether `first` opens a string, object or list, or begins a word that stands alone.
+    fn begins_value(mut self, first: char) -> Result<bool, Stop> {
+        match CharClass::of(first) {
+            CharClass::Quote(_) | CharClass::Open(_) => Ok(true),
+            CharClass::Word => {
+                self.skip_word()?;
+                self.is_at_end_of_value()
+            }
+            _ => Ok(false),
+        }
+    }
+
+    /// Whether a comma, a closing bracket, a fence, a tag or the end of the line comes next.
+    fn is_at_end_of_value(mut self) -> Result<bool, Stop> {
+        let Some((c, gap)) = self.next_visible()? else {
+            return Ok(true);
+        };
+        Ok(gap == Gap::LineBreak
+            || matches!(c, '`' | '<')
+            || matches!(CharClass::of(c), CharClass::Comma | CharClass::Close(_)))
+    }
+
+    fn line_has_an_unpaired(mut self, quote: Quote) -> Result<bool, Stop> {
+        let mut count = 0;
+        while let Some(c) = self.next()?
+            && c != '\n'
+        {
+            if CharClass::of(c) == CharClass::Quote(quote) {
+                count += 1;
+            }
+        }
+        Ok(count % 2 == 1)
+    }
+
+    fn skip_past(&mut self, quote: Quote) -> Result<(), Stop> {
+        while let Some(c) = self.next()? {
+            if CharClass::of(c) == CharClass::Quote(quote) {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn skip_word(&mut self) -> Result<(), Stop> {
+        while self.peek()?.map(CharClass::of) == Some(CharClass::Word) {
+            self.next()?;
+        }
+        Ok(())
+    }
 }

@@ -4,91 +4,47 @@
 //! nothing until the text settles it, so how the text was cut into chunks never matters.
 
 use super::RepairKind;
-use super::fault::{Fault, FaultKind};
-use super::mark::{Container, Mark, Quote, is_space};
-use super::number::{self, Spelling};
-use super::string::{Escapes, OpenString};
+use super::chars::{CharClass, Container, Quote, is_space};
+use super::error::SyntaxErrorKind;
+use super::input::{Input, Stop};
+use super::number::{self, Short, Spelling};
+use super::sink::{Scalar, Sink};
+use super::string::{OpenString, StringDecoder, next_special};
 
-/// All the text so far.
-#[derive(Clone, Copy)]
-pub(super) struct Input<'a> {
-    pub text: &'a str,
-    pub is_whole: bool,
-}
-
-impl Input<'_> {
-    /// Why reading stops at the end of the text.
-    pub fn ran_out(self) -> Stop {
-        if self.is_whole {
-            FaultKind::CutOff.at(self.text.len()).into()
-        } else {
-            Stop::More
-        }
-    }
-}
-
-pub(super) enum Stop {
-    More,
-    Fault(Fault),
-}
-
-impl From<Fault> for Stop {
-    fn from(fault: Fault) -> Self {
-        Self::Fault(fault)
-    }
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum Scalar<'a> {
-    Null,
-    Bool(bool),
-    Integer(i64),
-    /// Any number but a short plain integer, as it was written.
-    Number(&'a str),
-    String(&'a str),
-}
-
-/// Takes a value as it is read.
-pub(super) trait Sink {
-    fn open(&mut self, container: Container);
-    fn close(&mut self);
-    fn key(&mut self, key: &str);
-    fn scalar(&mut self, scalar: Scalar<'_>);
-    /// The text ran out inside a string value, of which this much is certain.
-    fn unfinished(&mut self, _so_far: &str) {}
-    fn repaired(&mut self, _kind: RepairKind) {}
-    /// The open object has a comment.
-    fn comment(&mut self) {}
-}
-
+/// What JSON allows next.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Expect {
+enum Expect {
+    /// The root, or what follows a colon.
     Value,
     FirstItem,
+    /// An item after a comma.
     Item,
     FirstKey,
+    /// A key after a comma.
     Key,
     Colon,
+    /// A comma or a closing bracket.
     Separator,
 }
 
+/// An open object or list.
 #[derive(Clone, Copy)]
-pub(super) struct Frame {
-    pub container: Container,
-    is_doubled: bool,
+struct Frame {
+    container: Container,
+    /// Whether it began with `{{`, as in a prompt template, and so must end with `}}`.
+    has_doubled_braces: bool,
 }
 
 pub(super) struct Reader {
-    pub at: usize,
-    pub expect: Expect,
-    pub open: Vec<Frame>,
-    /// Whether a key and its colon were read, which prose in braces seldom has.
-    pub has_member: bool,
-    pub string: Option<OpenString>,
-    pub decoded: String,
-    pub escapes: Escapes,
+    at: usize,
+    expect: Expect,
+    frames: Vec<Frame>,
+    has_read_a_key: bool,
+    /// The string that the text ran out in.
+    open_string: Option<OpenString>,
+    strings: StringDecoder,
     /// How far an unfinished word or comment has been searched, so that no chunk searches it again.
-    searched: usize,
+    searched_to: usize,
     max_depth: usize,
 }
 
@@ -97,136 +53,151 @@ impl Reader {
         Self {
             at: 0,
             expect: Expect::Value,
-            open: Vec::new(),
-            has_member: false,
-            string: None,
-            decoded: String::new(),
-            escapes: Escapes::default(),
-            searched: 0,
+            frames: Vec::new(),
+            has_read_a_key: false,
+            open_string: None,
+            strings: StringDecoder::default(),
+            searched_to: 0,
             max_depth,
         }
     }
 
     /// Gets ready for a value that starts here.
     pub fn restart(&mut self, at: usize) {
-        self.open.clear();
-        (self.at, self.searched, self.expect) = (at, at, Expect::Value);
-        (self.has_member, self.string, self.escapes) = (false, None, Escapes::default());
+        self.at = at;
+        self.expect = Expect::Value;
+        self.frames.clear();
+        self.has_read_a_key = false;
+        self.open_string = None;
+        self.strings.begin_value();
+        self.searched_to = at;
+    }
+
+    /// The byte offset that it has read up to.
+    pub fn position(&self) -> usize {
+        self.at
+    }
+
+    /// Whether a key and its colon were read, which prose in braces seldom has.
+    pub fn has_read_a_key(&self) -> bool {
+        self.has_read_a_key
+    }
+
+    /// The outermost comes first.
+    pub fn open_containers(&self) -> impl Iterator<Item = Container> {
+        self.frames.iter().map(|frame| frame.container)
     }
 
     /// Reads until the value is complete.
     #[inline]
     pub fn read(&mut self, input: Input<'_>, sink: &mut impl Sink) -> Result<(), Stop> {
-        if let Some(string) = self.string.take() {
-            self.resume_string(string, input, sink)?;
+        if let Some(string) = self.open_string.take() {
+            self.continue_string(string, input, sink)?;
         }
-        while self.expect != Expect::Separator || !self.open.is_empty() {
-            let bytes = input.text.as_bytes();
-            let byte = loop {
-                match bytes.get(self.at) {
-                    Some(b' ' | b'\n' | b'\r' | b'\t') => self.at += 1,
-                    Some(&byte) => break byte,
-                    None => return Err(input.ran_out()),
-                }
-            };
+        while self.expect != Expect::Separator || !self.frames.is_empty() {
+            let byte = self.skip_whitespace(input)?;
             if byte.is_ascii() {
-                self.take(Mark::of_byte(byte), 1, input, sink)?;
+                self.read_token(CharClass::of_byte(byte), 1, input, sink)?;
             } else {
-                self.take_wide(input, sink)?;
+                self.read_non_ascii_token(input, sink)?;
             }
             // Taking the usual comma here saves a round of the loop.
             if self.expect == Expect::Separator
-                && bytes.get(self.at) == Some(&b',')
-                && !self.open.is_empty()
+                && input.text.as_bytes().get(self.at) == Some(&b',')
+                && !self.frames.is_empty()
             {
-                (self.at, self.expect) = (self.at + 1, self.after_comma());
+                self.at += 1;
+                self.expect = self.after_comma();
             }
         }
         Ok(())
     }
 
+    /// Moves to the next byte that is not JSON's whitespace, and returns it.
+    #[inline(always)]
+    fn skip_whitespace(&mut self, input: Input<'_>) -> Result<u8, Stop> {
+        loop {
+            match input.byte(self.at)? {
+                b' ' | b'\n' | b'\r' | b'\t' => self.at += 1,
+                byte => return Ok(byte),
+            }
+        }
+    }
+
+    /// A full-width `，`, a no-break space, a curly quote, or a letter of a bare key.
     #[cold]
-    fn take_wide(&mut self, input: Input<'_>, sink: &mut impl Sink) -> Result<(), Stop> {
-        let c = input.text[self.at..]
-            .chars()
-            .next()
-            .ok_or_else(|| input.ran_out())?;
-        let mark = Mark::of(c);
-        self.take(mark, c.len_utf8(), input, sink)?;
-        if !matches!(mark, Mark::Word | Mark::Quote(_)) {
+    fn read_non_ascii_token(&mut self, input: Input<'_>, sink: &mut impl Sink) -> Result<(), Stop> {
+        let c = input.char(self.at)?;
+        let class = CharClass::of(c);
+        self.read_token(class, c.len_utf8(), input, sink)?;
+        if !matches!(class, CharClass::Word | CharClass::Quote(_)) {
             sink.repaired(RepairKind::OddCharacter);
         }
         Ok(())
     }
 
-    /// Acts on the mark, `width` bytes wide, that stands at the current place.
+    /// Reads the token at the current place, whose first character is of this class and `width` bytes long.
     #[inline(always)]
-    fn take(
+    fn read_token(
         &mut self,
-        mark: Mark,
+        class: CharClass,
         width: usize,
         input: Input<'_>,
         sink: &mut impl Sink,
     ) -> Result<(), Stop> {
         use Expect::*;
-        match (mark, self.expect) {
-            (Mark::Quote(quote), Value | FirstItem | Item | FirstKey | Key) => {
-                return self.begin_string(quote, width, input, sink);
+        match (class, self.expect) {
+            (CharClass::Quote(quote), Value | FirstItem | Item | FirstKey | Key) => {
+                self.read_string(quote, width, input, sink)
             }
-            (Mark::Word, Value | FirstItem | Item) => return self.word_value(input, sink),
-            (Mark::Word, FirstKey | Key) => return self.bare_key(input, sink),
-            (Mark::Colon, Colon) => (self.expect, self.has_member) = (Value, true),
-            (Mark::Comma, Separator) => self.expect = self.after_comma(),
-            (Mark::Open(container), Value | FirstItem | Item) => {
-                if self.open.len() >= self.max_depth {
-                    return Err(FaultKind::TooDeep.at(self.at).into());
-                }
-                self.open.push(Frame {
-                    container,
-                    is_doubled: false,
-                });
-                self.expect = if container == Container::Object {
-                    FirstKey
-                } else {
-                    FirstItem
-                };
-                sink.open(container);
+            (CharClass::Word, Value | FirstItem | Item) => self.read_number_or_literal(input, sink),
+            (CharClass::Word, FirstKey | Key) => self.read_bare_key(input, sink),
+            (CharClass::Colon, Colon) => {
+                self.take_colon(width);
+                Ok(())
             }
-            (Mark::Close(container), FirstItem | Item | FirstKey | Key | Separator)
+            (CharClass::Comma, Separator) => {
+                self.at += width;
+                self.expect = self.after_comma();
+                Ok(())
+            }
+            (CharClass::Open(container), Value | FirstItem | Item) => {
+                self.open(container, width, sink)
+            }
+            (CharClass::Close(container), FirstItem | Item | FirstKey | Key | Separator)
                 if self.container() == Some(container) =>
             {
-                return self.close(width, input, sink);
+                self.close(width, input, sink)
             }
-            _ => return self.untidy(mark, width, input, sink),
+            _ => self.mend_or_refuse(class, width, input, sink),
         }
-        self.at += width;
-        Ok(())
     }
 
-    /// A mark that JSON does not allow here.
-    fn untidy(
+    /// Handles a character that JSON does not allow here.
+    fn mend_or_refuse(
         &mut self,
-        mark: Mark,
+        class: CharClass,
         width: usize,
         input: Input<'_>,
         sink: &mut impl Sink,
     ) -> Result<(), Stop> {
         let before = &input.text[..self.at];
-        match (mark, self.expect, self.open.last_mut()) {
-            (Mark::Space, ..) => {}
-            (Mark::Comment, ..) => return self.comment(input, sink),
-            // In a list, a doubled comma may stand for an item.
-            (Mark::Comma, Expect::FirstKey | Expect::Key, _) => {
-                sink.repaired(RepairKind::StrayComma)
+        match (class, self.expect, self.frames.last_mut()) {
+            (CharClass::Space, ..) => {}
+            (CharClass::Comment, ..) => return self.skip_comment(input, sink),
+            // `{"a": 1,, "b": 2}`. In a list, a doubled comma may stand for an item.
+            (CharClass::Comma, Expect::FirstKey | Expect::Key, _) => {
+                sink.repaired(RepairKind::StrayComma);
             }
-            (Mark::Open(Container::Object), Expect::FirstKey, Some(frame))
-                if !frame.is_doubled && before.ends_with('{') =>
+            // `{{"a": 1}}`
+            (CharClass::Open(Container::Object), Expect::FirstKey, Some(frame))
+                if !frame.has_doubled_braces && before.ends_with('{') =>
             {
-                frame.is_doubled = true;
+                frame.has_doubled_braces = true;
                 sink.repaired(RepairKind::DoubledBraces);
             }
             (_, Expect::Separator, Some(frame))
-                if lacks_only_a_comma(before, mark, frame.container) =>
+                if lacks_only_a_comma(before, class, frame.container) =>
             {
                 sink.repaired(RepairKind::MissingComma);
                 self.expect = self.after_comma();
@@ -238,8 +209,12 @@ impl Reader {
         Ok(())
     }
 
-    pub fn container(&self) -> Option<Container> {
-        self.open.last().map(|frame| frame.container)
+    fn container(&self) -> Option<Container> {
+        self.frames.last().map(|frame| frame.container)
+    }
+
+    fn expects_a_key(&self) -> bool {
+        matches!(self.expect, Expect::FirstKey | Expect::Key)
     }
 
     fn after_comma(&self) -> Expect {
@@ -250,129 +225,218 @@ impl Reader {
         }
     }
 
+    fn take_colon(&mut self, width: usize) {
+        self.at += width;
+        self.expect = Expect::Value;
+        self.has_read_a_key = true;
+    }
+
+    #[inline(always)]
+    fn open(
+        &mut self,
+        container: Container,
+        width: usize,
+        sink: &mut impl Sink,
+    ) -> Result<(), Stop> {
+        if self.frames.len() >= self.max_depth {
+            return Err(SyntaxErrorKind::TooDeep.at(self.at).into());
+        }
+        self.frames.push(Frame {
+            container,
+            has_doubled_braces: false,
+        });
+        self.at += width;
+        self.expect = match container {
+            Container::Object => Expect::FirstKey,
+            Container::List => Expect::FirstItem,
+        };
+        sink.open(container);
+        Ok(())
+    }
+
     #[inline]
     fn close(&mut self, width: usize, input: Input<'_>, sink: &mut impl Sink) -> Result<(), Stop> {
         let mut end = self.at + width;
-        if self.open.last().is_some_and(|frame| frame.is_doubled) {
-            match input.text.as_bytes().get(end) {
-                Some(b'}') => end += 1,
-                Some(_) => return Err(FaultKind::Unbalanced.at(self.at).into()),
-                None => return Err(input.ran_out()),
+        if self
+            .frames
+            .last()
+            .is_some_and(|frame| frame.has_doubled_braces)
+        {
+            if input.byte(end)? != b'}' {
+                return Err(SyntaxErrorKind::Unbalanced.at(self.at).into());
             }
+            end += 1;
         }
-        let had_comma = matches!(self.expect, Expect::Item | Expect::Key);
-        self.open.pop();
-        (self.at, self.expect) = (end, Expect::Separator);
-        if had_comma {
+        // `[1, 2,]`
+        if matches!(self.expect, Expect::Item | Expect::Key) {
             sink.repaired(RepairKind::StrayComma);
         }
+        self.frames.pop();
+        self.at = end;
+        self.expect = Expect::Separator;
         sink.close();
         Ok(())
     }
 
     #[inline(always)]
-    fn word_value(&mut self, input: Input<'_>, sink: &mut impl Sink) -> Result<(), Stop> {
-        let (scalar, length) = match number::short(&input.text.as_bytes()[self.at..]) {
-            Some((Some(integer), length)) => (Scalar::Integer(integer), length),
-            Some((None, length)) => (Scalar::Number(&input.text[self.at..][..length]), length),
-            None => match &input.text.as_bytes()[self.at..] {
+    fn read_string(
+        &mut self,
+        quote: Quote,
+        width: usize,
+        input: Input<'_>,
+        sink: &mut impl Sink,
+    ) -> Result<(), Stop> {
+        let bytes = input.text.as_bytes();
+        let start = self.at + width;
+        let end = next_special(bytes, start, quote.lead_byte());
+        let is_key = self.expects_a_key();
+        // Most strings have no escape, and a colon, comma or bracket straight after them.
+        if width == 1
+            && let Some(&[closer, next]) = bytes[end..].first_chunk()
+            && closer == quote.lead_byte()
+        {
+            if is_key && next == b':' {
+                send_key(&input.text[start..end], quote, sink);
+                self.at = end + 1;
+                self.take_colon(1);
+                return Ok(());
+            }
+            if !is_key && matches!(next, b',' | b'}' | b']') {
+                send_string(&input.text[start..end], quote, sink);
+                self.at = end + 1;
+                self.expect = Expect::Separator;
+                return Ok(());
+            }
+        }
+        let within = if is_key { None } else { self.container() };
+        self.strings.begin_string();
+        self.continue_string(OpenString::new(quote, within, start, end), input, sink)
+    }
+
+    fn continue_string(
+        &mut self,
+        mut string: OpenString,
+        input: Input<'_>,
+        sink: &mut impl Sink,
+    ) -> Result<(), Stop> {
+        let is_key = self.expects_a_key();
+        let outcome = self.strings.read(&mut string, input, sink);
+        let content = self.strings.content(&mut string, input);
+        match outcome {
+            Ok(end) if is_key => {
+                send_key(content, string.quote, sink);
+                self.at = end;
+                self.expect = Expect::Colon;
+            }
+            Ok(end) => {
+                send_string(content, string.quote, sink);
+                self.at = end;
+                self.expect = Expect::Separator;
+            }
+            Err(stop) => {
+                if !is_key {
+                    sink.unfinished_string(content);
+                }
+                self.at = string.at;
+                self.open_string = Some(string);
+                return Err(stop);
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn read_number_or_literal(
+        &mut self,
+        input: Input<'_>,
+        sink: &mut impl Sink,
+    ) -> Result<(), Stop> {
+        let rest = &input.text.as_bytes()[self.at..];
+        let (scalar, length) = match number::short(rest) {
+            Some((Short::Integer(integer), length)) => (Scalar::Integer(integer), length),
+            Some((Short::Fraction, length)) => {
+                (Scalar::Number(&input.text[self.at..][..length]), length)
+            }
+            None => match rest {
                 [b't', b'r', b'u', b'e', b',' | b'}', ..] => (Scalar::Bool(true), 4),
                 [b'f', b'a', b'l', b's', b'e', b',' | b'}', ..] => (Scalar::Bool(false), 5),
                 [b'n', b'u', b'l', b'l', b',' | b'}', ..] => (Scalar::Null, 4),
                 _ => {
                     let word = self.word(input)?;
-                    (self.other_word(word, sink)?, word.len())
+                    (self.word_as_scalar(word, sink)?, word.len())
                 }
             },
         };
         sink.scalar(scalar);
-        (self.at, self.expect) = (self.at + length, Expect::Separator);
+        self.at += length;
+        self.expect = Expect::Separator;
         Ok(())
     }
 
-    fn other_word<'a>(&self, word: &'a str, sink: &mut impl Sink) -> Result<Scalar<'a>, Stop> {
-        match word {
-            "true" | "false" => return Ok(Scalar::Bool(word == "true")),
-            "null" => return Ok(Scalar::Null),
-            _ => {}
-        }
-        if let Some(spelling) = number::spelling(word) {
-            if spelling == Spelling::Loose {
-                sink.repaired(RepairKind::NumberSpelling);
-            }
-            return Ok(Scalar::Number(word));
-        }
-        let literals = [
-            ("true", Scalar::Bool(true)),
-            ("false", Scalar::Bool(false)),
-            ("null", Scalar::Null),
-            ("none", Scalar::Null),
-        ];
-        // A bare `none` may as well be a label that lost its quotes.
-        match literals
-            .iter()
-            .find(|(name, _)| word.eq_ignore_ascii_case(name) && word != "none")
-        {
-            Some(&(_, scalar)) => {
+    fn word_as_scalar<'a>(&self, word: &'a str, sink: &mut impl Sink) -> Result<Scalar<'a>, Stop> {
+        if let Some(scalar) = literal(word) {
+            if !matches!(word, "true" | "false" | "null") {
                 sink.repaired(RepairKind::Literal);
-                Ok(scalar)
             }
-            None => Err(self.unexpected(word)),
+            return Ok(scalar);
         }
+        match number::spelling(word) {
+            Some(Spelling::Json) => {}
+            Some(Spelling::Loose) => sink.repaired(RepairKind::NumberSpelling),
+            None => return Err(self.unexpected(word)),
+        }
+        Ok(Scalar::Number(word))
     }
 
-    fn bare_key(&mut self, input: Input<'_>, sink: &mut impl Sink) -> Result<(), Stop> {
+    fn read_bare_key(&mut self, input: Input<'_>, sink: &mut impl Sink) -> Result<(), Stop> {
         let word = self.word(input)?;
+        // `{...}` and `{...rest}` are placeholders.
         if word.starts_with('.') {
             return Err(self.unexpected(word));
         }
         sink.key(word);
         sink.repaired(RepairKind::BareKey);
-        (self.at, self.expect) = (self.at + word.len(), Expect::Colon);
+        self.at += word.len();
+        self.expect = Expect::Colon;
         Ok(())
     }
 
     /// The word that starts at the current place, once it is whole.
     #[inline]
     fn word<'a>(&mut self, input: Input<'a>) -> Result<&'a str, Stop> {
-        let (bytes, mut end) = (input.text.as_bytes(), self.at.max(self.searched));
-        while bytes
-            .get(end)
-            .is_some_and(|&byte| Mark::of_byte(byte) == Mark::Word)
-        {
-            end += 1;
+        let from = self.at.max(self.searched_to);
+        if let Some(length) = input.text[from..].find(|c| CharClass::of(c) != CharClass::Word) {
+            return Ok(&input.text[self.at..from + length]);
         }
-        if bytes.get(end).is_some_and(|byte| !byte.is_ascii()) {
-            end = input.text[end..]
-                .find(|c| Mark::of(c) != Mark::Word)
-                .map_or(bytes.len(), |more| end + more);
+        // `12` ends with the text, but `[12` may have been `[125]`.
+        if input.is_whole && self.frames.is_empty() {
+            return Ok(&input.text[self.at..]);
         }
-        if end == bytes.len() && !(input.is_whole && self.open.is_empty()) {
-            self.searched = end;
-            return Err(input.ran_out());
-        }
-        Ok(&input.text[self.at..end])
+        self.searched_to = input.text.len();
+        Err(input.ran_out())
     }
 
-    fn comment(&mut self, input: Input<'_>, sink: &mut impl Sink) -> Result<(), Stop> {
+    fn skip_comment(&mut self, input: Input<'_>, sink: &mut impl Sink) -> Result<(), Stop> {
         let bytes = input.text.as_bytes();
-        let (opener, closer): (usize, &[u8]) = match &bytes[self.at..] {
+        let (opener, closer) = match &bytes[self.at..] {
+            // `[#12]` names a ticket.
             [b'#', b'0'..=b'9', ..] => return Err(self.unexpected("#")),
-            [b'#', _, ..] => (1, b"\n"),
-            [b'/', b'/', ..] => (2, b"\n"),
-            [b'/', b'*', ..] => (2, b"*/"),
+            [b'#', _, ..] => ("#", "\n"),
+            [b'/', b'/', ..] => ("//", "\n"),
+            [b'/', b'*', ..] => ("/*", "*/"),
             [_] => return Err(input.ran_out()),
             _ => return Err(self.unexpected("/")),
         };
-        let from = (self.at + opener).max(self.searched);
-        let Some(length) = memchr::memmem::find(&bytes[from..], closer) else {
-            self.searched = bytes.len() + 1 - closer.len();
+        let from = (self.at + opener.len()).max(self.searched_to);
+        let Some(length) = memchr::memmem::find(&bytes[from..], closer.as_bytes()) else {
+            // The last byte may be the first half of `*/`.
+            self.searched_to = bytes.len() + 1 - closer.len();
             return Err(input.ran_out());
         };
         // In a list it may stand for items: `["a", "b" // 38 further items`. In an object, only
         // the schema can tell whether anything is missing.
         if self.container() != Some(Container::Object) {
-            return Err(FaultKind::Comment.at(self.at).into());
+            return Err(SyntaxErrorKind::CommentInList.at(self.at).into());
         }
         sink.comment();
         sink.repaired(RepairKind::Comment);
@@ -382,33 +446,72 @@ impl Reader {
 
     #[cold]
     fn unexpected(&self, found: &str) -> Stop {
+        let looks_like_a_number = matches!(found, "NaN" | "Infinity")
+            || found.starts_with(|c: char| c.is_ascii_digit() || c == '-');
         let kind = match self.expect {
-            _ if found.starts_with(['<', '.', '…']) => FaultKind::Placeholder,
-            Expect::FirstKey | Expect::Key => FaultKind::NoKey,
-            Expect::Colon => FaultKind::NoColon,
-            Expect::Separator => FaultKind::NoSeparator,
-            _ if matches!(found, "NaN" | "Infinity") => FaultKind::Number,
-            _ if found.starts_with(|c: char| c.is_ascii_digit() || c == '-') => FaultKind::Number,
-            _ => FaultKind::NoValue,
+            _ if found.starts_with(['<', '.', '…']) => SyntaxErrorKind::Placeholder,
+            Expect::FirstKey | Expect::Key => SyntaxErrorKind::ExpectedKey,
+            Expect::Colon => SyntaxErrorKind::ExpectedColon,
+            Expect::Separator => SyntaxErrorKind::ExpectedSeparator,
+            _ if looks_like_a_number => SyntaxErrorKind::InvalidNumber,
+            _ => SyntaxErrorKind::ExpectedValue,
         };
         kind.at(self.at).into()
     }
 }
 
-/// Whether `next` can only begin another member. On one line, `41 500` may be a single number.
-fn lacks_only_a_comma(before: &str, next: Mark, container: Container) -> bool {
+/// The key goes first, so that the path of the repair includes it.
+#[inline(always)]
+fn send_key(key: &str, quote: Quote, sink: &mut impl Sink) {
+    sink.key(key);
+    if quote != Quote::Double {
+        sink.repaired(RepairKind::OtherQuotes);
+    }
+}
+
+/// The value goes last, since the sink's path leaves a member once it has its value.
+#[inline(always)]
+fn send_string(text: &str, quote: Quote, sink: &mut impl Sink) {
+    if quote != Quote::Double {
+        sink.repaired(RepairKind::OtherQuotes);
+    }
+    sink.scalar(Scalar::String(text));
+}
+
+/// `true`, `false`, `null` or Python's `None`, in any letter case.
+fn literal(word: &str) -> Option<Scalar<'static>> {
+    // In lower case, `none` may as well be a label that lost its quotes.
+    let is_none = word.eq_ignore_ascii_case("none") && word != "none";
+    if word.eq_ignore_ascii_case("true") {
+        Some(Scalar::Bool(true))
+    } else if word.eq_ignore_ascii_case("false") {
+        Some(Scalar::Bool(false))
+    } else if word.eq_ignore_ascii_case("null") || is_none {
+        Some(Scalar::Null)
+    } else {
+        None
+    }
+}
+
+/// Whether `next` can only begin another member of the container.
+fn lacks_only_a_comma(before: &str, next: CharClass, container: Container) -> bool {
     let previous = before.trim_end_matches(is_space);
     let starts_a_line = before[previous.len()..].contains('\n');
     // In `"Oslo," "n": 5`, the comma may have slipped inside the quotes.
-    let mut last_two = previous.chars().rev().map(Mark::of);
-    if let (Some(Mark::Quote(_)), Some(Mark::Comma)) = (last_two.next(), last_two.next()) {
+    let mut last_two = previous.chars().rev().map(CharClass::of);
+    if let (Some(CharClass::Quote(_)), Some(CharClass::Comma)) = (last_two.next(), last_two.next())
+    {
         return false;
     }
     match (container, next) {
-        (_, Mark::Quote(Quote::Backtick)) => false,
-        (Container::Object, Mark::Quote(_)) => true,
-        (Container::List, Mark::Open(_)) => starts_a_line || previous.ends_with(['}', ']']),
-        (_, Mark::Word | Mark::Quote(_)) => starts_a_line,
+        // This is the closing fence of a reply that was cut off.
+        (_, CharClass::Quote(Quote::Backtick)) => false,
+        // `{"a": 1 "b": 2}`
+        (Container::Object, CharClass::Quote(_)) => true,
+        // `[{"a": 1} {"a": 2}]`
+        (Container::List, CharClass::Open(_)) => starts_a_line || previous.ends_with(['}', ']']),
+        // On one line, `[41 500]` may be a single number, and `["a" "b"]` a single string.
+        (_, CharClass::Word | CharClass::Quote(_)) => starts_a_line,
         _ => false,
     }
 }

@@ -1,88 +1,119 @@
 //! Blocks of reasoning that a server left in a model's text.
 
 use super::families::{GENERAL_CLOSERS, REASONING};
-use super::reader::Input;
+use super::input::Input;
 
-pub(super) enum Edge {
-    Opens(Block),
-    /// A closing mark with no opening one, which a chat template may have supplied.
-    Closes {
-        until: usize,
+/// What stands at a place in the prose.
+pub(super) enum Marker {
+    None,
+    Opening(Block),
+    Closing {
+        end: usize,
     },
+    /// The text ends in what may become a marker, as `<thi` may.
+    Undecided,
 }
 
 /// A block whose end is being looked for.
 pub(super) struct Block {
     closers: &'static [&'static str],
-    searched: usize,
+    searched_to: usize,
 }
 
-/// The mark that stands at this place, if any. The outer `None` means that only more text can tell.
+/// A quick test on the first byte of every marker, and on the second where the first is a common letter.
 #[inline]
-pub(super) fn mark_at(at: usize, input: Input<'_>) -> Option<Option<Edge>> {
-    // The first bytes of all marks, and the second where the first is a common letter.
-    let rest = &input.text.as_bytes()[at..];
-    if !matches!(
-        rest,
+pub(super) fn may_begin_a_marker(bytes: &[u8]) -> bool {
+    matches!(
+        bytes,
         [b'<' | b'[' | b'`' | 0xE2, ..] | [b'a'] | [b'a', b's', ..]
-    ) {
-        return Some(None);
+    )
+}
+
+pub(super) fn marker_at(at: usize, input: Input<'_>) -> Marker {
+    let rest = &input.text.as_bytes()[at..];
+    if !may_begin_a_marker(rest) {
+        return Marker::None;
     }
-    // A block's closers begin as its opener does, but for the general ones.
-    for marks in REASONING
-        .iter()
-        .filter(|marks| marks.opener.as_bytes()[0] == rest[0])
-    {
-        if stands_at(marks.opener, at, input)? {
-            return Some(Some(Edge::Opens(Block {
-                closers: marks.closers,
-                searched: at + marks.opener.len(),
-            })));
+    for markers in &REASONING {
+        // A block's closers begin with the same byte as its opener, but for the general ones.
+        if markers.opener.as_bytes()[0] != rest[0] {
+            continue;
         }
-        for closer in marks.closers {
-            if stands_at(closer, at, input)? && !GENERAL_CLOSERS.contains(closer) {
-                let until = at + closer.len();
-                return Some(Some(Edge::Closes { until }));
+        match match_at(markers.opener, at, input) {
+            Match::Yes => {
+                return Marker::Opening(Block {
+                    closers: markers.closers,
+                    searched_to: at + markers.opener.len(),
+                });
+            }
+            Match::Undecided => return Marker::Undecided,
+            Match::No => {}
+        }
+        for closer in markers.closers {
+            match match_at(closer, at, input) {
+                Match::Yes if !GENERAL_CLOSERS.contains(closer) => {
+                    return Marker::Closing {
+                        end: at + closer.len(),
+                    };
+                }
+                Match::Undecided => return Marker::Undecided,
+                _ => {}
             }
         }
     }
-    Some(None)
+    Marker::None
 }
 
 impl Block {
-    /// The place just after its closing mark, once that has come.
+    /// The place just after its closing marker, once that has come.
     pub fn end(&mut self, input: Input<'_>) -> Option<usize> {
         let bytes = input.text.as_bytes();
         // The closers of one block all begin with the same byte.
         let first = self.closers[0].as_bytes()[0];
-        while let Some(skipped) = memchr::memchr(first, &bytes[self.searched..]) {
-            self.searched += skipped;
+        while let Some(skipped) = memchr::memchr(first, &bytes[self.searched_to..]) {
+            self.searched_to += skipped;
             for closer in self.closers {
-                if stands_at(closer, self.searched, input)? {
-                    return Some(self.searched + closer.len());
+                match match_at(closer, self.searched_to, input) {
+                    Match::Yes => return Some(self.searched_to + closer.len()),
+                    Match::Undecided => return None,
+                    Match::No => {}
                 }
             }
-            self.searched += 1;
+            self.searched_to += 1;
         }
-        self.searched = bytes.len();
+        self.searched_to = bytes.len();
         None
     }
 }
 
-fn stands_at(mark: &str, at: usize, input: Input<'_>) -> Option<bool> {
+enum Match {
+    Yes,
+    No,
+    /// Only more text can tell.
+    Undecided,
+}
+
+/// Whether the marker stands at this place, in any letter case.
+fn match_at(marker: &str, at: usize, input: Input<'_>) -> Match {
     let rest = &input.text.as_bytes()[at..];
-    match rest.get(..mark.len()) {
-        Some(found) => Some(found.eq_ignore_ascii_case(mark.as_bytes())),
-        None if input.is_whole || !rest.eq_ignore_ascii_case(&mark.as_bytes()[..rest.len()]) => {
-            Some(false)
-        }
-        None => None,
+    let length = marker.len().min(rest.len());
+    if !rest[..length].eq_ignore_ascii_case(&marker.as_bytes()[..length]) {
+        Match::No
+    } else if length == marker.len() {
+        Match::Yes
+    } else if input.is_whole {
+        Match::No
+    } else {
+        Match::Undecided
     }
 }
 
-/// Passes plain text on, but for a `<think>` block at its start. Other tags may be what was asked for.
+/// Strips a leading `<think>` block from a plain-text answer.
+///
+/// Other tags stay, since the user may have asked for an `<analysis>`.
 #[derive(Default)]
 pub(crate) struct PastReasoning {
+    /// The text that has not been passed on yet.
     held: String,
     stage: Stage,
 }
@@ -92,6 +123,7 @@ enum Stage {
     #[default]
     Start,
     Within(Block),
+    /// In the whitespace between the block and the answer.
     JustAfter,
     Passing,
 }
@@ -116,13 +148,13 @@ impl PastReasoning {
             self.stage = match &mut self.stage {
                 Stage::Start => {
                     let start = self.held.len() - self.held.trim_start().len();
-                    match stands_at("<think>", start, input) {
-                        Some(true) => Stage::Within(Block {
+                    match match_at("<think>", start, input) {
+                        Match::Yes => Stage::Within(Block {
                             closers: &["</think>"],
-                            searched: start,
+                            searched_to: start,
                         }),
-                        Some(false) => Stage::Passing,
-                        None => return String::new(),
+                        Match::No => Stage::Passing,
+                        Match::Undecided => return String::new(),
                     }
                 }
                 Stage::Within(block) => {

@@ -13,21 +13,26 @@ use serde_json::Error;
 pub(crate) fn to_faithful_json<T: Serialize + DeserializeOwned>(value: &T) -> Option<String> {
     let json = serde_json::to_string(value).ok()?;
     let read_back: T = serde_json::from_str(&json).ok()?;
-    (Census::of(value)? == Census::of(&read_back)?).then_some(json)
+    if Checksum::of(value)? != Checksum::of(&read_back)? {
+        return None;
+    }
+    Some(json)
 }
 
-/// A serializer that sums up a value. Sums do not depend on the order of a map or a set.
+/// A serializer that adds up the hashes of a value's scalars, so that values can be compared
+/// without `PartialEq`. A sum does not depend on the order of a map or a set.
 #[derive(Default, PartialEq)]
-struct Census {
+struct Checksum {
+    /// This tells `Some(None)` from `None`.
     somes: usize,
     scalar_hashes: u64,
 }
 
-impl Census {
+impl Checksum {
     fn of(value: &impl Serialize) -> Option<Self> {
-        let mut census = Self::default();
-        value.serialize(&mut census).ok()?;
-        Some(census)
+        let mut checksum = Self::default();
+        value.serialize(&mut checksum).ok()?;
+        Some(checksum)
     }
 
     fn add(&mut self, scalar: impl Hash) {
@@ -54,7 +59,7 @@ macro_rules! start_containers {
     };
 }
 
-impl Serializer for &mut Census {
+impl Serializer for &mut Checksum {
     type Ok = ();
     type Error = Error;
     type SerializeSeq = Self;
@@ -132,7 +137,7 @@ impl Serializer for &mut Census {
 /// Implements the trait of a container, by adding each of its members.
 macro_rules! add_members {
     ($container:ident: $($method:ident($($name:ty)?)),*) => {
-        impl ser::$container for &mut Census {
+        impl ser::$container for &mut Checksum {
             type Ok = ();
             type Error = Error;
 

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use super::Path;
+use super::chars::Container;
 use super::document::{Document, Node, PathStep, Span};
-use super::mark::Container;
 
 /// One way in which a value grows.
 #[derive(Clone, Debug, PartialEq)]
@@ -92,9 +92,9 @@ pub(crate) struct Walk {
 struct OpenContainer {
     container: Container,
     children: Span,
-    /// How many of them have begun.
+    /// How many of them have had their first step.
     begun: usize,
-    has_untold_comment: bool,
+    has_pending_comment: bool,
 }
 
 impl Walk {
@@ -110,7 +110,7 @@ impl Walk {
             return self.root.take().map(|root| self.begin(root, document));
         };
         let Some(&child) = document.nodes(top.children).get(top.begun) else {
-            if std::mem::take(&mut top.has_untold_comment) {
+            if std::mem::take(&mut top.has_pending_comment) {
                 return Some(Step::Comment);
             }
             self.open.pop();
@@ -141,7 +141,7 @@ impl Walk {
             container,
             children,
             begun: 0,
-            has_untold_comment: document.is_commented(node),
+            has_pending_comment: document.is_commented(node),
         });
         Step::Open(container)
     }

@@ -1,71 +1,11 @@
-//! A value that grows in place, and the deltas that tell another copy how.
+//! A partial value that grows in place.
 
-use serde::{Deserialize, Serialize};
 use serde_json::map::Entry;
 use serde_json::{Map, Value};
 
-use super::mark::Container;
+use super::chars::Container;
 use super::step::{Grow, Step};
 use super::{Path, Segment, number};
-
-/// How a partial value grew. It is small, so a server can forward it to a browser as JSON.
-///
-/// ```
-/// use formwork::Change;
-/// use serde_json::json;
-///
-/// let change: Change = serde_json::from_str(r#"{"op": "append", "path": ["name"], "text": "ice"}"#)?;
-/// let mut copy = json!({"name": "Al"});
-/// assert!(change.apply(&mut copy));
-/// assert_eq!(copy, json!({"name": "Alice"}));
-/// # Ok::<(), serde_json::Error>(())
-/// ```
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "op", rename_all = "snake_case")]
-pub enum Change {
-    /// A value appeared: the root, a new key, or the next item of a list.
-    Set {
-        /// Where.
-        path: Path,
-        /// As much of it as there is.
-        value: Value,
-    },
-    /// A string grew.
-    Append {
-        /// Where.
-        path: Path,
-        /// What was added.
-        text: String,
-    },
-}
-
-impl Change {
-    /// Makes the same change to a copy, which starts as `null`. Returns whether its place was there.
-    pub fn apply(&self, copy: &mut Value) -> bool {
-        let (Self::Set { path, .. } | Self::Append { path, .. }) = self;
-        let place = path
-            .0
-            .iter()
-            .try_fold(copy, |parent, segment| match (parent, segment) {
-                (Value::Object(members), Segment::Key(key)) => {
-                    Some(members.entry(key).or_insert(Value::Null))
-                }
-                (Value::Array(items), &Segment::Index(index)) => {
-                    if index == items.len() {
-                        items.push(Value::Null);
-                    }
-                    items.get_mut(index)
-                }
-                _ => None,
-            });
-        match (self, place) {
-            (Self::Set { value, .. }, Some(place)) => *place = value.clone(),
-            (Self::Append { text, .. }, Some(Value::String(string))) => string.push_str(text),
-            _ => return false,
-        }
-        true
-    }
-}
 
 /// Each change carries its whole path, so what lies under a longer key is left out of partial values.
 const LONGEST_KEY: usize = 1024;
@@ -85,8 +25,10 @@ pub(crate) struct Tree {
     root: Option<Value>,
     /// How many containers are open.
     depth: usize,
+    /// The key that the next value goes under.
     key: String,
-    /// How many open containers and strings lie under a repeated or overlong key, which is left out.
+    /// How many open containers and strings lie under a repeated or overlong key. They are left
+    /// out, since a partial value only grows. The check of the whole reply judges the repeat.
     ignored: usize,
 }
 
@@ -106,75 +48,90 @@ impl Tree {
 
     #[inline(always)]
     pub fn apply(&mut self, step: Step<'_>) -> Growth {
-        let here = Some(self.depth);
         match step {
-            Step::Reset => *self = Self::default(),
-            Step::Key(key) => self.key = key.into_owned(),
-            Step::Open(container) => {
-                if self.add(if container == Container::Object {
-                    Map::new().into()
-                } else {
-                    Value::Array(Vec::new())
-                }) {
-                    self.depth += 1;
-                    return Growth {
-                        changed: here,
-                        finished: None,
-                    };
-                }
-                self.ignored += 1;
-            }
-            Step::Close
-            | Step::Text {
-                is_first: false,
-                is_last: true,
-                ..
-            } if self.ignored > 0 => self.ignored -= 1,
-            Step::Close => {
-                self.depth = self.depth.saturating_sub(1);
-                return Growth {
-                    changed: None,
-                    finished: Some(self.depth),
-                };
-            }
-            Step::Null => return self.add_whole(Value::Null),
-            Step::Bool(flag) => return self.add_whole(flag.into()),
-            Step::Integer(integer) => return self.add_whole(integer.into()),
-            Step::Number(digits) => return self.add_whole(number::value(&digits).into()),
-            Step::Comment => {}
+            Step::Open(Container::Object) => self.open(Map::new().into()),
+            Step::Open(Container::List) => self.open(Value::Array(Vec::new())),
+            Step::Close => self.close(),
+            Step::Null => self.add_whole(Value::Null),
+            Step::Bool(flag) => self.add_whole(flag.into()),
+            Step::Integer(integer) => self.add_whole(integer.into()),
+            Step::Number(digits) => self.add_whole(number::value(&digits).into()),
             Step::Text {
                 piece,
-                is_first: true,
+                is_first,
                 is_last,
-            } => {
-                // Room for a short string saves growing it piece by piece.
-                let mut string = String::with_capacity(if is_last {
-                    piece.len()
-                } else {
-                    piece.len().max(32)
-                });
-                string.push_str(&piece);
-                if self.add(string.into()) {
-                    return Growth {
-                        changed: here,
-                        finished: here.filter(|_| is_last),
-                    };
-                }
-                self.ignored += usize::from(!is_last);
+            } => match (is_first, is_last) {
+                (true, true) => self.add_whole(piece.into()),
+                (true, false) => self.begin_string(&piece),
+                (false, _) => self.append(&piece, is_last),
+            },
+            Step::Key(key) => {
+                self.key = key.into_owned();
+                Growth::default()
             }
-            Step::Text { piece, is_last, .. } => {
-                if let (0, Some(Value::String(string))) =
-                    (self.ignored, last_mut(&mut self.root, self.depth))
-                {
-                    string.push_str(&piece);
-                    return Growth {
-                        changed: here.filter(|_| !piece.is_empty()),
-                        finished: here.filter(|_| is_last),
-                    };
-                }
+            Step::Reset => {
+                *self = Self::default();
+                Growth::default()
+            }
+            Step::Comment => Growth::default(),
+        }
+    }
+
+    fn open(&mut self, container: Value) -> Growth {
+        let growth = self.add_unfinished(container);
+        if growth.changed.is_some() {
+            self.depth += 1;
+        }
+        growth
+    }
+
+    fn close(&mut self) -> Growth {
+        if self.ignored > 0 {
+            self.ignored -= 1;
+            return Growth::default();
+        }
+        self.depth = self.depth.saturating_sub(1);
+        Growth {
+            changed: None,
+            finished: Some(self.depth),
+        }
+    }
+
+    fn begin_string(&mut self, piece: &str) -> Growth {
+        // Room for a short string saves growing it piece by piece.
+        let mut string = String::with_capacity(piece.len().max(32));
+        string.push_str(piece);
+        self.add_unfinished(string.into())
+    }
+
+    #[inline]
+    fn append(&mut self, piece: &str, is_last: bool) -> Growth {
+        let mut growth = Growth::default();
+        if self.ignored > 0 {
+            if is_last {
+                self.ignored -= 1;
+            }
+        } else if let Some(Value::String(string)) = newest_mut(&mut self.root, self.depth) {
+            string.push_str(piece);
+            if !piece.is_empty() {
+                growth.changed = Some(self.depth);
+            }
+            if is_last {
+                growth.finished = Some(self.depth);
             }
         }
-        Growth::default()
+        growth
+    }
+
+    fn add_unfinished(&mut self, value: Value) -> Growth {
+        if !self.add(value) {
+            self.ignored += 1;
+            return Growth::default();
+        }
+        Growth {
+            changed: Some(self.depth),
+            finished: None,
+        }
     }
 
     fn add_whole(&mut self, value: Value) -> Growth {
@@ -187,48 +144,56 @@ impl Tree {
         }
     }
 
+    /// Puts the value into the innermost open container. Returns `false` if it is left out.
     fn add(&mut self, value: Value) -> bool {
-        let Some(parent_depth) = self.depth.checked_sub(1) else {
+        if self.depth == 0 {
             self.root = Some(value);
             return true;
-        };
-        match last_mut(&mut self.root, parent_depth).filter(|_| self.ignored == 0) {
+        }
+        if self.ignored > 0 {
+            return false;
+        }
+        match newest_mut(&mut self.root, self.depth - 1) {
             Some(Value::Array(items)) => items.push(value),
-            Some(Value::Object(_)) if self.key.len() > LONGEST_KEY => return false,
-            Some(Value::Object(members)) => match members.entry(std::mem::take(&mut self.key)) {
-                Entry::Vacant(slot) => _ = slot.insert(value),
-                Entry::Occupied(_) => return false,
-            },
+            Some(Value::Object(members)) if self.key.len() <= LONGEST_KEY => {
+                let Entry::Vacant(slot) = members.entry(std::mem::take(&mut self.key)) else {
+                    return false;
+                };
+                slot.insert(value);
+            }
             _ => return false,
         }
         true
     }
 
-    /// A copy of the value, less the newest at this depth.
+    /// A copy of the whole value, without the newest one at this depth.
     pub fn without_newest(&self, depth: usize) -> Option<Value> {
         let mut copy = self.root.clone();
-        match last_mut(&mut copy, depth.checked_sub(1)?)? {
-            Value::Array(items) => items.pop(),
-            Value::Object(members) => members
-                .keys()
-                .next_back()
-                .cloned()
-                .and_then(|key| members.shift_remove(&key)),
-            _ => None,
-        };
+        match newest_mut(&mut copy, depth.checked_sub(1)?)? {
+            Value::Array(items) => {
+                items.pop();
+            }
+            Value::Object(members) => {
+                if let Some(key) = members.keys().next_back().cloned() {
+                    members.shift_remove(&key);
+                }
+            }
+            _ => {}
+        }
         copy
     }
 
     /// The newest value at this depth, and its place.
     pub fn newest(&self, depth: usize) -> Option<(Path, &Value)> {
-        let (mut path, mut value) = (Vec::with_capacity(depth), self.root.as_ref()?);
+        let mut path = Vec::with_capacity(depth);
+        let mut value = self.root.as_ref()?;
         for _ in 0..depth {
             let (segment, child) = match value {
                 Value::Array(items) => (Segment::Index(items.len().checked_sub(1)?), items.last()?),
-                Value::Object(members) => members
-                    .iter()
-                    .next_back()
-                    .map(|(key, child)| (Segment::Key(key.clone()), child))?,
+                Value::Object(members) => {
+                    let (key, child) = members.iter().next_back()?;
+                    (Segment::Key(key.clone()), child)
+                }
                 _ => return None,
             };
             path.push(segment);
@@ -239,12 +204,16 @@ impl Tree {
 }
 
 #[inline]
-fn last_mut(root: &mut Option<Value>, depth: usize) -> Option<&mut Value> {
-    (0..depth).try_fold(root.as_mut()?, |parent, _| match parent {
-        Value::Array(items) => items.last_mut(),
-        Value::Object(members) => members.values_mut().next_back(),
-        _ => None,
-    })
+fn newest_mut(root: &mut Option<Value>, depth: usize) -> Option<&mut Value> {
+    let mut value = root.as_mut()?;
+    for _ in 0..depth {
+        value = match value {
+            Value::Array(items) => items.last_mut()?,
+            Value::Object(members) => members.values_mut().next_back()?,
+            _ => return None,
+        };
+    }
+    Some(value)
 }
 
 impl Grow for Tree {

@@ -20,12 +20,9 @@ const BOUNDS: [&str; 7] = [
     "maxItems",
 ];
 
-/// The most JSON values that a schema may have once it is inlined.
-const MOST_INLINED: usize = 200_000;
-
 pub(super) fn schema_of<T: JsonSchema>() -> Value {
     let mut schema = schemars::schema_for!(T).to_value();
-    if has_a_newtype(&schema) && can_be_inlined(&schema, &schema, &mut Vec::new(), &mut 0) {
+    if has_a_newtype(&schema) && InlinedSize::is_within_limits(&schema) {
         let settings = SchemaSettings::default().with(|settings| settings.inline_subschemas = true);
         let inlined = settings.into_generator().into_root_schema_for::<T>();
         restore_bounds(&mut schema, inlined.as_value());
@@ -33,6 +30,7 @@ pub(super) fn schema_of<T: JsonSchema>() -> Value {
     schema
 }
 
+/// Whether any definition is neither a struct nor an enum, as that of `struct Money(Decimal)` is.
 fn has_a_newtype(schema: &Value) -> bool {
     let mut definitions = schema["$defs"].as_object().into_iter().flatten();
     definitions.any(|(_, definition)| {
@@ -53,36 +51,52 @@ fn referent<'s>(schema: &'s Value, root: &'s Value) -> Option<(&'s str, &'s Valu
     Some((pointer, root.pointer(pointer)?))
 }
 
-/// Counts the values of the inlined schema, as far as the limit. `open` has the definitions around this one.
-fn can_be_inlined<'s>(
-    schema: &'s Value,
+/// Counts the values that a schema would have if it were inlined, without inlining it.
+struct InlinedSize<'s> {
     root: &'s Value,
-    open: &mut Vec<&'s str>,
-    count: &mut usize,
-) -> bool {
-    *count += 1;
-    if *count > MOST_INLINED || open.len() > 32 {
-        return false;
+    /// The definitions around the current place. schemars does not inline one inside itself.
+    open: Vec<&'s str>,
+    count: usize,
+}
+
+impl<'s> InlinedSize<'s> {
+    const MOST_VALUES: usize = 200_000;
+    const MOST_NESTED_DEFINITIONS: usize = 32;
+
+    fn is_within_limits(root: &'s Value) -> bool {
+        Self {
+            root,
+            open: Vec::new(),
+            count: 0,
+        }
+        .add(root)
     }
-    if let Some((pointer, definition)) =
-        referent(schema, root).filter(|(pointer, _)| !open.contains(pointer))
-    {
-        open.push(pointer);
-        let fits = can_be_inlined(definition, root, open, count);
-        open.pop();
-        return fits;
-    }
-    match schema {
-        Value::Array(items) => items
-            .iter()
-            .all(|item| can_be_inlined(item, root, open, count)),
-        Value::Object(members) => members
-            .iter()
-            .all(|(key, member)| key == "$defs" || can_be_inlined(member, root, open, count)),
-        _ => true,
+
+    /// Returns `false` as soon as a limit is passed.
+    fn add(&mut self, schema: &'s Value) -> bool {
+        self.count += 1;
+        if self.count > Self::MOST_VALUES || self.open.len() > Self::MOST_NESTED_DEFINITIONS {
+            return false;
+        }
+        if let Some((pointer, definition)) = referent(schema, self.root)
+            && !self.open.contains(&pointer)
+        {
+            self.open.push(pointer);
+            let fits = self.add(definition);
+            self.open.pop();
+            return fits;
+        }
+        match schema {
+            Value::Array(items) => items.iter().all(|item| self.add(item)),
+            Value::Object(members) => members
+                .iter()
+                .all(|(key, member)| key == "$defs" || self.add(member)),
+            _ => true,
+        }
     }
 }
 
+/// Walks both schemas side by side, and copies each bound that only the inlined one has.
 fn restore_bounds(root: &mut Value, inlined: &Value) {
     let mut dropped = Vec::new();
     let mut seen = HashSet::from([""]);
@@ -90,9 +104,8 @@ fn restore_bounds(root: &mut Value, inlined: &Value) {
     while let Some((pointer, schema, inlined)) = waiting.pop() {
         if let Some((target, definition)) = referent(schema, root) {
             for keyword in BOUNDS {
-                if let Some(bound) = inlined
-                    .get(keyword)
-                    .filter(|&bound| definition[keyword] != *bound)
+                if let Some(bound) = inlined.get(keyword)
+                    && definition[keyword] != *bound
                 {
                     dropped.push((pointer.clone(), keyword, bound));
                 }
@@ -100,19 +113,16 @@ fn restore_bounds(root: &mut Value, inlined: &Value) {
             if seen.insert(target) {
                 waiting.push((target.into(), definition, inlined));
             }
-            continue;
-        }
-        for (index, item) in schema.as_array().into_iter().flatten().enumerate() {
-            waiting.push((format!("{pointer}/{index}"), item, &inlined[index]));
-        }
-        for (key, member) in schema
-            .as_object()
-            .into_iter()
-            .flatten()
-            .filter(|(key, _)| *key != "$defs")
-        {
-            let step = key.replace('~', "~0").replace('/', "~1");
-            waiting.push((format!("{pointer}/{step}"), member, &inlined[key]));
+        } else if let Value::Array(items) = schema {
+            for (index, item) in items.iter().enumerate() {
+                waiting.push((format!("{pointer}/{index}"), item, &inlined[index]));
+            }
+        } else if let Value::Object(members) = schema {
+            for (key, member) in members.iter().filter(|(key, _)| *key != "$defs") {
+                let mut pointer = format!("{pointer}/");
+                referencing::write_escaped_str(&mut pointer, key);
+                waiting.push((pointer, member, &inlined[key]));
+            }
         }
     }
     for (pointer, keyword, bound) in dropped {

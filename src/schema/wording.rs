@@ -7,23 +7,74 @@ use serde_json::Value;
 
 use super::lower::{Carrier, Form, KEY, VALUE, item_key};
 use super::notation;
-use super::shape::{Field, Id, Kind, Precision, Shapes};
+use super::shape::{Field, Id, Kind, Precision, Shapes, is_typo};
 use crate::json::{Document, Node, clip};
 
-pub(super) const CONFLICT: &str = "this key is given twice, with different values";
-pub(super) const ECHO: &str = "found the schema itself, expected the actual values";
+// Finding the answer.
+
 pub(super) const SEVERAL: &str = "found more than one answer, expected exactly one";
 pub(super) const ONLY_QUOTED: &str = "found JSON only inside a sentence, expected the answer alone";
 pub(super) const NOT_ONE_LIST: &str =
     "found separate values, expected one complete JSON list of them";
+pub(super) const NOT_JSON: &str = "the value is not JSON";
+pub(super) const INSIDE_A_TAG: &str = "found JSON only inside a tag";
+pub(super) const CALL_AS_TEXT: &str = "found a tool call written as text";
 pub(super) const CALL_AS_ELEMENTS: &str = "found a call written as XML elements, expected JSON";
-pub(super) const COMMENT: &str = "found a comment, expected every key written out and no comment";
+
+pub(super) fn too_long(bytes: usize, limit: usize) -> String {
+    format!("the reply has {bytes} bytes, over the limit of {limit}")
+}
+
+pub(super) fn no_json(has_reasoning: bool, wanted: &str) -> String {
+    if has_reasoning {
+        format!("found no JSON after the reasoning, expected {wanted}")
+    } else {
+        format!("found no JSON, expected {wanted}")
+    }
+}
+
+pub(super) fn invalid_json(excerpt: Option<&str>, reason: &str) -> String {
+    match excerpt {
+        Some(excerpt) => format!("invalid JSON at {excerpt:?}; {reason}"),
+        None => format!("invalid JSON; {reason}"),
+    }
+}
+
+pub(super) fn inside_tag(tag: &str) -> String {
+    format!(
+        "found JSON inside <{}>, expected the answer alone",
+        clip(tag, 40)
+    )
+}
+
+pub(super) fn another_call(name: &str) -> String {
+    format!(
+        "found a call of {:?} written as text, which is not run; make a real tool call to use a tool, or else give the answer itself",
+        clip(name, 64)
+    )
+}
+
+// Values that look like accidents.
+
+pub(super) const ECHO: &str = "found the schema itself, expected the actual values";
 pub(super) const CALL_MARKUP: &str = "found the markup of a tool call, expected only the content";
 pub(super) const LATEX: &str =
     r"found \f or \b, which JSON reads as a control character; write a backslash as \\";
-pub(super) const INEXACT: &str =
-    "a number that can be held exactly: an integer of up to 64 bits, or 15 digits";
-pub(super) const TOO_INTRICATE: &str = "a value fits more than one alternative of a `oneOf`, breaks a conditional rule, or is nested too deeply to check";
+pub(super) const NEEDLESS_LEVEL: &str = "there is no such key; move what it holds up a level";
+pub(super) const SIMILAR_KEYS: &str = "two keys of a map look like one";
+
+pub(super) fn similar_keys(first: &str, second: &str) -> String {
+    format!("{first:?} and {second:?} look like one key, and have different values")
+}
+
+pub(super) fn no_expected_keys(fields: &[Field]) -> String {
+    format!(
+        "found none of the expected keys, which are {}",
+        names_of(fields)
+    )
+}
+
+// Types that only the programmer can mend.
 
 pub(super) const UNBUFFERABLE: &str = "serde cannot read a 128-bit integer, or a map with integer keys, inside `#[serde(flatten)]`, `#[serde(tag)]` or `#[serde(untagged)]`; use a 64-bit integer or `String` keys there";
 pub(super) const SHADOWED: &str = "serde reads a right answer as an earlier variant of an untagged enum, which drops some of its keys or does not meet its rules; put the variant with more fields first, add `#[serde(deny_unknown_fields)]`, or give the enum a tag";
@@ -34,10 +85,57 @@ pub(super) fn hidden_field(name: &str) -> String {
     )
 }
 
-pub(super) fn another_call(name: &str) -> String {
+// Values that do not fit.
+
+pub(super) const CONFLICT: &str = "this key is given twice, with different values";
+pub(super) const COMMENT: &str = "found a comment, expected every key written out and no comment";
+pub(super) const FLOAT_IN_RANGE: &str = "a number that is still in range as a float";
+pub(super) const DECIMAL_IN_RANGE: &str = "a number of at most 28 digits";
+pub(super) const REFUSED_BY_TYPE: &str = "the type refuses this value";
+pub(super) const TOO_INTRICATE: &str = "a value fits more than one alternative of a `oneOf`, breaks a conditional rule, or is nested too deeply to check";
+pub(super) const UNIONS_TOO_DEEP: &str =
+    "the alternatives are nested too deeply to be read; give a flatter answer";
+
+pub(super) fn expected(wanted: &str) -> String {
+    format!("expected {wanted}")
+}
+
+pub(super) fn unexpected(document: &Document<'_>, node: Node, wanted: &str) -> String {
+    format!("found {}, expected {wanted}", found(document, node))
+}
+
+pub(super) fn missing(wanted: &str) -> String {
+    format!("missing, expected {wanted}")
+}
+
+pub(super) fn breaks_rule(keyword: &str) -> String {
+    format!("breaks the schema's `{keyword}` rule")
+}
+
+pub(super) fn no_such_key(key: &str, fields: &[Field]) -> String {
+    match fields.iter().find(|field| is_typo(key, &field.name)) {
+        Some(field) => format!(
+            "there is no such key; did you mean {}?",
+            Value::from(&*field.name)
+        ),
+        None => format!(
+            "this key is not allowed; the allowed keys are {}",
+            names_of(fields)
+        ),
+    }
+}
+
+pub(super) fn belongs_with(missing: &[&str]) -> String {
+    let names: Vec<_> = missing.iter().map(|name| format!("{name:?}")).collect();
     format!(
-        "found a call of {:?} written as text, which is not run; make a real tool call to use a tool, or else give the answer itself",
-        clip(name, 64)
+        "this key belongs with {}, which is missing; give all of them, or none",
+        names.join(" or ")
+    )
+}
+
+pub(super) fn sets_a_hidden_field(field: &str) -> String {
+    format!(
+        "a key stands for the field {field:?}, which cannot be set that way; use only the listed keys"
     )
 }
 

@@ -1,7 +1,7 @@
-//! Why a type refused a value, and the record of the refusals that serde keeps to itself.
+//! Why a type refused a value, and the record of the errors that serde swallows.
 //!
-//! Inside `#[serde(untagged)]` and `#[serde(flatten)] Option<_>`, serde drops an error and carries
-//! on with another variant or with `None`. It still builds that error through our type, which is
+//! Inside `#[serde(untagged)]` and `#[serde(flatten)] Option<_>`, serde swallows an error and
+//! goes on with another variant or with `None`. It still builds that error through our type, which is
 //! the only moment at which it can be seen. serde passes no state there, so the record is
 //! thread-local.
 
@@ -15,18 +15,18 @@ use crate::json::{Path, Segment, clip};
 /// Why a type refused a value.
 #[derive(Debug, thiserror::Error)]
 #[error("{}", .0.message)]
-pub(crate) struct Refusal(Box<Detail>);
+pub(crate) struct SerdeError(Box<Detail>);
 
 #[derive(Debug)]
 struct Detail {
-    kind: RefusalKind,
+    kind: SerdeErrorKind,
     message: String,
     /// Innermost first, since it is gathered on the way out.
     segments: Vec<Segment>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum RefusalKind {
+pub(crate) enum SerdeErrorKind {
     /// The value has the right structure, and its content is refused: a bad IBAN, 300 for a `u8`.
     Content,
     MissingField(&'static str),
@@ -37,14 +37,14 @@ pub(crate) enum RefusalKind {
     Unbufferable,
 }
 
-/// The errors that were made and dropped while one value was read.
+/// The errors that were swallowed while one value was read.
 #[derive(Debug, Default)]
 pub(crate) struct Swallowed {
     pub count: usize,
     pub missing_fields: Vec<&'static str>,
     pub duplicate_field: Option<&'static str>,
-    /// The latest refusal of a value's content.
-    pub refusal: Option<String>,
+    /// The message of the latest error about a value's content, such as a bad IBAN.
+    pub content_error: Option<String>,
 }
 
 thread_local! {
@@ -62,24 +62,24 @@ impl Swallowed {
         RECORD.with_borrow(|record| record.count == 0)
     }
 
-    fn note(&mut self, kind: RefusalKind, message: &str) {
+    fn note(&mut self, kind: SerdeErrorKind, message: &str) {
         self.count += 1;
         match kind {
-            RefusalKind::Content | RefusalKind::Unbufferable => {
-                self.refusal = Some(shorten(message));
+            SerdeErrorKind::Content | SerdeErrorKind::Unbufferable => {
+                self.content_error = Some(shorten(message));
             }
-            RefusalKind::MissingField(name) if !self.missing_fields.contains(&name) => {
+            SerdeErrorKind::MissingField(name) if !self.missing_fields.contains(&name) => {
                 self.missing_fields.push(name);
             }
-            RefusalKind::DuplicateField(name) => self.duplicate_field = Some(name),
+            SerdeErrorKind::DuplicateField(name) => self.duplicate_field = Some(name),
             _ => {}
         }
     }
 }
 
-impl Refusal {
+impl SerdeError {
     #[cold]
-    fn new(kind: RefusalKind, message: String) -> Self {
+    fn new(kind: SerdeErrorKind, message: String) -> Self {
         RECORD.with_borrow_mut(|record| record.note(kind, &message));
         Self(Box::new(Detail {
             kind,
@@ -88,7 +88,7 @@ impl Refusal {
         }))
     }
 
-    pub fn kind(&self) -> RefusalKind {
+    pub fn kind(&self) -> SerdeErrorKind {
         self.0.kind
     }
 
@@ -115,61 +115,67 @@ fn shorten(message: &str) -> String {
     }
 }
 
-impl de::Error for Refusal {
+/// serde describes an integer type by its name, such as `u32` or `isize`.
+fn is_an_integer_type(expected: &dyn Expected) -> bool {
+    let name = expected.to_string();
+    let bits = name.strip_prefix(['u', 'i']).unwrap_or_default();
+    bits == "size" || bits.parse::<u8>().is_ok()
+}
+
+impl de::Error for SerdeError {
     fn custom<T: Display>(message: T) -> Self {
         let message = message.to_string();
-        // serde has no method of their own for these three.
+        // serde reports these three as custom errors, so only their text tells them apart.
         if message.starts_with("data did not match any variant") {
-            let reason = RECORD.with_borrow(|record| record.refusal.clone());
-            Self::new(RefusalKind::Structure, reason.unwrap_or(message))
+            // That says nothing of why, but the error of the variant that came closest does.
+            let reason = RECORD.with_borrow(|record| record.content_error.clone());
+            Self::new(SerdeErrorKind::Structure, reason.unwrap_or(message))
         } else if message.starts_with("no variant of enum") {
-            Self::new(RefusalKind::Structure, message)
+            Self::new(SerdeErrorKind::Structure, message)
         } else if message.ends_with("128 is not supported") {
-            Self::new(RefusalKind::Unbufferable, message)
+            Self::new(SerdeErrorKind::Unbufferable, message)
         } else {
-            Self::new(RefusalKind::Content, message)
+            Self::new(SerdeErrorKind::Content, message)
         }
     }
 
     fn invalid_type(found: Unexpected<'_>, expected: &dyn Expected) -> Self {
         let message = format!("invalid type: {found}, expected {expected}");
-        let wants_an_integer = || {
-            let name = expected.to_string();
-            let bits = name.strip_prefix(['u', 'i']).unwrap_or_default();
-            bits == "size" || bits.parse::<u8>().is_ok()
-        };
         let kind = match found {
             // The schema has passed, so this is the key of a `BTreeMap<u32, _>`.
-            Unexpected::Str(key) if key.parse::<i128>().is_ok() && wants_an_integer() => {
-                RefusalKind::Unbufferable
+            Unexpected::Str(key) if key.parse::<i128>().is_ok() && is_an_integer_type(expected) => {
+                SerdeErrorKind::Unbufferable
             }
             // An integer that is too large for 64 bits.
-            Unexpected::Float(float) if float.fract() == 0.0 && wants_an_integer() => {
-                RefusalKind::Content
+            Unexpected::Float(float) if float.fract() == 0.0 && is_an_integer_type(expected) => {
+                SerdeErrorKind::Content
             }
-            _ => RefusalKind::Structure,
+            _ => SerdeErrorKind::Structure,
         };
         Self::new(kind, message)
     }
 
     fn unknown_variant(variant: &str, _: &[&str]) -> Self {
         Self::new(
-            RefusalKind::Structure,
+            SerdeErrorKind::Structure,
             format!("unknown variant `{variant}`"),
         )
     }
 
     fn unknown_field(field: &str, _: &[&str]) -> Self {
-        Self::new(RefusalKind::Structure, format!("unknown field `{field}`"))
+        Self::new(
+            SerdeErrorKind::Structure,
+            format!("unknown field `{field}`"),
+        )
     }
 
     fn duplicate_field(field: &'static str) -> Self {
         let message = format!("duplicate field `{field}`");
-        Self::new(RefusalKind::DuplicateField(field), message)
+        Self::new(SerdeErrorKind::DuplicateField(field), message)
     }
 
     fn missing_field(field: &'static str) -> Self {
         let message = format!("missing field `{field}`");
-        Self::new(RefusalKind::MissingField(field), message)
+        Self::new(SerdeErrorKind::MissingField(field), message)
     }
 }

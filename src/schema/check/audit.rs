@@ -1,72 +1,62 @@
-//! Whether `T` holds what the model said, where serde can lose some of it without an error.
+//! Whether `T` holds all that the model said. serde can lose some of it without an error.
 //!
-//! The shapes tell which values are at risk. Each of those is then put to the type itself: it is
-//! replaced with something that nothing takes, and if the type does not notice, it never held it.
+//! First a [`Search`] goes through the value with its shapes, and lists the suspects: values that
+//! serde may have dropped or rounded. Then each suspect is probed. It is replaced with a value that
+//! no type takes, and `T` is read again. If `T` does not notice the change, it never held the value.
+//!
+//! For `enum { Brief { id }, Full { id, refund } }` and `{"id": 1, "refund": 5}`, `refund` is a
+//! suspect. `T` is still read with a poisoned `refund`, so it was dropped, and the reply is refused.
 
 use std::collections::{HashMap, HashSet};
 
-use super::matcher::{Flaw, Matcher, Strictness, Visit};
-use super::pipeline::{Pipeline, Reading};
-use super::{explain, hidden};
-use crate::json::{Document, Node, Observed, Path, PathStep, Segment, Span, Swallowed, number};
-use crate::schema::shape::{Id, Kind, Object, Precision, Probe};
-use crate::schema::{Problem, Problems, wording};
+use super::context::Context;
+use super::flaw::{Flaw, Wanted};
+use super::matcher::{Matcher, Strictness};
+use super::reading::Reading;
+use super::visit::{Visit, visit_all};
+use super::{explain, hidden_fields};
+use crate::json::wording::EXACT_NUMBER;
+use crate::json::{Document, Node, Observed, Path, PathStep, Segment, Swallowed, number};
+use crate::schema::shape::{Id, Kind, Precision, Probe};
+use crate::schema::{Problems, wording};
 
 /// Each probe reads the whole value again, so together they may read this many nodes.
 const PROBE_BUDGET: usize = 20_000_000;
 
 pub(super) fn audit(
     document: &mut Document<'_>,
-    pipeline: &Pipeline<'_>,
+    context: &Context<'_>,
     reading: &Reading,
     observed: &Observed,
     probe: Probe,
 ) -> Result<(), Problems> {
-    let is_all_in_sight =
-        reading.is_plain && observed.swallowed.is_empty() && observed.rounded.is_empty();
-    if is_all_in_sight || !pipeline.compiled.has_a_type() {
+    let may_have_lost_data =
+        reading.may_lose_data || !observed.swallowed.is_empty() || !observed.rounded.is_empty();
+    if !may_have_lost_data || !context.compiled.has_a_type() {
         return Ok(());
     }
-    hidden::check(document, pipeline, reading.node, probe)?;
-    let suspects = Search::run(document, pipeline, reading.node, observed)?;
-    let errors = count_swallowed(observed);
+    hidden_fields::check(document, context, reading.node, probe)?;
+
     let mut probes_left = 64 + PROBE_BUDGET / (document.node_count() + 1);
-    let mut never_swallowed = HashSet::new();
-    for suspect in suspects {
-        if never_swallowed.contains(&suspect.field) {
+    let mut always_held = HashSet::new();
+    for suspect in Search::run(document, context, reading.node, observed)? {
+        if always_held.contains(&suspect.field) {
             continue;
         }
-        let stand_in = match suspect.risk {
-            Risk::Dropped => Node::Poison,
-            // Only a type without a limit on digits takes this.
-            Risk::Rounded => Node::String(document.add_text("1e40")),
-        };
-        let mut root = reading.node;
-        let mut outcome = None;
-        if probes_left > 0
-            && let Some(original) = document.replace(&mut root, &suspect.path, stand_in)
-        {
-            probes_left -= 1;
-            outcome = Some(probe(document, root));
-            document.replace(&mut root, &suspect.path, original);
+        // What cannot be checked counts as lost.
+        if probes_left == 0 {
+            return Err(suspect.if_lost);
         }
-        match (suspect.risk, outcome) {
-            (Risk::Rounded, Some((true, probed))) if count_swallowed(&probed) == errors => {}
-            (Risk::Dropped, Some((false, _))) => _ = never_swallowed.insert(suspect.field),
-            // The poison has broken a variant or an `Option` that was whole.
-            (Risk::Dropped, Some((true, probed))) if count_swallowed(&probed) != errors => {}
-            _ => return Err(suspect.if_lost),
+        probes_left -= 1;
+        match suspect.probe(document, reading.node, observed, probe) {
+            Verdict::Held => {}
+            Verdict::AlwaysHeld => {
+                always_held.insert(suspect.field);
+            }
+            Verdict::Lost => return Err(suspect.if_lost),
         }
     }
     Ok(())
-}
-
-fn count_swallowed(observed: &Observed) -> usize {
-    observed
-        .swallowed
-        .iter()
-        .map(|(_, swallowed)| swallowed.count)
-        .sum()
 }
 
 /// A value that `T` may not hold.
@@ -81,70 +71,105 @@ struct Suspect {
 #[derive(Clone, Copy)]
 enum Risk {
     Dropped,
+    /// It has more digits than `rust_decimal` holds, and may be meant for that type.
     Rounded,
 }
 
-/// Goes through the value beside its shapes, for what is surely lost and what may be.
+enum Verdict {
+    Held,
+    /// The type fails if it cannot read this field, so no other value of the field needs a probe.
+    AlwaysHeld,
+    Lost,
+}
+
+impl Suspect {
+    /// Reads the type with another value in the suspect's place. `before` was observed with the real one.
+    fn probe(
+        &self,
+        document: &mut Document<'_>,
+        mut root: Node,
+        before: &Observed,
+        probe: Probe,
+    ) -> Verdict {
+        let replacement = match self.risk {
+            Risk::Dropped => Node::Poison,
+            // Only a type without a limit on digits takes this.
+            Risk::Rounded => Node::String(document.add_text("1e40")),
+        };
+        let Some(original) = document.replace(&mut root, &self.path, replacement) else {
+            return Verdict::Lost;
+        };
+        let (is_ok, after) = probe(document, root);
+        document.replace(&mut root, &self.path, original);
+
+        // Other errors than before mean that the change broke a variant or an `Option` that was whole.
+        let is_unnoticed = is_ok && after.count_swallowed() == before.count_swallowed();
+        match self.risk {
+            Risk::Dropped if !is_ok => Verdict::AlwaysHeld,
+            Risk::Dropped if is_unnoticed => Verdict::Lost,
+            Risk::Dropped => Verdict::Held,
+            Risk::Rounded if is_unnoticed => Verdict::Held,
+            Risk::Rounded => Verdict::Lost,
+        }
+    }
+}
+
+/// Lists the suspects. It fails at once on a value that is surely lost.
 struct Search<'s> {
     document: &'s Document<'s>,
-    pipeline: &'s Pipeline<'s>,
+    context: &'s Context<'s>,
+    like_schema: Matcher<'s>,
     like_serde: Matcher<'s>,
     swallowed: HashMap<Node, &'s Swallowed>,
-    /// The errors that were dropped in the values around the current one, each with its depth.
+    /// The errors that were swallowed in the values around the current one, each with its depth.
     enclosing: Vec<(usize, &'s Swallowed)>,
     rounded: HashSet<Node>,
-    /// Objects with the same shape and keys fare alike, unless the type has refused some content.
-    seen: HashSet<(Id, Vec<&'s str>, String)>,
+    /// The shape, keys and suspect key of each object so far. serde treats others like it the same
+    /// way, unless it has refused some of their content.
+    seen_objects: HashSet<(Id, Vec<&'s str>, String)>,
+    seen_decimals: HashSet<Id>,
     suspects: Vec<Suspect>,
 }
 
 impl<'s> Search<'s> {
     fn run(
         document: &'s Document<'s>,
-        pipeline: &'s Pipeline<'s>,
+        context: &'s Context<'s>,
         root: Node,
         observed: &'s Observed,
     ) -> Result<Vec<Suspect>, Problems> {
+        let swallowed = observed.swallowed.iter();
         let mut search = Search {
             document,
-            pipeline,
-            like_serde: Matcher::new(pipeline.shapes, Strictness::Serde),
-            swallowed: observed
-                .swallowed
-                .iter()
-                .map(|(node, errors)| (*node, errors))
-                .collect(),
+            context,
+            like_schema: Matcher::new(context.shapes, Strictness::Schema),
+            like_serde: Matcher::new(context.shapes, Strictness::Serde),
+            swallowed: swallowed.map(|(node, errors)| (*node, errors)).collect(),
             enclosing: Vec::new(),
             rounded: observed.rounded.iter().copied().collect(),
-            seen: HashSet::new(),
+            seen_objects: HashSet::new(),
+            seen_decimals: HashSet::new(),
             suspects: Vec::new(),
         };
         let mut outcome = Ok(());
-        Matcher::new(pipeline.shapes, Strictness::Schema).visit(
-            document,
-            root,
-            &mut |matcher, visit| {
-                if outcome.is_ok() {
-                    outcome = search.inspect(matcher, &visit);
-                }
-            },
-        );
-        outcome.map(|()| search.suspects)
+        visit_all(document, context.shapes, root, &mut |visit| {
+            if outcome.is_ok() {
+                outcome = search.inspect(&visit);
+            }
+        });
+        outcome?;
+        Ok(search.suspects)
     }
 
-    fn inspect(&mut self, matcher: &mut Matcher<'_>, visit: &Visit<'_>) -> Result<(), Problems> {
+    fn inspect(&mut self, visit: &Visit<'_>) -> Result<(), Problems> {
         let depth = visit.path.len();
         self.enclosing.retain(|&(at, _)| at < depth);
         if let Some(&swallowed) = self.swallowed.get(&visit.node) {
             self.enclosing.push((depth, swallowed));
         }
         self.check_digits(visit)?;
-        self.check_other_variants(matcher, visit)?;
-        if let (Kind::Object(object), Node::Object(members)) =
-            (&self.pipeline.shapes[visit.leaf].kind, visit.node)
-        {
-            self.check_flattened_options(visit, object, members);
-        }
+        self.check_other_variants(visit)?;
+        self.check_flattened_options(visit);
         Ok(())
     }
 
@@ -152,44 +177,30 @@ impl<'s> Search<'s> {
         self.enclosing.last().map(|&(_, swallowed)| swallowed)
     }
 
-    fn refusal_here(&self) -> Option<&'s str> {
-        self.swallowed_here()?.refusal.as_deref()
+    fn content_error_here(&self) -> Option<&'s str> {
+        self.swallowed_here()?.content_error.as_deref()
     }
 
     /// `89014103211118510721` for a `Value` inside a tagged enum, or 30 digits for a `Decimal`.
     fn check_digits(&mut self, visit: &Visit<'_>) -> Result<(), Problems> {
-        let too_long = |wanted| {
-            let path = self.document.path(visit.path);
-            Problems::one(explain::unexpected(
-                self.document,
-                self.pipeline,
-                path,
-                visit.node,
-                wanted,
-            ))
+        let precision = self.context.shapes[visit.leaf].precision;
+        if precision == Precision::Exact && self.rounded.contains(&visit.node) {
+            return Err(self.unexpected(visit, EXACT_NUMBER));
+        }
+        let Node::Decimal(digits) = visit.node else {
+            return Ok(());
         };
-        match (self.pipeline.shapes[visit.leaf].precision, visit.node) {
-            (Precision::Exact, node) if self.rounded.contains(&node) => {
-                return Err(too_long(wording::INEXACT));
-            }
-            (_, Node::Decimal(digits))
-                if number::width(self.document.text(digits)) > number::DECIMAL_DIGITS =>
-            {
-                let digits = self.document.text(digits);
-                // An integer that is too long is refused, not rounded.
-                if !number::is_whole(digits)
-                    && self.seen.insert((visit.leaf, Vec::new(), String::new()))
-                {
-                    let if_lost = too_long("a number of at most 28 digits");
-                    self.suspects.push(Suspect {
-                        path: self.document.path(visit.path),
-                        field: (visit.leaf, String::new()),
-                        risk: Risk::Rounded,
-                        if_lost,
-                    });
-                }
-            }
-            _ => {}
+        let digits = self.document.text(digits);
+        // A decimal type refuses an integer that is too long, and rounds only a fraction.
+        let may_be_rounded =
+            number::width(digits) > number::DECIMAL_DIGITS && !number::is_whole(digits);
+        if may_be_rounded && self.seen_decimals.insert(visit.leaf) {
+            self.suspects.push(Suspect {
+                path: self.document.path(visit.path),
+                field: (visit.leaf, String::new()),
+                risk: Risk::Rounded,
+                if_lost: self.unexpected(visit, wording::DECIMAL_IN_RANGE),
+            });
         }
         Ok(())
     }
@@ -198,39 +209,42 @@ impl<'s> Search<'s> {
     ///
     /// With `Brief { id }` before `Full { id, refund }`, no reply ever gives `Full`. With
     /// `Sepa { iban, amount }` before `Cheque { amount }`, a refused IBAN gives a cheque.
-    fn check_other_variants(
-        &mut self,
-        matcher: &mut Matcher<'_>,
-        visit: &Visit<'_>,
-    ) -> Result<(), Problems> {
-        let (document, refusal) = (self.document, self.refusal_here());
+    fn check_other_variants(&mut self, visit: &Visit<'_>) -> Result<(), Problems> {
+        let document = self.document;
+        let content_error = self.content_error_here();
         let mut is_earlier = true;
-        for other in self.pipeline.shapes.leaves(visit.id) {
-            is_earlier &= other != visit.leaf;
-            if !is_earlier && refusal.is_none() {
-                break;
-            }
-            if other == visit.leaf || !self.like_serde.fits(document, visit.node, other) {
+        for other in self.context.shapes.leaves(visit.id) {
+            if other == visit.leaf {
+                // serde gets past the variant that was meant only by refusing some content.
+                if content_error.is_none() {
+                    break;
+                }
+                is_earlier = false;
                 continue;
             }
-            let if_lost = match refusal {
-                Some(refusal) => self.refused(visit, refusal),
+            if !self.like_serde.fits(document, visit.node, other) {
+                continue;
+            }
+            let if_lost = match content_error {
+                Some(message) => self.refused_by_type(visit, message),
                 None => Problems::setup_mistake(wording::SHADOWED),
             };
-            let flaws = matcher.flaws_under(document, visit.node, other, |_| true, 64);
+            let flaws = self
+                .like_schema
+                .flaws(document, visit.node, other, Wanted::All, 64);
             for (within, flaw) in flaws.listed {
                 match flaw {
                     Flaw::UndeclaredKey(key, _) => {
                         self.suspect_key(visit, within, key, if_lost.clone())
                     }
                     Flaw::Comment => {}
-                    // The rule that it breaks, such as the range of a `u8`, is what refused it.
-                    _ if is_earlier && refusal.is_some() => {}
+                    // For `Narrow(u8)` before `Wide(u32)`, the rule that 300 breaks is why serde went on.
+                    _ if is_earlier && content_error.is_some() => {}
                     _ => return Err(if_lost),
                 }
             }
-            // Without a refusal, serde has stopped at this one.
-            if refusal.is_none() {
+            // Nothing was refused, so serde has stopped at this variant.
+            if content_error.is_none() {
                 break;
             }
         }
@@ -238,52 +252,57 @@ impl<'s> Search<'s> {
     }
 
     /// `#[serde(flatten)] address: Option<Address>` is `None` if it has a street and lacks a city.
-    fn check_flattened_options(&mut self, visit: &Visit<'_>, object: &Object, members: Span) {
+    fn check_flattened_options(&mut self, visit: &Visit<'_>) {
+        let document = self.document;
+        let (Kind::Object(object), Node::Object(members)) =
+            (&self.context.shapes[visit.leaf].kind, visit.node)
+        else {
+            return;
+        };
         let Some(swallowed) = self.swallowed_here() else {
             return;
         };
-        let missing = swallowed.missing_fields.iter().filter(|name| {
-            object.field(name).is_some() && self.document.member(visit.node, name).is_none()
+        let mut missing = swallowed.missing_fields.clone();
+        missing.retain(|name| {
+            object.field(name).is_some() && document.member(visit.node, name).is_none()
         });
-        let missing: Vec<_> = missing.map(|name| format!("{name:?}")).collect();
-        if missing.is_empty() && swallowed.refusal.is_none() {
+        if missing.is_empty() && swallowed.content_error.is_none() {
             return;
         }
-        for &[key, _] in self.document.pairs(members) {
-            if object
-                .field(self.document.string(key))
-                .is_none_or(|field| field.is_required)
-            {
+        for &[key, _] in document.pairs(members) {
+            // The schema shows each field of a flattened `Option` as optional.
+            let field = object.field(document.string(key));
+            if field.is_none_or(|field| field.is_required) {
                 continue;
             }
-            let if_lost = match &swallowed.refusal {
-                Some(refusal) => self.refused(visit, refusal),
-                None => Problems::one(self.incomplete(visit, key, &missing.join(" or "))),
+            let if_lost = match &swallowed.content_error {
+                Some(message) => self.refused_by_type(visit, message),
+                None => self.incomplete(visit, key, &missing),
             };
             self.suspect_key(visit, Path::default(), key, if_lost);
         }
     }
 
-    /// Queues a probe of the member that has this key, in the object `within` the visited value.
-    fn suspect_key(&mut self, visit: &Visit<'_>, within: Path, key: Node, if_lost: Problems) {
+    /// Makes a suspect of the member with this key, in the object at `within` below the visited value.
+    fn suspect_key(&mut self, visit: &Visit<'_>, mut within: Path, key: Node, if_lost: Problems) {
         let document = self.document;
-        let mut inner = within;
-        inner.0.push(Segment::Key(document.string(key).into()));
-        let value = document.descendant(visit.node, inner.segments());
-        // To drop a null is to lose nothing.
-        if value == Some(Node::Null) {
+        within.0.push(Segment::Key(document.string(key).into()));
+        // Dropping a null loses nothing.
+        if document.descendant(visit.node, within.segments()) == Some(Node::Null) {
             return;
         }
-        let name = inner.to_string();
+        let name = within.to_string();
         let keys = match visit.node {
             Node::Object(members) => document.members(members).map(|(key, _)| key).collect(),
             _ => Vec::new(),
         };
-        if self.refusal_here().is_none() && !self.seen.insert((visit.leaf, keys, name.clone())) {
+        if self.content_error_here().is_none()
+            && !self.seen_objects.insert((visit.leaf, keys, name.clone()))
+        {
             return;
         }
         let mut path = document.path(visit.path);
-        path.0.extend(inner.0);
+        path.0.extend(within.0);
         self.suspects.push(Suspect {
             path,
             field: (visit.leaf, name),
@@ -292,20 +311,29 @@ impl<'s> Search<'s> {
         });
     }
 
-    fn refused(&self, visit: &Visit<'_>, refusal: &str) -> Problems {
-        Problems::one(explain::refused(
-            self.pipeline,
-            self.document.clipped_path(visit.path),
-            refusal,
+    fn unexpected(&self, visit: &Visit<'_>, wanted: &str) -> Problems {
+        let path = self.document.path(visit.path);
+        Problems::one(explain::unexpected(
+            self.document,
+            self.context,
+            path,
+            visit.node,
+            wanted,
         ))
     }
 
-    fn incomplete(&self, visit: &Visit<'_>, key: Node, missing: &str) -> Problem {
-        let path = self
-            .document
-            .clipped_path(&[visit.path, &[PathStep::Key(key)]].concat());
-        let message =
-            format!("this key belongs with {missing}, which is missing; give all of them, or none");
-        explain::problem(self.pipeline, path, &message)
+    fn refused_by_type(&self, visit: &Visit<'_>, message: &str) -> Problems {
+        let path = self.document.clipped_path(visit.path);
+        Problems::one(explain::refused_by_type(self.context, path, message))
+    }
+
+    fn incomplete(&self, visit: &Visit<'_>, key: Node, missing: &[&str]) -> Problems {
+        let steps = [visit.path, &[PathStep::Key(key)]].concat();
+        let path = self.document.clipped_path(&steps);
+        Problems::one(explain::problem(
+            self.context,
+            path,
+            &wording::belongs_with(missing),
+        ))
     }
 }

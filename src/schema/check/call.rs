@@ -1,7 +1,7 @@
 //! A tool call that is written out as JSON: `{"name": "look", "arguments": {"word": "x"}}`.
 
-use super::pipeline::Pipeline;
-use crate::json::{Candidate, Document, Node, Span};
+use super::context::Context;
+use crate::json::{Candidate, Document, Node, Path, Span, ends_with_a_call_tag};
 use crate::schema::shape::{Kind, Shapes};
 use crate::schema::{Problem, Problems, wording};
 
@@ -23,52 +23,48 @@ const ENVELOPE_KEYS: [&str; 5] = [
     "function",
 ];
 /// The keys that may stand beside those, and hold nothing of the answer.
-const OTHER_KEYS: [&str; 7] = [
+const METADATA_KEYS: [&str; 7] = [
     "id", "call_id", "index", "type", "role", "content", "thought",
 ];
 
-struct Call {
-    name: Node,
+struct Call<'d> {
+    name: &'d str,
     arguments: Node,
     /// Whether it has a key that calls do not have.
-    has_more: bool,
+    has_unknown_keys: bool,
 }
 
 /// The arguments if the value is a call of the answer tool, and an error if it is any other call.
 pub(super) fn arguments(
     document: &Document<'_>,
+    context: &Context<'_>,
     candidate: &Candidate,
-    pipeline: &Pipeline<'_>,
 ) -> Result<Option<Node>, Problems> {
     let before = document
         .source()
         .get(..candidate.range.start)
         .unwrap_or_default();
-    let is_tagged = ["call>", "calls>", "call|>", "CALLS]", "CALL>"]
-        .iter()
-        .any(|end| before.trim_end().ends_with(end));
+    let is_tagged = ends_with_a_call_tag(before);
     let reader = CallReader {
         document,
-        shapes: pipeline.shapes,
+        shapes: context.shapes,
         is_tagged,
     };
-    let Some(calls) = reader.calls(candidate.node, 0) else {
-        return Ok(None);
-    };
+    let calls = reader.calls(candidate.node, 0).unwrap_or_default();
     let Some(first) = calls.first() else {
         return Ok(None);
     };
-    let name = |call: &Call| document.string(call.name);
+    // For a map, `{"name": "run", "args": {..}}` may be just the data that was asked for.
     let takes_any_keys = reader.answer_can_be(|kind| match kind {
         Kind::Object(object) => object.is_map(),
         _ => matches!(kind, Kind::Any),
     });
-    if takes_any_keys && !is_tagged && !pipeline.names.is_the_answer_tool(name(first)) {
+    if takes_any_keys && !is_tagged && !context.names.is_the_answer_tool(first.name) {
         return Ok(None);
     }
     for call in &calls {
-        if call.has_more || !pipeline.names.may_be_the_answer_tool(name(call)) {
-            return Err(another_call(name(call)));
+        if call.has_unknown_keys || !context.names.may_be_the_answer_tool(call.name) {
+            return Err(another_call(call.name));
         }
         if !document.equal(call.arguments, first.arguments) {
             return Err(Problems::whole(wording::SEVERAL));
@@ -78,11 +74,11 @@ pub(super) fn arguments(
 }
 
 pub(super) fn another_call(name: &str) -> Problems {
-    let summary = "found a tool call written as text";
+    let message = wording::another_call(name);
     Problems::one(Problem::new(
-        Default::default(),
-        &wording::another_call(name),
-        summary,
+        Path::default(),
+        &message,
+        wording::CALL_AS_TEXT,
     ))
 }
 
@@ -93,12 +89,14 @@ struct CallReader<'r> {
     is_tagged: bool,
 }
 
-impl CallReader<'_> {
+impl<'r> CallReader<'r> {
     /// The calls that the node holds, or `None` if it holds anything else.
-    fn calls(&self, node: Node, depth: usize) -> Option<Vec<Call>> {
+    fn calls(&self, node: Node, depth: usize) -> Option<Vec<Call<'r>>> {
+        // No call lies deeper than in `{"tool_calls": [{"function": {..}}]}`.
+        if depth > 3 {
+            return None;
+        }
         match node {
-            // As deep as `{"tool_calls": [{"function": {..}}]}`.
-            _ if depth > 3 => None,
             Node::List(items) => {
                 let mut calls = Vec::new();
                 for &item in self.document.nodes(items) {
@@ -106,57 +104,59 @@ impl CallReader<'_> {
                 }
                 Some(calls)
             }
-            Node::Object(members) if members.len() <= 16 => self.calls_in_object(members, depth),
+            // No call has more than a few keys.
+            Node::Object(members) if self.document.pairs(members).len() <= 8 => {
+                self.calls_in_object(members, depth)
+            }
             _ => None,
         }
     }
 
-    fn calls_in_object(&self, members: Span, depth: usize) -> Option<Vec<Call>> {
-        let (mut name, mut arguments, mut inner) = (None, None, None);
-        let mut other_keys = Vec::new();
+    fn calls_in_object(&self, members: Span, depth: usize) -> Option<Vec<Call<'r>>> {
+        let mut name = None;
+        let mut arguments = None;
+        let mut envelope = None;
+        let mut has_unknown_keys = false;
         for (key, value) in self.document.members(members) {
-            let is_a_container = matches!(value, Node::Object(_) | Node::List(_));
-            if is_a_container && ENVELOPE_KEYS.contains(&key) && !self.is_a_field(key) {
-                inner = Some(value);
+            if value.is_container() && ENVELOPE_KEYS.contains(&key) && !self.is_a_field(key) {
+                envelope = Some(value);
             } else if matches!(value, Node::String(_)) && NAME_KEYS.contains(&key) {
-                name = Some(value);
+                name = Some(self.document.string(value));
             } else if ARGUMENT_KEYS.contains(&key) && !self.is_a_field(key) {
                 arguments = Some(value);
-            } else if is_a_container || !OTHER_KEYS.contains(&key) {
+            } else if value.is_container() || !METADATA_KEYS.contains(&key) {
                 // With a field of the answer beside it, `"parameters"` is only an extra key.
                 if self.is_a_field(key) {
                     return None;
                 }
-                other_keys.push(key);
+                has_unknown_keys = true;
             }
         }
-        let mut calls = match (inner, name, arguments) {
-            (Some(inner), ..) => self.calls(inner, depth + 1)?,
-            (_, Some(name), Some(arguments)) if self.could_be_arguments(arguments) => {
-                vec![Call {
-                    name,
-                    arguments,
-                    has_more: false,
-                }]
+        if let Some(envelope) = envelope {
+            let mut calls = self.calls(envelope, depth + 1)?;
+            for call in &mut calls {
+                call.has_unknown_keys |= has_unknown_keys;
             }
+            return Some(calls);
+        }
+        let name = name?;
+        let has_only_a_name = self.document.pairs(members).len() == 1;
+        let arguments = match arguments {
+            Some(arguments) if self.could_be_arguments(arguments) => arguments,
             // `<tool_call>{"name": "list_orders"}</tool_call>` calls a tool that takes nothing.
-            (_, Some(name), None)
-                if (self.is_tagged && members.len() == 2) || self.says_it_is_a_call(members) =>
-            {
-                vec![Call {
-                    name,
-                    arguments: Node::Null,
-                    has_more: false,
-                }]
+            None if (self.is_tagged && has_only_a_name) || self.says_it_is_a_call(members) => {
+                Node::Null
             }
             _ => return None,
         };
-        for call in &mut calls {
-            call.has_more |= !other_keys.is_empty();
-        }
-        Some(calls)
+        Some(vec![Call {
+            name,
+            arguments,
+            has_unknown_keys,
+        }])
     }
 
+    /// `{"type": "function", "name": "look"}`
     fn says_it_is_a_call(&self, members: Span) -> bool {
         let kind = self
             .document
@@ -165,6 +165,7 @@ impl CallReader<'_> {
         matches!(kind, Some("function" | "function_call" | "tool_use")) && !self.is_a_field("type")
     }
 
+    /// Arguments are an object, or the text of one. `{"name": "Ada", "input": 3}` is no call.
     fn could_be_arguments(&self, node: Node) -> bool {
         self.is_tagged
             || matches!(node, Node::Object(_))

@@ -2,67 +2,63 @@
 //!
 //! Any of these may be just what the model meant, so a run asks once and accepts the same again.
 
+use serde_json::Value;
+
+use super::context::Context;
 use super::explain;
-use super::matcher::{Matcher, Strictness, Visit};
-use super::pipeline::{Pipeline, Reading};
+use super::reading::Reading;
+use super::visit::{Visit, visit_all};
 use crate::json::{Document, Node, Observed, Path, Segment, Span, Step, Walk, has_call_markup};
 use crate::schema::shape::{Kind, Object, is_typo};
 use crate::schema::{Problem, Problems, wording};
 
 pub(super) fn doubt(
     document: &Document<'_>,
-    pipeline: &Pipeline<'_>,
+    context: &Context<'_>,
     reading: &Reading,
     observed: &Observed,
 ) -> Option<Problems> {
-    if is_an_echo(document, pipeline, reading.node) {
+    if is_an_echo(document, context, reading.node) {
         return Some(Problems::whole(wording::ECHO));
     }
-    let mut doubt = in_strings(document, pipeline, reading.node);
-    if doubt.is_none() && !reading.is_plain && !pipeline.shapes.is_typed {
-        let mut matcher = Matcher::new(pipeline.shapes, Strictness::Schema);
-        matcher.visit(document, reading.node, &mut |_, visit| {
-            if doubt.is_none() {
-                doubt = in_undeclared_keys(document, pipeline, &visit);
-            }
-        });
-    }
-    if let (None, Some([first, second])) = (&doubt, &observed.similar_keys) {
-        let message =
-            format!("{first:?} and {second:?} look like one key, and have different values");
-        doubt = Some(Problem::new(
-            Path::default(),
-            &message,
-            "two keys of a map look like one",
-        ));
-    }
-    doubt.map(Problems::one)
+    let problem = in_strings(document, context, reading.node)
+        .or_else(|| in_undeclared_keys(document, context, reading))
+        .or_else(|| in_similar_keys(observed))?;
+    Some(Problems::one(problem))
 }
 
-/// Whether the value is the schema, or the prompt's `{"name": string, "city": string}` with quotes put on.
-pub(super) fn is_an_echo(document: &Document<'_>, pipeline: &Pipeline<'_>, node: Node) -> bool {
+/// Whether the model has given the schema back, in place of a value.
+pub(super) fn is_an_echo(document: &Document<'_>, context: &Context<'_>, node: Node) -> bool {
     let Node::Object(members) = node else {
         return false;
     };
-    let (shapes, schema) = (pipeline.shapes, &pipeline.compiled.source);
-    let names_only_types = document.pairs(members).len() > 1
-        && document
-            .members(members)
-            .all(|(_, value)| document.string(value) == "string")
-        && shapes.can_be(shapes.root, |kind| !kind.fields().is_empty());
-    let has_the_same_keys = schema.as_object().is_some_and(|schema| {
-        !schema.is_empty()
-            && schema.len() == document.pairs(members).len()
-            && document
-                .members(members)
-                .all(|(key, _)| schema.contains_key(key))
-    });
-    names_only_types
-        || (has_the_same_keys && document.to_value(node) == *schema)
-        || shapes.can_be(shapes.root, |kind| {
-            kind.as_object()
-                .is_some_and(|object| describes_the_fields(document, node, object))
+    let shapes = context.shapes;
+    if has_only_type_names(document, members)
+        && shapes.can_be(shapes.root, |kind| !kind.fields().is_empty())
+    {
+        return true;
+    }
+    is_the_schema(document, members, context.compiled.source())
+        || shapes.can_be(shapes.root, |kind| match kind {
+            Kind::Object(object) => describes_the_fields(document, node, object),
+            _ => false,
         })
+}
+
+/// `{"name": "string", "city": "string"}`, which is the prompt's notation with quotes put on.
+fn has_only_type_names(document: &Document<'_>, members: Span) -> bool {
+    let mut values = document.pairs(members).iter().map(|&[_, value]| value);
+    values.len() > 1 && values.all(|value| document.string(value) == "string")
+}
+
+fn is_the_schema(document: &Document<'_>, members: Span, schema: &Value) -> bool {
+    let Value::Object(keywords) = schema else {
+        return false;
+    };
+    // The keys are compared first, which spares most answers the copy into a `Value`.
+    keywords.len() == document.pairs(members).len()
+        && has_only_keys(document, members, |key| keywords.contains_key(key))
+        && document.to_value(Node::Object(members)) == *schema
 }
 
 /// `{"properties": {"size": {"type": "integer"}}}` for an object that has a `size` and no `properties`.
@@ -80,8 +76,10 @@ fn describes_the_fields(document: &Document<'_>, node: Node, object: &Object) ->
         })
 }
 
-fn in_strings(document: &Document<'_>, pipeline: &Pipeline<'_>, root: Node) -> Option<Problem> {
-    // A control character has been an escape, and so is among the decoded text.
+/// The markup of a tool call, or LaTeX with single backslashes.
+fn in_strings(document: &Document<'_>, context: &Context<'_>, root: Node) -> Option<Problem> {
+    // Most replies have none of these bytes. A control character comes from an escape, so it can
+    // only be in the decoded text.
     let [source, decoded] = document.texts().map(str::as_bytes);
     if memchr::memchr(b'<', source).is_none()
         && memchr::memchr3(b'<', BACKSPACE, FORM_FEED, decoded).is_none()
@@ -105,7 +103,7 @@ fn in_strings(document: &Document<'_>, pipeline: &Pipeline<'_>, root: Node) -> O
             Step::Text { piece, .. } if has_broken_latex(&piece) => wording::LATEX,
             _ => continue,
         };
-        return Some(explain::problem(pipeline, walk.path(document), message));
+        return Some(explain::problem(context, walk.path(document), message));
     }
     None
 }
@@ -124,66 +122,98 @@ fn has_broken_latex(text: &str) -> bool {
     pairs.any(|pair| matches!(pair, [BACKSPACE | FORM_FEED, b'a'..=b'z']))
 }
 
-/// A `Value` keeps an undeclared key, but its reader will look for the field and find nothing.
+fn in_similar_keys(observed: &Observed) -> Option<Problem> {
+    let [first, second] = observed.similar_keys.as_ref()?;
+    let message = wording::similar_keys(first, second);
+    Some(Problem::new(
+        Path::default(),
+        &message,
+        wording::SIMILAR_KEYS,
+    ))
+}
+
+/// A `Value` keeps an undeclared key, but the user's code will look for the field and find nothing.
 fn in_undeclared_keys(
     document: &Document<'_>,
-    pipeline: &Pipeline<'_>,
-    visit: &Visit<'_>,
+    context: &Context<'_>,
+    reading: &Reading,
 ) -> Option<Problem> {
+    if !reading.may_lose_data || context.shapes.is_typed {
+        return None;
+    }
+    let mut doubt = None;
+    visit_all(document, context.shapes, reading.node, &mut |visit| {
+        if doubt.is_none() {
+            doubt = in_object(document, context, &visit);
+        }
+    });
+    doubt
+}
+
+fn in_object(document: &Document<'_>, context: &Context<'_>, visit: &Visit<'_>) -> Option<Problem> {
     let (Kind::Object(object), Node::Object(members)) =
-        (&pipeline.shapes[visit.leaf].kind, visit.node)
+        (&context.shapes[visit.leaf].kind, visit.node)
     else {
         return None;
     };
-    if object.fields.is_empty() || !object.entries.is_empty() || members.len() == 0 {
+    if object.fields.is_empty() || !object.entries.is_empty() {
         return None;
     }
-    let is_all_optional = object.fields.iter().all(|field| !field.is_required);
     let undeclared = document
         .members(members)
         .filter(|(key, _)| object.field(key).is_none());
-    let is_absent =
-        |name: &str| object.field(name).is_some() && document.member(visit.node, name).is_none();
-
     // A few keys tell enough, and keep the time linear.
-    for (key, value) in undeclared.clone().take(32) {
-        let message = if object.names.respelt(key).is_some() && pipeline.asked.parsing.coerce {
-            // `{"first_name": "A", "firstName": "B"}`
-            wording::CONFLICT.into()
-        } else if !is_all_optional {
-            continue;
-        } else if object
-            .fields
-            .iter()
-            .any(|field| is_typo(key, &field.name) && is_absent(&field.name))
-        {
-            // `{"color": "red"}` for `colour`
-            explain::no_such_key(pipeline, key, visit.leaf)
-        } else if matches!(value, Node::Object(inner) if has_only(document, inner, is_absent)) {
-            // `{"filters": {"city": "Ghent"}}` for `city`
-            "there is no such key; move what it holds up a level".into()
+    for (key, value) in undeclared.take(32) {
+        // `{"first_name": "A", "firstName": "B"}`
+        let message = if context.asked.parsing.coerce && object.names.respelt(key).is_some() {
+            Some(wording::CONFLICT.into())
         } else {
-            continue;
+            why_meant_for_a_field(document, object, visit.node, key, value)
         };
-        let mut path = document.path(visit.path);
-        path.0.push(Segment::Key(key.into()));
-        return Some(explain::problem(pipeline, path, &message));
+        if let Some(message) = message {
+            let mut path = document.path(visit.path);
+            path.0.push(Segment::Key(key.into()));
+            return Some(explain::problem(context, path, &message));
+        }
     }
     // `{"reason": "I cannot tell."}`
-    if visit.path.is_empty() && undeclared.count() == document.pairs(members).len() {
-        let message = format!(
-            "found none of the expected keys, which are {}",
-            wording::names_of(&object.fields)
-        );
-        return Some(explain::problem(
-            pipeline,
-            document.path(visit.path),
-            &message,
-        ));
+    if visit.path.is_empty() && has_only_keys(document, members, |key| object.field(key).is_none())
+    {
+        let message = wording::no_expected_keys(&object.fields);
+        return Some(explain::problem(context, Path::default(), &message));
     }
     None
 }
 
-fn has_only(document: &Document<'_>, members: Span, is_wanted: impl Fn(&str) -> bool) -> bool {
-    members.len() > 0 && document.members(members).all(|(key, _)| is_wanted(key))
+/// What to say of an undeclared member of `parent`, if it seems to be meant for an absent field.
+fn why_meant_for_a_field(
+    document: &Document<'_>,
+    object: &Object,
+    parent: Node,
+    key: &str,
+    value: Node,
+) -> Option<String> {
+    // An object that has its required fields shows that the model knew the schema.
+    if object.fields.iter().any(|field| field.is_required) {
+        return None;
+    }
+    // `{"color": "red"}` for `colour`
+    let mut names = object.fields.iter().map(|field| &field.name);
+    if names.any(|name| is_typo(key, name) && document.member(parent, name).is_none()) {
+        return Some(wording::no_such_key(key, &object.fields));
+    }
+    // `{"filters": {"city": "Ghent"}}` for `city`
+    if let Node::Object(inner) = value
+        && has_only_keys(document, inner, |name| {
+            object.field(name).is_some() && document.member(parent, name).is_none()
+        })
+    {
+        return Some(wording::NEEDLESS_LEVEL.into());
+    }
+    None
+}
+
+/// Whether the object has keys, and all of them are such.
+fn has_only_keys(document: &Document<'_>, members: Span, is_such: impl Fn(&str) -> bool) -> bool {
+    members.len() > 0 && document.members(members).all(|(key, _)| is_such(key))
 }

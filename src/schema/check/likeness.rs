@@ -1,5 +1,7 @@
 //! How much a value looks like a shape on the surface, which tells the branches of a union apart.
 
+use serde_json::Value;
+
 use crate::json::{Document, Node, number};
 use crate::schema::shape::{Choices, Id, Kind, Object, Precision, Shapes};
 use crate::schema::validator;
@@ -15,6 +17,7 @@ pub(super) enum Likeness {
     OtherTag,
     /// It has the right JSON type only: another string than an enum's, or 2.5 for an integer.
     OtherValue,
+    /// It has another JSON type, such as `"7"` for an integer.
     OtherType,
 }
 
@@ -43,12 +46,7 @@ pub(super) fn likeness(document: &Document<'_>, shapes: &Shapes, node: Node, lea
         (Kind::Integer, Node::Number(_)) => Likeness::OtherValue,
         (Kind::Object(object), Node::Object(_)) => object_likeness(document, shapes, node, object),
         (Kind::Enum(choices), _) if is_among(document, node, choices) => Likeness::Alike,
-        (Kind::Enum(choices), _)
-            if choices
-                .values
-                .iter()
-                .any(|value| has_the_type_of(node, value)) =>
-        {
+        (Kind::Enum(choices), _) if has_the_type_of_any(node, &choices.values) => {
             Likeness::OtherValue
         }
         // `{"minLength": 3}` says nothing against a number.
@@ -73,13 +71,16 @@ fn object_likeness(
             (None, _) => has_every_tag = false,
         }
     }
+    if has_every_tag {
+        return Likeness::Alike;
+    }
     // A few are enough to tell branches apart, and looking each one up takes a pass over the keys.
     let mut required = object
         .fields
         .iter()
         .filter(|field| field.is_required)
         .take(16);
-    if has_every_tag || required.all(|field| document.member(node, &field.name).is_some()) {
+    if required.all(|field| document.member(node, &field.name).is_some()) {
         Likeness::Alike
     } else {
         Likeness::Incomplete
@@ -97,13 +98,13 @@ fn is_among(document: &Document<'_>, node: Node, choices: &Choices) -> bool {
     }
 }
 
-fn has_the_type_of(node: Node, value: &serde_json::Value) -> bool {
-    match node {
+fn has_the_type_of_any(node: Node, values: &[Value]) -> bool {
+    values.iter().any(|value| match node {
         Node::Null | Node::Poison => value.is_null(),
         Node::Bool(_) => value.is_boolean(),
         Node::Integer(_) | Node::Number(_) | Node::Decimal(_) => value.is_number(),
         Node::String(_) => value.is_string(),
         Node::List(_) => value.is_array(),
         Node::Object(_) => value.is_object(),
-    }
+    })
 }

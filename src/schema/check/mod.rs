@@ -5,55 +5,42 @@
 //! | [`select`] | the reply's text | the one `Candidate` that is the answer |
 //! | [`call`] | a call of the answer tool, written as JSON | its arguments |
 //! | [`lift`](super::lift) | the form that the vendor was sent | the user's shape |
-//! | [`coerce`] | that value | a [`Reading`], mended where it has one reading |
-//! | [`explain`] | a reading that breaks the schema | its `Problems` |
+//! | [`coerce`] | that value | a [`Reading`], with the repairs that are certain |
+//! | [`matcher`], [`explain`] | a reading that breaks the schema | its `Problems` |
 //! | serde | a reading that passes | `T`, and what was `Observed` on the way |
 //! | [`audit`] | those observations | problems, if `T` lost any of the reading |
 //! | [`doubt`] | the reading | why it looks like an accident |
+//!
+//! [`pipeline`] runs the passes from `call` to `explain`. `select` runs them too, on each value
+//! that may be a second answer.
 
 mod audit;
 mod bare;
-mod buffering;
 mod call;
 mod coerce;
+mod context;
 mod doubt;
 mod explain;
-mod hidden;
+mod flaw;
+mod hidden_fields;
+mod json_lines;
 mod likeness;
-mod lines;
 mod matcher;
 mod names;
 mod pipeline;
+mod reading;
 mod select;
+mod serde_cost;
+mod visit;
 
 use serde::de::DeserializeOwned;
 
+use self::context::Context;
+pub(crate) use self::context::{Asked, Sent};
 pub(super) use self::matcher::{Matcher, Strictness};
-use self::pipeline::{Pipeline, Reading};
-use super::{Compiled, Dialect, Parsing, Problems};
+use self::reading::{Reading, Status};
+use super::{Compiled, Parsing, Problems, wording};
 use crate::json::{Candidate, Document, ExactJson, Node, Observed, Repair};
-
-/// How the model was asked.
-#[derive(Clone, Copy)]
-pub(crate) struct Asked<'a> {
-    pub parsing: Parsing,
-    pub sent: Sent,
-    /// The name that the schema went by, in case the model writes out a call of it.
-    pub name: Option<&'a str>,
-    /// The names of the other tools on offer. A call of one of them is never the answer.
-    pub tools: &'a [&'a str],
-    /// Whether the caller wants the answer as JSON too.
-    pub keeps_json: bool,
-}
-
-/// The form that the model was given the schema in.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Sent {
-    Natural,
-    Lowered(Dialect),
-    /// Either the natural form or OpenAI's.
-    Unknown,
-}
 
 pub(crate) struct Checked<T> {
     pub value: T,
@@ -71,17 +58,21 @@ impl Compiled {
         text: &str,
         asked: Asked<'_>,
     ) -> Result<Checked<T>, Problems> {
-        let pipeline = Pipeline::new(self, asked, Problems::MOST_LISTED)?;
+        let context = Context::new(self, asked, Problems::MOST_LISTED)?;
         let mut document = Document::new(text);
-        let mut reading = select::answer(&mut document, &pipeline)?;
-        match finish(&mut document, &pipeline, &mut reading) {
+        let mut reading = select::answer(&mut document, &context)?;
+        match finish(&mut document, &context, &mut reading) {
             Ok(mut checked) => {
-                let doubt = checked.doubt.take();
-                checked.doubt =
-                    doubt.map(|doubt| pipeline.as_correction(&document, &reading, doubt));
+                if let Some(doubt) = checked.doubt.take() {
+                    checked.doubt = Some(pipeline::as_correction(
+                        &document, &context, &reading, doubt,
+                    ));
+                }
                 Ok(checked)
             }
-            Err(problems) => Err(pipeline.as_correction(&document, &reading, problems)),
+            Err(problems) => Err(pipeline::as_correction(
+                &document, &context, &reading, problems,
+            )),
         }
     }
 
@@ -91,21 +82,21 @@ impl Compiled {
         json: &ExactJson,
         parsing: Parsing,
     ) -> Result<Checked<T>, Problems> {
-        let (pipeline, mut document, mut reading) = self.read_json(json, parsing)?;
-        finish(&mut document, &pipeline, &mut reading)
+        let (context, mut document, mut reading) = self.read_json(json, parsing)?;
+        finish(&mut document, &context, &mut reading)
     }
 
     /// As [`check_json`](Self::check_json), but against the schema alone, and not its type.
     pub fn check_rules(&self, json: &ExactJson, parsing: Parsing) -> Result<(), Problems> {
-        let (pipeline, document, reading) = self.read_json(json, parsing)?;
-        pipeline.check(&document, &reading)
+        let (context, document, reading) = self.read_json(json, parsing)?;
+        pipeline::check(&document, &context, &reading)
     }
 
     fn read_json<'j>(
         &self,
         json: &'j ExactJson,
         parsing: Parsing,
-    ) -> Result<(Pipeline<'_>, Document<'j>, Reading), Problems> {
+    ) -> Result<(Context<'_>, Document<'j>, Reading), Problems> {
         let asked = Asked {
             parsing,
             sent: Sent::Natural,
@@ -113,25 +104,23 @@ impl Compiled {
             tools: &[],
             keeps_json: true,
         };
-        let pipeline = Pipeline::new(self, asked, usize::MAX)?;
+        let context = Context::new(self, asked, usize::MAX)?;
         let mut document = Document::new(json.as_str());
-        let mut candidate = Candidate::read(&mut document, json.as_str(), ExactJson::MAX_DEPTH)
-            .map_err(|_| Problems::whole("the value is not JSON"))?;
-        pipeline.refuse_conflict(candidate.conflict.take())?;
-        let reading = pipeline.coerce(&mut document, candidate.node);
-        Ok((pipeline, document, reading))
+        let candidate = Candidate::read(&mut document, json.as_str(), ExactJson::MAX_DEPTH)
+            .map_err(|_| Problems::whole(wording::NOT_JSON))?;
+        pipeline::refuse_conflict(&context, candidate.conflict.as_ref())?;
+        let reading = pipeline::coerce(&mut document, &context, candidate.node);
+        Ok((context, document, reading))
     }
 
     /// The one value of a reply in the user's shape, mended as far as it goes and not yet checked.
     pub fn read(&self, text: &str, asked: Asked<'_>) -> Result<(ExactJson, Vec<Repair>), Problems> {
-        let pipeline = Pipeline::new(self, asked, Problems::MOST_LISTED)?;
+        let context = Context::new(self, asked, Problems::MOST_LISTED)?;
         let mut document = Document::new(text);
-        let mut reading = select::answer(&mut document, &pipeline)?;
-        if reading.is_uncoerced {
-            pipeline.coerce_after_all(&mut document, &mut reading);
-        }
+        let mut reading = select::answer(&mut document, &context)?;
+        pipeline::coerce_if_skipped(&mut document, &context, &mut reading);
         // JSON text has no place for a comment, so what it may stand for could not be told later.
-        pipeline.refuse_comments(&document, &reading)?;
+        pipeline::refuse_comments(&document, &context, &reading)?;
         Ok((ExactJson::of(&document, reading.node), reading.repairs))
     }
 }
@@ -139,19 +128,19 @@ impl Compiled {
 /// The passes from a reading to a `T`. Only this much is compiled anew for each type.
 fn finish<T: DeserializeOwned>(
     document: &mut Document<'_>,
-    pipeline: &Pipeline<'_>,
+    context: &Context<'_>,
     reading: &mut Reading,
 ) -> Result<Checked<T>, Problems> {
-    pipeline.check(document, reading)?;
+    pipeline::check(document, context, reading)?;
     let (result, observed) = document.deserialize::<T>(reading.node);
-    if reading.is_uncoerced && (result.is_err() || observed.has_ignored_a_key) {
-        pipeline.coerce_after_all(document, reading);
-        return finish(document, pipeline, reading);
+    if reading.status == Status::ValidUncoerced && (result.is_err() || observed.has_ignored_a_key) {
+        pipeline::coerce_if_skipped(document, context, reading);
+        return finish(document, context, reading);
     }
-    let value = result.map_err(|refusal| explain::refusal(pipeline, &refusal))?;
-    audit::audit(document, pipeline, reading, &observed, probe::<T>)?;
-    let doubt = doubt::doubt(document, pipeline, reading, &observed);
-    let keeps_json = pipeline.asked.keeps_json || doubt.is_some();
+    let value = result.map_err(|error| explain::serde_error(context, &error))?;
+    audit::audit(document, context, reading, &observed, probe::<T>)?;
+    let doubt = doubt::doubt(document, context, reading, &observed);
+    let keeps_json = context.asked.keeps_json || doubt.is_some();
     Ok(Checked {
         value,
         repairs: std::mem::take(&mut reading.repairs),

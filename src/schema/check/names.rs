@@ -1,6 +1,5 @@
 //! The names that say nothing about a value but that it is the answer.
 
-use super::Asked;
 use crate::schema::DEFAULT_NAME;
 use crate::schema::shape::{Id, Shapes, fold};
 
@@ -24,16 +23,17 @@ const NEUTRAL: [&str; 12] = [
 #[derive(Clone, Copy)]
 pub(super) struct Names<'p> {
     shapes: &'p Shapes,
+    /// The name that the run gave the answer.
     output: Option<&'p str>,
     other_tools: &'p [&'p str],
 }
 
 impl<'p> Names<'p> {
-    pub fn new(asked: Asked<'p>, shapes: &'p Shapes) -> Self {
+    pub fn new(shapes: &'p Shapes, output: Option<&'p str>, other_tools: &'p [&'p str]) -> Self {
         Self {
             shapes,
-            output: asked.name,
-            other_tools: asked.tools,
+            output,
+            other_tools,
         }
     }
 
@@ -45,29 +45,39 @@ impl<'p> Names<'p> {
         }
         let name = fold(name);
         let shapes = self.shapes;
-        let own = [id, shapes.target(id)].map(|id| [&shapes[id].name, &shapes[id].title]);
-        let is_at_the_root = shapes.target(id) == shapes.target(shapes.root);
-        NEUTRAL.contains(&name.as_str())
-            || own
-                .as_flattened()
+        if NEUTRAL.contains(&name.as_str()) {
+            return true;
+        }
+        // `{"ShortNote": {..}}` for a `ShortNote`.
+        for shape in [&shapes[id], &shapes[shapes.target(id)]] {
+            if shape
+                .name
                 .iter()
-                .copied()
-                .flatten()
+                .chain(&shape.title)
                 .any(|own| fold(own) == name)
-            || (is_at_the_root && fold(self.output.unwrap_or(DEFAULT_NAME)) == name)
+            {
+                return true;
+            }
+        }
+        let is_at_the_root = shapes.target(id) == shapes.target(shapes.root);
+        is_at_the_root && fold(self.output.unwrap_or(DEFAULT_NAME)) == name
     }
 
     /// Whether a call of this name is surely one of the answer tool.
     pub fn is_the_answer_tool(&self, called: &str) -> bool {
-        // Models leave OpenAI's namespace on, and vendors allow no dots in `math.factorial`.
-        let spelling = |name: &str| fold(&name.trim_start_matches("functions.").replace('.', "_"));
-        let called = spelling(called);
-        if self.output.is_some_and(|output| spelling(output) == called) {
+        let called = fold_tool_name(called);
+        if self
+            .output
+            .is_some_and(|output| fold_tool_name(output) == called)
+        {
             return true;
         }
-        let mut own = [DEFAULT_NAME].into_iter().chain(self.title());
-        own.any(|own| spelling(own) == called)
-            && !self.other_tools.iter().any(|tool| spelling(tool) == called)
+        let mut own_names = [DEFAULT_NAME].into_iter().chain(self.title());
+        own_names.any(|own| fold_tool_name(own) == called)
+            && !self
+                .other_tools
+                .iter()
+                .any(|tool| fold_tool_name(tool) == called)
     }
 
     /// As [`is_the_answer_tool`](Self::is_the_answer_tool), but an answer that has no name goes by any.
@@ -78,4 +88,9 @@ impl<'p> Names<'p> {
     fn title(&self) -> Option<&'p str> {
         self.shapes[self.shapes.root].title.as_deref()
     }
+}
+
+/// Models leave OpenAI's namespace on, and vendors allow no dots in `math.factorial`.
+fn fold_tool_name(name: &str) -> String {
+    fold(&name.trim_start_matches("functions.").replace('.', "_"))
 }

@@ -1,7 +1,7 @@
 //! A value of a JSON type that its place does not admit.
 
-use super::{Coercer, Try};
-use crate::json::{Candidate, Node, PathStep, RepairKind, Span};
+use super::{Attempt, Attempts, Coercer};
+use crate::json::{Candidate, Node, PathStep, RepairKind, Span, unfenced};
 use crate::schema::shape::{Id, Kind};
 
 impl Coercer<'_, '_> {
@@ -15,39 +15,42 @@ impl Coercer<'_, '_> {
                 .or_else(|| self.json_in_string(node, id)),
         };
         // The schema of a decimal passes `"05000"` as text, where no bound applies.
-        self.is_plain &= converted.is_some();
+        self.may_lose_data |= converted.is_none();
         converted.unwrap_or(node)
     }
 
     /// `{"value": 3}` for a number, or `{"hotel": "Quay Inn"}` for a list of such objects.
     fn convert_object(&mut self, members: Span, id: Id) -> Option<Node> {
-        let mut readings = Vec::new();
-        if self.is_a_wrapper(members, id) {
-            readings.push(self.unwrap(self.document.pairs(members)[0][1], id));
+        let mut attempts = Attempts::new();
+        if let Some(inner) = self.inside_wrapper(members, id) {
+            attempts.push(self.without_wrapper(inner, id));
         }
         for leaf in self.shapes.leaves(id) {
-            readings.extend(self.list_of_one(Node::Object(members), leaf));
+            attempts.extend(self.list_of_one(Node::Object(members), leaf));
         }
-        match &readings[..] {
-            // What is wrong inside it says more than that it is an object.
+        match &attempts[..] {
+            // It is kept even if it does not fit, so that the correction names what is wrong inside it.
             [only] => Some(self.keep(only.clone())),
-            _ => self.only_reading(readings, id),
+            _ => self.keep_only_fit(attempts, id),
         }
     }
 
-    /// Whether the object has one member, whose key says nothing about it.
-    pub(super) fn is_a_wrapper(&self, members: Span, id: Id) -> bool {
+    /// The value of an object's only member, if its key is as neutral as that of `{"result": 3}`.
+    #[inline]
+    pub(super) fn inside_wrapper(&self, members: Span, id: Id) -> Option<Node> {
         let node = Node::Object(members);
-        self.permissions.respell
-            && !self.document.is_commented(node)
-            && self
-                .document
-                .only_member(node)
-                .is_some_and(|(key, _)| self.names.is_neutral(key, id))
+        let (key, inner) = self.document.only_member(node)?;
+        if !self.permissions.respell
+            || self.document.is_commented(node)
+            || !self.names.is_neutral(key, id)
+        {
+            return None;
+        }
+        Some(inner)
     }
 
-    pub(super) fn unwrap(&mut self, inner: Node, id: Id) -> Try {
-        let content = self.attempt(inner, id, self.permissions.unchecked());
+    pub(super) fn without_wrapper(&mut self, inner: Node, id: Id) -> Attempt {
+        let content = self.attempt(inner, id, self.permissions.for_unvalidated_part());
         self.tentatively(|this| {
             this.log.repair(RepairKind::Wrapper);
             this.keep(content)
@@ -55,7 +58,7 @@ impl Coercer<'_, '_> {
     }
 
     /// Only an object with a field of the item is made a list. Text may be several items, or none.
-    fn list_of_one(&mut self, node: Node, leaf: Id) -> Option<Try> {
+    fn list_of_one(&mut self, node: Node, leaf: Id) -> Option<Attempt> {
         let shapes = self.shapes;
         let Kind::List(list) = &shapes[leaf].kind else {
             return None;
@@ -64,15 +67,16 @@ impl Coercer<'_, '_> {
             return None;
         }
         let item = self.attempt(node, list.rest, self.permissions);
-        self.has_a_field(item.node, list.rest).then(|| {
-            self.tentatively(|this| {
-                this.log.repair(RepairKind::ItemToList);
-                let mark = this.log.mark();
-                let item = this.keep(item);
-                this.log.nest(mark, PathStep::Index(0));
-                Node::List(this.document.add_nodes(&[item]))
-            })
-        })
+        if !self.has_a_field(item.node, list.rest) {
+            return None;
+        }
+        Some(self.tentatively(|this| {
+            this.log.repair(RepairKind::ItemToList);
+            let checkpoint = this.log.checkpoint();
+            let item = this.keep(item);
+            this.log.nest(checkpoint, PathStep::Index(0));
+            Node::List(this.document.add_nodes(&[item]))
+        }))
     }
 
     fn has_a_field(&self, node: Node, id: Id) -> bool {
@@ -124,16 +128,11 @@ impl Coercer<'_, '_> {
             return known;
         }
         let text = self.document.string(string).trim();
-        let fenced = text
-            .strip_prefix("```")
-            .and_then(|text| text.strip_suffix("```"));
-        let text = fenced
-            .map_or(text, |inside| inside.trim_start_matches("json"))
-            .to_owned();
-        let candidate = Candidate::read(self.document, &text, self.depth_left).ok();
-        let node = candidate
-            .filter(|read| read.conflict.is_none())
-            .map(|read| read.node);
+        let text = unfenced(text).unwrap_or(text).to_owned();
+        let node = match Candidate::read(self.document, &text, self.depth_left) {
+            Ok(candidate) if candidate.conflict.is_none() => Some(candidate.node),
+            _ => None,
+        };
         self.decoded.insert(string, node);
         node
     }

@@ -1,4 +1,7 @@
-//! The repairs that coercion makes. Noting one is cheap, since most belong to tries that are dropped.
+//! The repairs that coercion makes.
+//!
+//! Many belong to attempts that are not kept, so they are noted in a tree of path steps, and only
+//! those that are left at the end are given a whole path.
 
 use std::ops::Range;
 
@@ -10,11 +13,13 @@ const MOST_REPORTED_BYTES: usize = 4 << 20;
 #[derive(Clone)]
 enum Note {
     Repair(RepairKind),
+    /// The only repair of a child, which is most often a scalar. This saves setting it aside.
+    RepairAt(PathStep, RepairKind),
     /// The notes of a child.
     Inside(PathStep, Notes),
 }
 
-/// Some notes that have been put away.
+/// Some notes that have been set aside, as their range in `stored`.
 #[derive(Clone)]
 pub(super) struct Notes(Range<usize>);
 
@@ -27,7 +32,7 @@ pub(super) struct Log {
 
 /// A point in a [`Log`].
 #[derive(Clone, Copy)]
-pub(super) struct Mark(usize);
+pub(super) struct Checkpoint(usize);
 
 impl Log {
     pub fn repair(&mut self, kind: RepairKind) {
@@ -35,29 +40,31 @@ impl Log {
     }
 
     pub fn repair_at(&mut self, step: PathStep, kind: RepairKind) {
-        let mark = self.mark();
-        self.repair(kind);
-        self.nest(mark, step);
+        self.open.push(Note::RepairAt(step, kind));
     }
 
     #[inline]
-    pub fn mark(&self) -> Mark {
-        Mark(self.open.len())
+    pub fn checkpoint(&self) -> Checkpoint {
+        Checkpoint(self.open.len())
     }
 
-    /// Says that the notes since the mark are those of the child at this step.
+    /// Says that the notes since the checkpoint are those of the child at this step.
     #[inline]
-    pub fn nest(&mut self, mark: Mark, step: PathStep) {
-        if self.open.len() > mark.0 {
-            let notes = self.set_aside(mark);
-            self.open.push(Note::Inside(step, notes));
+    pub fn nest(&mut self, checkpoint: Checkpoint, step: PathStep) {
+        match self.open[checkpoint.0..] {
+            [] => {}
+            [Note::Repair(kind)] => self.open[checkpoint.0] = Note::RepairAt(step, kind),
+            _ => {
+                let notes = self.set_aside(checkpoint);
+                self.open.push(Note::Inside(step, notes));
+            }
         }
     }
 
-    /// Takes out the notes since the mark. They count only if they are [restored](Self::restore).
-    pub fn set_aside(&mut self, mark: Mark) -> Notes {
+    /// Takes out the notes since the checkpoint. They count only if they are [restored](Self::restore).
+    pub fn set_aside(&mut self, checkpoint: Checkpoint) -> Notes {
         let start = self.stored.len();
-        self.stored.extend(self.open.drain(mark.0..));
+        self.stored.extend(self.open.drain(checkpoint.0..));
         Notes(start..self.stored.len())
     }
 
@@ -95,6 +102,11 @@ impl Report<'_> {
         for note in notes {
             match note {
                 Note::Repair(kind) => self.add_repair(*kind),
+                Note::RepairAt(step, kind) => {
+                    self.path.push(*step);
+                    self.add_repair(*kind);
+                    self.path.pop();
+                }
                 Note::Inside(step, inner) => {
                     self.path.push(*step);
                     self.add(&self.stored[inner.0.clone()]);

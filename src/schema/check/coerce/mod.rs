@@ -1,21 +1,24 @@
 //! Coercion: mends the types and spellings in a value, where that invents and loses nothing.
 //!
-//! It never complains. What has no single reading is left as it is, for the check to explain.
+//! It never fails. A value that it cannot mend with certainty is left as it is, and the check that
+//! follows says what is wrong with it.
 
 mod convert;
 mod log;
 mod object;
 mod scalar;
+mod union;
 
-use std::collections::HashMap;
+use ahash::AHashMap;
+use smallvec::SmallVec;
 
 use self::log::{Log, Notes};
+use super::context::Context;
 use super::likeness::{Likeness, likeness};
 use super::matcher::{Matcher, Strictness};
 use super::names::Names;
-use super::pipeline::Pipeline;
-use crate::json::{Document, Node, PathStep, Repair, Span, number};
-use crate::schema::shape::{Id, Kind, List, Precision, Shapes};
+use crate::json::{Document, Node, PathStep, Repair, Span};
+use crate::schema::shape::{Id, Kind, List, Shapes};
 
 /// What coercion may do.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -27,6 +30,20 @@ pub(super) struct Permissions {
     /// Leave out the keys that a Rust type has no place for.
     pub drop_keys: bool,
     pub nulls: Nulls,
+}
+
+impl Permissions {
+    /// Those for a part of a valid value that the schema has not looked at.
+    ///
+    /// A schema with only optional fields passes `{"result": {"size": "2"}}`, so nothing in that may
+    /// be converted. Once the wrapper is off, `"2"` may be.
+    fn for_unvalidated_part(mut self) -> Self {
+        self.convert = self.respell;
+        if self.respell && self.nulls == Nulls::Kept {
+            self.nulls = Nulls::Repaired;
+        }
+        self
+    }
 }
 
 /// What becomes of null in an optional field that takes none.
@@ -42,33 +59,33 @@ pub(super) enum Nulls {
 pub(super) struct Coerced {
     pub node: Node,
     pub repairs: Vec<Repair>,
-    /// Whether it has nothing that a schema can pass and that is wrong all the same.
-    pub is_plain: bool,
+    /// Whether it has something that a schema passes and a type may lose, such as an undeclared key.
+    pub may_lose_data: bool,
 }
 
 pub(super) fn coerce(
     document: &mut Document<'_>,
+    context: &Context<'_>,
     node: Node,
-    pipeline: &Pipeline<'_>,
     permissions: Permissions,
 ) -> Coerced {
     let mut coercer = Coercer {
         document,
-        shapes: pipeline.shapes,
-        names: pipeline.names,
+        shapes: context.shapes,
+        names: context.names,
         permissions,
-        matcher: Matcher::new(pipeline.shapes, Strictness::Schema),
+        matcher: Matcher::new(context.shapes, Strictness::Schema),
         log: Log::default(),
-        tries: HashMap::new(),
-        decoded: HashMap::new(),
-        depth_left: pipeline.max_depth(),
-        is_plain: true,
+        attempts: AHashMap::new(),
+        decoded: AHashMap::new(),
+        depth_left: context.max_depth(),
+        may_lose_data: false,
     };
-    let node = coercer.value(node, pipeline.shapes.root);
+    let node = coercer.value(node, context.shapes.root);
     Coerced {
         node,
         repairs: coercer.log.into_repairs(coercer.document),
-        is_plain: coercer.is_plain,
+        may_lose_data: coercer.may_lose_data,
     }
 }
 
@@ -80,48 +97,51 @@ struct Coercer<'c, 'a> {
     matcher: Matcher<'c>,
     log: Log,
     /// What came of each value under each shape. Nested unions would otherwise take exponential time.
-    tries: HashMap<(Node, Id, Permissions), Try>,
+    attempts: AHashMap<(Node, Id, Permissions), Attempt>,
     /// The JSON that each string holds.
-    decoded: HashMap<Node, Option<Node>>,
+    decoded: AHashMap<Node, Option<Node>>,
     /// How much deeper a value may still be nested.
     depth_left: usize,
-    is_plain: bool,
+    may_lose_data: bool,
 }
 
-/// One reading of a value, whose repairs count only if it is kept.
+/// One way to coerce a value. Its repairs are reported only if it is kept.
 #[derive(Clone)]
-struct Try {
+struct Attempt {
     node: Node,
     notes: Notes,
 }
 
-impl Coercer<'_, '_> {
-    #[inline]
-    fn value(&mut self, node: Node, id: Id) -> Node {
-        let shapes = self.shapes;
-        match (shapes.kind(id), node) {
-            (Kind::String, Node::String(_))
-            | (Kind::Integer | Kind::Number, Node::Integer(_))
-            | (Kind::Boolean, Node::Bool(_))
-            | (Kind::Any, _) => node,
-            (Kind::Union(_), _) => self.union(node, id),
-            _ => self.single(node, id),
-        }
-    }
+type Attempts = SmallVec<[Attempt; 2]>;
 
-    /// A value under a shape that is no union.
-    fn single(&mut self, node: Node, id: Id) -> Node {
+impl Coercer<'_, '_> {
+    /// The value as this shape wants it, or else as it was.
+    fn value(&mut self, node: Node, id: Id) -> Node {
         let leaf = self.shapes.target(id);
         match (&self.shapes[leaf].kind, node) {
+            (Kind::Union(_), _) => self.union(node, id),
             (Kind::Object(_), Node::Object(_)) | (Kind::List(_), Node::List(_)) => {
                 self.as_leaf(node, leaf)
             }
+            _ if self.needs_no_coercion(node, leaf) => node,
             _ => match likeness(self.document, self.shapes, node, leaf) {
                 Likeness::OtherType => self.convert(node, id),
                 Likeness::OtherValue => self.respell_enum(node, id),
                 _ => self.as_leaf(node, leaf),
             },
         }
+    }
+
+    /// A quick test that most scalars of most answers pass.
+    #[inline(always)]
+    fn needs_no_coercion(&self, node: Node, id: Id) -> bool {
+        matches!(
+            (self.shapes.kind(id), node),
+            (Kind::String, Node::String(_))
+                | (Kind::Integer | Kind::Number, Node::Integer(_))
+                | (Kind::Boolean, Node::Bool(_))
+                | (Kind::Any, _)
+        )
     }
 
     /// A value that has the JSON type of this leaf.
@@ -137,114 +157,6 @@ impl Coercer<'_, '_> {
             (Kind::Number, _) => self.number(node, &shapes[leaf]),
             _ => node,
         }
-    }
-
-    fn union(&mut self, node: Node, id: Id) -> Node {
-        let shapes = self.shapes;
-        let mut closest = (Likeness::OtherType, id);
-        // How many branches the value may belong to, for all that its type and tags tell.
-        let mut possible = 0;
-        for leaf in shapes.leaves(id) {
-            let likeness = likeness(self.document, shapes, node, leaf);
-            possible += usize::from(likeness <= Likeness::Incomplete);
-            if likeness < closest.0 {
-                closest = (likeness, leaf);
-            }
-        }
-        // serde can read a struct out of a list, and a decimal out of the text `"007"`.
-        self.is_plain &= !shapes.leaves(id).any(|leaf| match node {
-            Node::List(_) => shapes[leaf].kind.as_object().is_some(),
-            Node::String(_) => {
-                shapes[leaf].precision == Precision::Decimal
-                    && shapes[closest.1].precision != Precision::Decimal
-            }
-            _ => false,
-        });
-        match closest {
-            (_, leaf) if possible == 1 => self.only_branch(node, id, leaf),
-            // A type changes only if no branch admits it: 11 for `integer <= 10 | string` stays 11.
-            (Likeness::OtherType, _) => self.convert(node, id),
-            (Likeness::OtherValue, _) => self.respell_enum(node, id),
-            _ => self.among_branches(node, id),
-        }
-    }
-
-    /// `{"result": "7"}` for `map of integers | string` has two readings, though only one branch takes objects.
-    #[inline]
-    fn only_branch(&mut self, node: Node, id: Id, leaf: Id) -> Node {
-        let Node::Object(members) = node else {
-            return self.as_leaf(node, leaf);
-        };
-        if !self.is_a_wrapper(members, id) || self.matcher.fits(self.document, node, leaf) {
-            return self.keeping_keys_of_other_branches(members, id, leaf);
-        }
-        self.is_plain = false;
-        let inner = self.document.pairs(members)[0][1];
-        let readings = vec![
-            self.attempt(node, leaf, self.permissions),
-            self.unwrap(inner, id),
-        ];
-        self.only_reading(readings, id).unwrap_or(node)
-    }
-
-    /// In `{"action": "RefundAll", "amount": 5}`, the `amount` of `Refund` is not dropped.
-    #[inline]
-    fn keeping_keys_of_other_branches(&mut self, members: Span, id: Id, leaf: Id) -> Node {
-        let (node, mark) = (Node::Object(members), self.log.mark());
-        let coerced = self.as_leaf(node, leaf);
-        if !matches!(coerced, Node::Object(kept) if kept.len() < members.len()) {
-            return coerced;
-        }
-        let shapes = self.shapes;
-        let is_known = |leaf: Id, key| {
-            shapes[leaf]
-                .kind
-                .as_object()
-                .is_some_and(|object| object.names.respelt(key).is_some())
-        };
-        let has_lost_one = self.document.members(members).any(|(key, _)| {
-            !is_known(leaf, key) && shapes.leaves(id).any(|other| is_known(other, key))
-        });
-        if has_lost_one {
-            self.log.set_aside(mark);
-            return self.among_branches(node, id);
-        }
-        coerced
-    }
-
-    /// A value that several branches may be meant for. An exact fit wins, and two readings are none.
-    fn among_branches(&mut self, node: Node, id: Id) -> Node {
-        self.is_plain = false;
-        let shapes = self.shapes;
-        // A key that one branch has no place for may be a field of another.
-        let permissions = Permissions {
-            drop_keys: false,
-            ..self.permissions
-        };
-        // `3.0` is a float, if a branch takes floats.
-        let has_a_point = matches!(node, Node::Number(digits) if !number::is_written_whole(self.document.text(digits)));
-        let is_a_float = has_a_point && shapes.can_be(id, |kind| matches!(kind, Kind::Number));
-        let mut branches: Vec<_> = shapes.leaves(id).collect();
-        branches.retain(|&leaf| {
-            likeness(self.document, shapes, node, leaf) <= Likeness::OtherTag
-                && !(is_a_float && matches!(shapes[leaf].kind, Kind::Integer))
-        });
-
-        if let Some(&exact) = branches
-            .iter()
-            .find(|&&leaf| self.matcher.fits(self.document, node, leaf))
-        {
-            if !shapes.is_typed {
-                return node;
-            }
-            let only = self.attempt(node, exact, permissions);
-            return self.keep(only);
-        }
-        let readings = branches
-            .into_iter()
-            .map(|leaf| self.attempt(node, leaf, permissions));
-        let readings = readings.collect();
-        self.only_reading(readings, id).unwrap_or(node)
     }
 
     fn list(&mut self, items: Span, list: &List) -> Node {
@@ -264,58 +176,68 @@ impl Coercer<'_, '_> {
         Node::List(rewritten.finish(self.document))
     }
 
-    #[inline]
+    /// Coerces an item or a member, and puts its repairs under its step.
+    #[inline(always)]
     fn child(&mut self, step: PathStep, node: Node, id: Id) -> Node {
-        let mark = self.log.mark();
+        if self.needs_no_coercion(node, id) {
+            return node;
+        }
+        let checkpoint = self.log.checkpoint();
         let depth_left = self.depth_left;
         self.depth_left = depth_left.saturating_sub(1);
         let coerced = self.value(node, id);
         self.depth_left = depth_left;
-        self.log.nest(mark, step);
+        self.log.nest(checkpoint, step);
         coerced
     }
 
     /// Coerces the value under this shape, without keeping the result yet.
-    fn attempt(&mut self, node: Node, id: Id, permissions: Permissions) -> Try {
-        if let Some(known) = self.tries.get(&(node, id, permissions)) {
+    fn attempt(&mut self, node: Node, id: Id, permissions: Permissions) -> Attempt {
+        if let Some(known) = self.attempts.get(&(node, id, permissions)) {
             return known.clone();
         }
         let outer = std::mem::replace(&mut self.permissions, permissions);
         let attempt = self.tentatively(|this| this.value(node, id));
         self.permissions = outer;
-        self.tries.insert((node, id, permissions), attempt.clone());
+        self.attempts
+            .insert((node, id, permissions), attempt.clone());
         attempt
     }
 
-    fn tentatively(&mut self, work: impl FnOnce(&mut Self) -> Node) -> Try {
-        let mark = self.log.mark();
+    /// Does the work, and sets its repairs aside.
+    fn tentatively(&mut self, work: impl FnOnce(&mut Self) -> Node) -> Attempt {
+        let checkpoint = self.log.checkpoint();
         let node = work(self);
-        Try {
+        Attempt {
             node,
-            notes: self.log.set_aside(mark),
+            notes: self.log.set_aside(checkpoint),
         }
     }
 
-    fn keep(&mut self, attempt: Try) -> Node {
+    fn keep(&mut self, attempt: Attempt) -> Node {
         self.log.restore(attempt.notes);
         attempt.node
     }
 
-    /// Keeps the one reading that fits the shape. Several that differ are no better than none.
-    fn only_reading(&mut self, mut readings: Vec<Try>, id: Id) -> Option<Node> {
-        readings.retain(|reading| self.matcher.fits(self.document, reading.node, id));
-        let first = readings.first()?.clone();
-        let all_agree = readings
+    /// Keeps the one attempt that fits the shape. If several fit and differ, it keeps none.
+    fn keep_only_fit(&mut self, mut attempts: Attempts, id: Id) -> Option<Node> {
+        attempts.retain(|attempt| self.matcher.fits(self.document, attempt.node, id));
+        let (first, others) = attempts.split_first()?;
+        if !others
             .iter()
-            .all(|other| self.document.equal(other.node, first.node));
-        all_agree.then(|| self.keep(first))
+            .all(|other| self.document.equal(other.node, first.node))
+        {
+            return None;
+        }
+        Some(self.keep(first.clone()))
     }
 }
 
 /// The children of a container, which are copied only once one of them changes.
 struct Rewritten {
     original: Span,
-    copy: Vec<Node>,
+    /// It is empty until then.
+    copy: SmallVec<[Node; 16]>,
 }
 
 impl Rewritten {
@@ -323,13 +245,13 @@ impl Rewritten {
     fn new(original: Span) -> Self {
         Self {
             original,
-            copy: Vec::new(),
+            copy: SmallVec::new(),
         }
     }
 
     fn set(&mut self, document: &Document<'_>, index: usize, node: Node) {
         if self.copy.is_empty() {
-            self.copy = document.nodes(self.original).to_vec();
+            self.copy.extend_from_slice(document.nodes(self.original));
         }
         self.copy[index] = node;
     }

@@ -1,63 +1,75 @@
 //! An object's keys: their spelling, their nulls, and those that have no place.
 
-use std::collections::HashMap;
+use std::collections::BTreeSet;
 
-use super::{Coercer, Nulls, Permissions, Rewritten};
-use crate::json::{Node, PathStep, RepairKind, Span};
-use crate::schema::check::hidden::may_be_a_struct;
+use super::{Attempt, Coercer, Nulls, Rewritten};
+use crate::json::{Node, PathStep, RepairKind, Span, repeated_keys};
+use crate::schema::check::hidden_fields::may_be_a_struct;
 use crate::schema::shape::{Field, Id, Kind, Object};
 
 impl Coercer<'_, '_> {
     /// `{"result": {"name": "Ada"}}` is `{"name": "Ada"}`, unless `result` is a key of the answer.
     #[inline]
     pub(super) fn object_or_wrapper(&mut self, members: Span, object: &Object, id: Id) -> Node {
-        if let &[[key, inner]] = self.document.pairs(members)
+        if let [[key, inner]] = *self.document.pairs(members)
             && (matches!(inner, Node::Object(_)) || self.document.string(inner).starts_with('{'))
-            && self.is_a_wrapper(members, id)
-            // `Data` is the field `data` in another case.
-            && object.names.respelt(self.document.string(key)) == object.names.exact(self.document.string(key))
+            && self.inside_wrapper(members, id).is_some()
         {
-            return self.wrapper(members, [key, inner], object, id);
+            // `Data` is no wrapper if it is the field `data` in another case.
+            let name = self.document.string(key);
+            if object.names.respelt(name) == object.names.exact(name) {
+                return self.possible_wrapper(members, object, id);
+            }
         }
         self.object(members, object, id)
     }
 
-    fn wrapper(&mut self, members: Span, [key, inner]: [Node; 2], object: &Object, id: Id) -> Node {
-        self.is_plain = false;
-        // The reading in which the key is the answer's own, if it can be.
-        let own_shape = object.member(self.document.string(key)).next();
-        let as_data = own_shape.map(|shape| {
-            let value = self.attempt(inner, shape, self.permissions);
-            (self.matcher.fits(self.document, value.node, shape), value)
-        });
-        let data_fits = matches!(as_data, Some((true, _)));
-        if !as_data
-            .as_ref()
-            .is_some_and(|(fits, value)| *fits && value.node == inner)
+    /// An object with one neutral key, which may be a wrapper or may be the answer's own data.
+    fn possible_wrapper(&mut self, members: Span, object: &Object, id: Id) -> Node {
+        self.may_lose_data = true;
+        let unchanged = Node::Object(members);
+        let [key, inner] = self.document.pairs(members)[0];
+        let Some(shape) = object.member(self.document.string(key)).next() else {
+            // The object has no place for the key, so it can only be a wrapper.
+            let unwrapped = self.without_wrapper(inner, id);
+            if self.has_a_known_key(unwrapped.node, object) {
+                return self.keep(unwrapped);
+            }
+            return unchanged;
+        };
+
+        let as_data = self.attempt(inner, shape, self.permissions);
+        let fits_as_data = self.matcher.fits(self.document, as_data.node, shape);
+        if fits_as_data && as_data.node == inner {
+            return unchanged;
+        }
+        let unwrapped = self.without_wrapper(inner, id);
+        if self.has_a_known_key(unwrapped.node, object)
+            && self.matcher.fits(self.document, unwrapped.node, id)
         {
-            let unwrapped = self.unwrap(inner, id);
-            // `{"data": {"id": 7}}` is a `data` that lacks something, unless there is another `data` inside.
-            let name = self.document.string(key);
-            let is_its_field = object.field(name).is_some()
-                && self.document.member(unwrapped.node, name).is_none();
-            let is_a_reading = self.has_a_known_key(unwrapped.node, object)
-                && (as_data.is_none() || self.matcher.fits(self.document, unwrapped.node, id));
             // In `{"result": {"value": [1]}}` for a map of lists, either key may be the wrapper.
-            if is_a_reading && data_fits {
-                return Node::Object(members);
-            } else if is_a_reading && !is_its_field {
+            if fits_as_data {
+                return unchanged;
+            }
+            // `{"data": {"id": 7}}` is a field `data` that lacks something, unless another `data` is inside.
+            let name = self.document.string(key);
+            if object.field(name).is_none() || self.document.member(unwrapped.node, name).is_some()
+            {
                 return self.keep(unwrapped);
             }
         }
-        match as_data {
-            Some((_, value)) if value.node != inner => {
-                let mark = self.log.mark();
-                let value = self.keep(value);
-                self.log.nest(mark, PathStep::Key(key));
-                Node::Object(self.document.add_in_place_of(members, &[key, value]))
-            }
-            _ => Node::Object(members),
+        self.keep_as_only_member(members, as_data)
+    }
+
+    fn keep_as_only_member(&mut self, members: Span, attempt: Attempt) -> Node {
+        let [key, original] = self.document.pairs(members)[0];
+        if attempt.node == original {
+            return Node::Object(members);
         }
+        let checkpoint = self.log.checkpoint();
+        let value = self.keep(attempt);
+        self.log.nest(checkpoint, PathStep::Key(key));
+        Node::Object(self.document.add_in_place_of(members, &[key, value]))
     }
 
     fn has_a_known_key(&self, node: Node, object: &Object) -> bool {
@@ -68,39 +80,51 @@ impl Coercer<'_, '_> {
         keys.any(|(key, _)| object.member(key).next().is_some())
     }
 
+    /// Coerces the values of the members that have a place, and then mends the keys of the others.
     fn object(&mut self, members: Span, object: &Object, id: Id) -> Node {
         let mut rewritten = Rewritten::new(members);
-        let mut needs_a_second_look = false;
-        let mut likely = 0;
+        let mut has_keys_to_mend = false;
+        let mut has_entries = false;
+        let mut next_field = 0;
         for index in 0..members.len() / 2 {
             let [key, value] = self.document.pairs(members)[index];
-            let shape = if let Some(position) = object.position(self.document.string(key), likely) {
-                likely = position + 1;
-                let field = &object.fields[position];
-                if value == Node::Null && self.null_means_absent(field) {
-                    needs_a_second_look = true;
+            let shape =
+                if let Some(position) = object.position(self.document.string(key), next_field) {
+                    next_field = position + 1;
+                    let field = &object.fields[position];
+                    if value == Node::Null && self.null_means_absent(field) {
+                        has_keys_to_mend = true;
+                        continue;
+                    }
+                    field.shape
+                } else if let Some(entry) = self.matcher.entry_for(self.document, key, object) {
+                    has_entries = true;
+                    entry.value
+                } else {
+                    has_keys_to_mend = true;
                     continue;
-                }
-                field.shape
-            } else if let Some(entry) = self.matcher.entry_for(self.document, key, object) {
-                self.is_plain &= !self.shapes.is_typed || !may_be_a_struct(&self.shapes[id]);
-                entry.value
-            } else {
-                needs_a_second_look = true;
-                continue;
-            };
+                };
             let coerced = self.child(PathStep::Key(key), value, shape);
             if coerced != value {
                 rewritten.set(self.document, index * 2 + 1, coerced);
             }
         }
-        let members = rewritten.finish(self.document);
-        if !needs_a_second_look {
-            return Node::Object(members);
+        // Beside a flattened map, an entry's key may set a field that the schema does not show.
+        if has_entries && self.shapes.is_typed && may_be_a_struct(&self.shapes[id]) {
+            self.may_lose_data = true;
         }
+        let members = rewritten.finish(self.document);
+        if has_keys_to_mend {
+            return self.mend_keys(members, object);
+        }
+        Node::Object(members)
+    }
 
+    fn mend_keys(&mut self, members: Span, object: &Object) -> Node {
         let mut pairs = self.document.pairs(members).to_vec();
-        self.respell_keys(&mut pairs, object);
+        if self.permissions.respell {
+            pairs = self.respell_keys(pairs, object);
+        }
         self.drop_nulls(&mut pairs, object);
         self.drop_undeclared_keys(&mut pairs, object);
         if pairs == self.document.pairs(members) {
@@ -115,51 +139,64 @@ impl Coercer<'_, '_> {
     }
 
     /// `pickupTime` is `pickup_time`, unless another spelling of it has another value.
-    fn respell_keys(&mut self, pairs: &mut Vec<[Node; 2]>, object: &Object) {
-        if !self.permissions.respell {
-            return;
-        }
-        // The field that each member is meant for, and each field's value if all its spellings agree.
-        let mut positions = Vec::with_capacity(pairs.len());
-        let mut values: HashMap<usize, Option<Node>> = HashMap::new();
+    fn respell_keys(&mut self, pairs: Vec<[Node; 2]>, object: &Object) -> Vec<[Node; 2]> {
+        // The position of the field that each member is meant for, if there is one.
+        let mut meant = Vec::with_capacity(pairs.len());
         let mut is_present = vec![false; object.fields.len()];
-        for &[key, value] in pairs.iter() {
-            let exact = object.names.exact(self.document.string(key));
-            let mut respelt = None;
-            if let Some(position) = exact {
+        let mut is_any_misspelt = false;
+        for &[key, _] in &pairs {
+            let mut position = object.names.exact(self.document.string(key));
+            if let Some(position) = position {
                 is_present[position] = true;
             } else if self.is_undeclared(key, object) {
-                respelt = object.names.respelt(self.document.string(key));
+                position = object.names.respelt(self.document.string(key));
+                is_any_misspelt |= position.is_some();
             }
-            if let Some(position) = exact.or(respelt) {
-                let agreed = values.entry(position).or_insert(Some(value));
-                *agreed = agreed.filter(|&other| self.document.equal(other, value));
-            }
-            positions.push(respelt);
+            meant.push(position);
         }
+        if !is_any_misspelt {
+            return pairs;
+        }
+        let repeats = repeated_keys(self.document, &pairs, |at| meant[at]);
+        let conflicts = repeats.iter().filter(|repeat| repeat.is_conflict);
+        let conflicting: BTreeSet<usize> =
+            conflicts.filter_map(|repeat| meant[repeat.again]).collect();
 
-        for ([key, value], position) in std::mem::take(pairs).into_iter().zip(positions) {
-            let Some(position) = position.filter(|position| values[position].is_some()) else {
-                pairs.push([key, value]);
-                continue;
-            };
-            let field = &object.fields[position];
-            let name = Node::String(self.document.add_text(&field.name));
-            if std::mem::replace(&mut is_present[position], true) {
-                self.log
-                    .repair_at(PathStep::Key(key), RepairKind::DuplicateKey);
-                continue;
+        let mut mended = Vec::with_capacity(pairs.len());
+        for ([key, value], position) in pairs.into_iter().zip(meant) {
+            match position {
+                Some(position)
+                    if !conflicting.contains(&position)
+                        && !self.document.is_named(key, &object.fields[position].name) =>
+                {
+                    if is_present[position] {
+                        self.log
+                            .repair_at(PathStep::Key(key), RepairKind::DuplicateKey);
+                    } else {
+                        is_present[position] = true;
+                        mended.push(self.respell_member(value, &object.fields[position]));
+                    }
+                }
+                _ => mended.push([key, value]),
             }
-            self.log
-                .repair_at(PathStep::Key(name), RepairKind::KeySpelling);
-            // The schema passed this value, if at all, only as that of an undeclared key.
-            let permissions = self.permissions.unchecked();
-            let outer = std::mem::replace(&mut self.permissions, permissions);
-            pairs.push([name, self.child(PathStep::Key(name), value, field.shape)]);
-            self.permissions = outer;
         }
+        mended
     }
 
+    /// The member that has this value under the field's own name.
+    fn respell_member(&mut self, value: Node, field: &Field) -> [Node; 2] {
+        let key = Node::String(self.document.add_text(&field.name));
+        self.log
+            .repair_at(PathStep::Key(key), RepairKind::KeySpelling);
+        // The schema passed this value, if at all, only as that of an undeclared key.
+        let outer = self.permissions;
+        self.permissions = outer.for_unvalidated_part();
+        let value = self.child(PathStep::Key(key), value, field.shape);
+        self.permissions = outer;
+        [key, value]
+    }
+
+    /// Leaves out `"nights": null` where the field is optional and takes no null.
     fn drop_nulls(&mut self, pairs: &mut Vec<[Node; 2]>, object: &Object) {
         pairs.retain(|&[key, value]| {
             let field = object.field(self.document.string(key));
@@ -205,27 +242,13 @@ impl Coercer<'_, '_> {
             if !self.is_undeclared(key, object) {
                 return true;
             }
-            // Such a key is still here only because it contradicts its field.
+            // Another spelling of a field is still here only if it contradicts that field, so it stays.
             if !may_drop || object.names.respelt(self.document.string(key)).is_some() {
-                self.is_plain = false;
+                self.may_lose_data = true;
                 return true;
             }
             self.log.repair_at(PathStep::Key(key), RepairKind::ExtraKey);
             false
         });
-    }
-}
-
-impl Permissions {
-    /// Those for a part of a valid value that the schema has not looked at.
-    pub(super) fn unchecked(self) -> Self {
-        Self {
-            convert: self.respell,
-            nulls: match self.nulls {
-                Nulls::Kept if self.respell => Nulls::Repaired,
-                nulls => nulls,
-            },
-            ..self
-        }
     }
 }

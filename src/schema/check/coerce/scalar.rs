@@ -12,9 +12,9 @@ impl Coercer<'_, '_> {
     /// The scalar as one of a type that its place admits.
     pub(super) fn convert_scalar(&mut self, node: Node, id: Id) -> Option<Node> {
         let (converted, kind) = match node {
-            Node::String(span) => match self.number_in_string(span, id) {
-                Some(number) => (number, RepairKind::StringToNumber),
-                None => literal_in(self.document.text(span).trim())?,
+            Node::String(span) => match literal_in(self.document.text(span).trim()) {
+                Some(literal) => literal,
+                None => (self.number_in_string(span, id)?, RepairKind::StringToNumber),
             },
             // The digits are taken as they were written, so `1.10` keeps its zero.
             Node::Number(digits) => (Node::String(digits), RepairKind::NumberToString),
@@ -34,6 +34,7 @@ impl Coercer<'_, '_> {
         Some(self.value(converted, id))
     }
 
+    /// `"7"`, `" 3.0 "` or `"1,234.5"`.
     fn number_in_string(&mut self, span: Span, id: Id) -> Option<Node> {
         let text = self.document.text(span).trim();
         if let Ok(integer) = text.parse::<i64>()
@@ -58,15 +59,19 @@ impl Coercer<'_, '_> {
 
     /// `"On Hold"` for `on_hold`. `"mb"` for `Mb` or `MB` stays as it is.
     pub(super) fn respell_enum(&mut self, node: Node, id: Id) -> Node {
-        let (Node::String(text), true) = (node, self.permissions.convert) else {
+        let Node::String(text) = node else {
             return node;
         };
+        if !self.permissions.convert {
+            return node;
+        }
         let shapes = self.shapes;
         let mut matches = Vec::new();
         for leaf in shapes.leaves(id) {
             if let Kind::Enum(choices) = &shapes[leaf].kind {
                 match choices.strings.spellings(self.document.text(text)) {
                     Some(Some(position)) => matches.extend(choices.values[position].as_str()),
+                    // Several values of this enum differ only in case.
                     Some(None) => return node,
                     None => {}
                 }
@@ -96,7 +101,7 @@ impl Coercer<'_, '_> {
         Node::Number(self.document.add_text(&integer))
     }
 
-    /// Gets a number ready for a type of this precision. That is no repair: it means what it did.
+    /// Prepares a number for a type of this precision. Its value stays, so no repair is reported.
     #[inline]
     pub(super) fn number(&mut self, node: Node, shape: &Shape) -> Node {
         let precision = shape.precision;
@@ -105,7 +110,7 @@ impl Coercer<'_, '_> {
                 self.decimal(digits)
             }
             (Node::Number(digits), _) => {
-                self.is_plain &= survives_rounding(self.document, node, shape);
+                self.may_lose_data |= !survives_rounding(self.document, node, shape);
                 if self.shapes.is_typed {
                     return node;
                 }
@@ -117,8 +122,8 @@ impl Coercer<'_, '_> {
 
     fn decimal(&mut self, span: Span) -> Node {
         let digits = number::as_json(self.document.text(span));
-        self.is_plain &=
-            number::is_short(&digits) || number::width(&digits) <= number::DECIMAL_DIGITS;
+        self.may_lose_data |=
+            !number::is_short(&digits) && number::width(&digits) > number::DECIMAL_DIGITS;
         match digits {
             Cow::Borrowed(_) => Node::Decimal(span),
             Cow::Owned(digits) => Node::Decimal(self.document.add_text(&digits)),
@@ -127,7 +132,7 @@ impl Coercer<'_, '_> {
 
     /// A `Value` refuses to round, but a schema that says `number` has asked for a float.
     ///
-    /// `0.16666666666666666667` loses nothing that it meant. `12345678901234567.89` would lose its cents.
+    /// `0.16666666666666666667` is rounded. `12345678901234567.89` is not, since it would lose its cents.
     fn float_in_a_value(&mut self, span: Span, precision: Precision) -> Node {
         let digits = self.document.text(span);
         if number::is_written_whole(digits) || number::fits_a_value(digits) {
@@ -153,7 +158,10 @@ fn number_in(text: &str) -> Option<Cow<'_, str>> {
     let is_grouped = (1..=3).contains(&first.len()) && rest.iter().all(|group| group.len() == 3);
     let is_certain = rest.len() > 1 || (rest.len() == 1 && !fraction.is_empty());
     let plain = whole.replace(',', "") + fraction;
-    (is_grouped && is_certain && number::spelling(&plain).is_some()).then(|| plain.into())
+    if !is_grouped || !is_certain || number::spelling(&plain).is_none() {
+        return None;
+    }
+    Some(plain.into())
 }
 
 /// `12.000` is twelve, or twelve thousand.
@@ -163,14 +171,17 @@ fn could_be_thousands(text: &str) -> bool {
 }
 
 fn literal_in(text: &str) -> Option<(Node, RepairKind)> {
-    let is = |word: &str| text.eq_ignore_ascii_case(word);
-    if is("true") || is("yes") {
-        Some((Node::Bool(true), RepairKind::StringToBoolean))
-    } else if is("false") || is("no") {
-        Some((Node::Bool(false), RepairKind::StringToBoolean))
-    } else if is("null") {
-        Some((Node::Null, RepairKind::StringToNull))
-    } else {
-        None
+    const LITERALS: [(&str, Node, RepairKind); 5] = [
+        ("true", Node::Bool(true), RepairKind::StringToBoolean),
+        ("yes", Node::Bool(true), RepairKind::StringToBoolean),
+        ("false", Node::Bool(false), RepairKind::StringToBoolean),
+        ("no", Node::Bool(false), RepairKind::StringToBoolean),
+        ("null", Node::Null, RepairKind::StringToNull),
+    ];
+    for (word, node, kind) in LITERALS {
+        if text.eq_ignore_ascii_case(word) {
+            return Some((node, kind));
+        }
     }
+    None
 }

@@ -1,30 +1,24 @@
-//! Foresees how much work serde will have with untagged enums, since nothing can stop it once begun.
+//! Estimates how much work serde will have with untagged enums, since nothing can stop it once begun.
 //!
 //! For `enum Tree { Left { next: Box<Tree>, left: bool }, Right { next: Box<Tree>, right: bool } }`
 //! serde reads all of `next` for each variant, so the work doubles with each level.
 
-use std::collections::HashMap;
+use ahash::AHashMap;
 
 use super::likeness::{Likeness, likeness};
 use crate::json::{Document, Node};
-use crate::schema::Problems;
 use crate::schema::shape::{Id, Kind, Shapes};
+use crate::schema::{Problems, wording};
 
-pub(super) fn check_cost(
-    document: &Document<'_>,
-    shapes: &Shapes,
-    root: Node,
-) -> Result<(), Problems> {
+pub(super) fn check(document: &Document<'_>, shapes: &Shapes, root: Node) -> Result<(), Problems> {
     let mut estimate = Estimate {
         document,
         shapes,
-        known: HashMap::new(),
+        known: AHashMap::new(),
     };
     let most = 100_000 + 100 * document.node_count();
     if shapes.is_typed && estimate.reads(root, shapes.root) > most {
-        return Err(Problems::whole(
-            "the alternatives are nested too deeply to be read; give a flatter answer",
-        ));
+        return Err(Problems::whole(wording::UNIONS_TOO_DEEP));
     }
     Ok(())
 }
@@ -32,19 +26,20 @@ pub(super) fn check_cost(
 struct Estimate<'e> {
     document: &'e Document<'e>,
     shapes: &'e Shapes,
-    known: HashMap<(Node, Id), usize>,
+    known: AHashMap<(Node, Id), usize>,
 }
 
 impl Estimate<'_> {
     /// How many values serde reads if it tries every branch that no tag rules out.
     fn reads(&mut self, node: Node, id: Id) -> usize {
-        if !matches!(node, Node::Object(_) | Node::List(_)) {
+        if !node.is_container() {
             return 1;
         }
         if let Some(&reads) = self.known.get(&(node, id)) {
             return reads;
         }
-        let (document, shapes) = (self.document, self.shapes);
+        let document = self.document;
+        let shapes = self.shapes;
         let mut reads: usize = 1;
         for leaf in shapes.leaves(id) {
             match (&shapes[leaf].kind, node) {

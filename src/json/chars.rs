@@ -34,56 +34,66 @@ impl Quote {
     }
 }
 
+/// The role of a character. Full-width forms such as `，` have that of their ASCII twins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Mark {
+pub(super) enum CharClass {
     Space,
     Open(Container),
     Close(Container),
     Colon,
     Comma,
     Quote(Quote),
+    /// `/` or `#`, which may begin a comment.
     Comment,
     /// Part of a number, a literal or a bare key.
     Word,
     Other,
 }
 
-const ASCII: [Mark; 256] = {
-    let mut marks = [Mark::Other; 256];
+const ASCII: [CharClass; 256] = {
+    let mut classes = [CharClass::Other; 256];
     let mut byte = 0;
     while byte < 128 {
-        marks[byte] = match byte as u8 {
-            b' ' | b'\n' | b'\r' | b'\t' => Mark::Space,
-            b'{' => Mark::Open(Container::Object),
-            b'[' => Mark::Open(Container::List),
-            b'}' => Mark::Close(Container::Object),
-            b']' => Mark::Close(Container::List),
-            b':' => Mark::Colon,
-            b',' => Mark::Comma,
-            b'"' => Mark::Quote(Quote::Double),
-            b'\'' => Mark::Quote(Quote::Single),
-            b'`' => Mark::Quote(Quote::Backtick),
-            b'/' | b'#' => Mark::Comment,
+        classes[byte] = match byte as u8 {
+            b' ' | b'\n' | b'\r' | b'\t' => CharClass::Space,
+            b'{' => CharClass::Open(Container::Object),
+            b'[' => CharClass::Open(Container::List),
+            b'}' => CharClass::Close(Container::Object),
+            b']' => CharClass::Close(Container::List),
+            b':' => CharClass::Colon,
+            b',' => CharClass::Comma,
+            b'"' => CharClass::Quote(Quote::Double),
+            b'\'' => CharClass::Quote(Quote::Single),
+            b'`' => CharClass::Quote(Quote::Backtick),
+            b'/' | b'#' => CharClass::Comment,
             b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' | b'_' | b'$' | b'+' | b'-' | b'.' => {
-                Mark::Word
+                CharClass::Word
             }
-            _ => Mark::Other,
+            _ => CharClass::Other,
         };
         byte += 1;
     }
-    marks
+    classes
 };
 
-impl Mark {
+impl CharClass {
     /// `Other` for any byte outside ASCII.
     #[inline]
     pub fn of_byte(byte: u8) -> Self {
         ASCII[usize::from(byte)]
     }
 
+    #[inline]
     pub fn of(c: char) -> Self {
+        if c.is_ascii() {
+            Self::of_byte(c as u8)
+        } else {
+            Self::of_non_ascii(c)
+        }
+    }
+
+    fn of_non_ascii(c: char) -> Self {
         match c {
-            _ if c.is_ascii() => Self::of_byte(c as u8),
             '｛' => Self::Open(Container::Object),
             '［' => Self::Open(Container::List),
             '｝' => Self::Close(Container::Object),
@@ -93,6 +103,7 @@ impl Mark {
             '“' | '”' | '„' => Self::Quote(Quote::CurlyDouble),
             '‘' | '’' => Self::Quote(Quote::CurlySingle),
             '＂' => Self::Quote(Quote::FullWidth),
+            // The soft hyphen, zero-width spaces, direction marks and the byte order mark.
             '\u{ad}'
             | '\u{200b}'..='\u{200f}'
             | '\u{202a}'..='\u{202e}'
@@ -105,6 +116,8 @@ impl Mark {
     }
 }
 
+/// Whether it is whitespace or invisible.
+#[inline]
 pub(crate) fn is_space(c: char) -> bool {
-    Mark::of(c) == Mark::Space
+    CharClass::of(c) == CharClass::Space
 }

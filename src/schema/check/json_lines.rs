@@ -19,7 +19,7 @@ pub(super) fn as_a_list(
     let are_objects = lines
         .iter()
         .all(|line| matches!(line.node, Node::Object(_)));
-    let adjoin = lines.windows(2).all(|pair| {
+    let are_adjacent = lines.windows(2).all(|pair| {
         let between = &document.source()[pair[0].range.end..pair[1].range.start];
         between.chars().all(|c| c == ',' || is_space(c))
     });
@@ -27,7 +27,7 @@ pub(super) fn as_a_list(
     let are_equal = lines
         .iter()
         .all(|line| document.equal(line.node, first.node));
-    if !is_wanted || !are_objects || !adjoin || are_equal {
+    if !is_wanted || !are_objects || !are_adjacent || are_equal {
         return None;
     }
 

@@ -6,16 +6,17 @@
 
 use std::collections::HashSet;
 
+use super::context::Context;
 use super::explain;
-use super::matcher::{Matcher, Strictness};
-use super::pipeline::Pipeline;
+use super::visit::visit_all;
 use crate::json::{Document, Node, Path};
-use crate::schema::Problems;
 use crate::schema::shape::{Kind, Probe, Shape};
+use crate::schema::{Problems, wording};
 
 /// Whether the shape may be that of a struct with a flattened map, and not of a map alone.
 #[inline]
 pub(super) fn may_be_a_struct(shape: &Shape) -> bool {
+    // schemars gives a map at the root a title such as `Map_of_string`.
     let has_a_title = shape
         .title
         .as_ref()
@@ -25,11 +26,11 @@ pub(super) fn may_be_a_struct(shape: &Shape) -> bool {
 
 pub(super) fn check(
     document: &Document<'_>,
-    pipeline: &Pipeline<'_>,
+    context: &Context<'_>,
     mut root: Node,
     probe: Probe,
 ) -> Result<(), Problems> {
-    let objects = objects_with_entries(document, pipeline, root);
+    let objects = objects_with_entries(document, context, root);
     if objects.is_empty() {
         return Ok(());
     }
@@ -37,48 +38,41 @@ pub(super) fn check(
     // Children go first, so that the copy of their parent has them.
     for (path, keys) in objects.iter().rev() {
         if let Some(Node::Object(members)) = copy.descendant(root, path.segments()) {
-            let mut pairs = copy.pairs(members).to_vec();
-            pairs.extend(
-                copy.pairs(members)
-                    .iter()
-                    .filter(|[key, _]| keys.contains(key)),
-            );
+            let originals = copy.pairs(members);
+            let repeats = originals.iter().filter(|[key, _]| keys.contains(key));
+            let pairs: Vec<[Node; 2]> = originals.iter().chain(repeats).copied().collect();
             let doubled = Node::Object(copy.add_nodes(pairs.as_flattened()));
             copy.replace(&mut root, path, doubled);
         }
     }
     let (is_ok, observed) = probe(&copy, root);
-    let mut fields = observed
-        .swallowed
-        .iter()
-        .filter_map(|(_, errors)| errors.duplicate_field);
-    // Another variant of an untagged enum may have been tried on the way, and declare that field.
-    match fields.rfind(|field| !is_ok || !pipeline.shapes.declares(field)) {
-        Some(field) => {
-            let message = format!(
-                "a key stands for the field {field:?}, which cannot be set that way; use only the listed keys"
-            );
-            Err(Problems::one(explain::problem(
-                pipeline,
+    for (_, errors) in observed.swallowed.iter().rev() {
+        // If the type took the value, a declared field was only met in a variant that it tried on the way.
+        if let Some(field) = errors.duplicate_field
+            && (!is_ok || !context.shapes.declares(field))
+        {
+            let message = wording::sets_a_hidden_field(field);
+            return Err(Problems::one(explain::problem(
+                context,
                 Path::default(),
                 &message,
-            )))
+            )));
         }
-        None => Ok(()),
     }
+    Ok(())
 }
 
-/// The objects that may be structs, parents first, each with those of its undeclared keys that are new.
+/// The objects that may be structs, parents first, with their undeclared keys. Each key is listed
+/// once for each shape, since the type treats it the same way every time.
 fn objects_with_entries(
     document: &Document<'_>,
-    pipeline: &Pipeline<'_>,
+    context: &Context<'_>,
     root: Node,
 ) -> Vec<(Path, HashSet<Node>)> {
     let mut objects = Vec::new();
     let mut seen = HashSet::new();
-    let mut matcher = Matcher::new(pipeline.shapes, Strictness::Schema);
-    matcher.visit(document, root, &mut |_, visit| {
-        let shape = &pipeline.shapes[visit.leaf];
+    visit_all(document, context.shapes, root, &mut |visit| {
+        let shape = &context.shapes[visit.leaf];
         if let (Kind::Object(object), Node::Object(members)) = (&shape.kind, visit.node)
             && may_be_a_struct(shape)
         {
