@@ -6,8 +6,9 @@ use crate::json::{PastReasoning, Preview, Step};
 use crate::model::Chunk;
 use crate::schema::{Compiled, Sent, Unfold};
 
+/// Where in the reply the answer is being written.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Source {
+enum AnswerSource {
     Text,
     /// The arguments of the call at this position.
     Call(usize),
@@ -15,15 +16,18 @@ enum Source {
     Nothing,
 }
 
+/// Turns the chunks of a reply into the steps by which its answer grows.
 pub(super) struct Draft {
     /// `None` for plain text, which is its own partial answer.
     schema: Option<Arc<Compiled>>,
     max_depth: usize,
     sent: Sent,
     answer_tool: Option<Arc<str>>,
-    source: Source,
+    source: AnswerSource,
     preview: Option<Preview<Unfold>>,
+    /// For plain text: skips a leading `<think>..</think>`.
     plain: PastReasoning,
+    /// For plain text: whether any of it has been given as a step.
     has_text: bool,
     /// A step that comes before those of the preview.
     first: Option<Step<'static>>,
@@ -36,7 +40,7 @@ impl Draft {
             max_depth,
             sent: Sent::Natural,
             answer_tool: None,
-            source: Source::Text,
+            source: AnswerSource::Text,
             preview: None,
             plain: PastReasoning::default(),
             has_text: false,
@@ -46,7 +50,8 @@ impl Draft {
 
     /// Gets ready for the reply to a request that asked in this way.
     pub fn expect(&mut self, sent: Sent, answer_tool: Option<Arc<str>>) {
-        (self.sent, self.answer_tool) = (sent, answer_tool);
+        self.sent = sent;
+        self.answer_tool = answer_tool;
         self.restart();
         self.first = Some(Step::Reset);
     }
@@ -57,22 +62,27 @@ impl Draft {
     }
 
     pub fn restart(&mut self) {
-        self.source = Source::Text;
-        (self.preview, self.plain, self.has_text, self.first) = Default::default();
+        self.source = AnswerSource::Text;
+        self.preview = None;
+        self.plain = PastReasoning::default();
+        self.has_text = false;
+        self.first = None;
     }
 
     pub fn read(&mut self, chunk: &Chunk) {
         match (chunk, self.source) {
-            (Chunk::Text(text), Source::Text) => self.push(text),
-            (Chunk::ToolArguments { index, text }, Source::Call(answer)) if *index == answer => {
+            (Chunk::Text(text), AnswerSource::Text) => self.push(text),
+            (Chunk::ToolArguments { index, text }, AnswerSource::Call(answer))
+                if *index == answer =>
+            {
                 self.push(text)
             }
-            (Chunk::ToolCall { index, name }, Source::Text | Source::Nothing) => {
+            (Chunk::ToolCall { index, name }, AnswerSource::Text | AnswerSource::Nothing) => {
                 self.restart();
                 self.source = if self.answer_tool.as_deref() == Some(name) {
-                    Source::Call(*index)
+                    AnswerSource::Call(*index)
                 } else {
-                    Source::Nothing
+                    AnswerSource::Nothing
                 };
                 self.first = Some(Step::Reset);
             }

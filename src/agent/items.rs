@@ -11,9 +11,11 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::error::{Cause, RunLog};
-use super::{Answer, AnswerStream, Event, Reset, StructuredError};
-use crate::json::{ExactJson, Segment};
-use crate::model::ErrorKind;
+use super::receive::Signal;
+use super::stream::RunUpdate;
+use super::{Answer, AnswerStream, Reset, StructuredError};
+use crate::json::{ExactJson, Grow, JsonWriter, Segment, Step};
+use crate::model::{Chunk, ErrorKind};
 use crate::schema::{Checked, Problems, Schema};
 use crate::source::Evidence;
 
@@ -59,8 +61,13 @@ type Yielded<I, T> = Result<ItemEvent<I, T>, StructuredError>;
 #[must_use = "a stream does nothing until it is polled"]
 pub struct ItemStream<I, T> {
     answer: AnswerStream<T>,
-    item: Schema<I>,
-    steps: Vec<String>,
+    item_schema: Schema<I>,
+    /// The segments of the JSON Pointer to the list.
+    list_path: Vec<String>,
+    /// The newest value at the depth of the items, with the digits that a `Value` would round.
+    newest: JsonWriter,
+    /// The accepted answer as JSON, once the run has one.
+    accepted: ExactJson,
     /// The items that have been given since the last reset.
     given: Vec<ExactJson>,
     /// Each event, with its item's evidence.
@@ -70,39 +77,50 @@ pub struct ItemStream<I, T> {
     progress: super::Progress,
     awaits_restart: bool,
     /// Whether an item of a chunked run has failed, so that the rest wait for the whole answer.
+    #[cfg(feature = "chunking")]
     is_held_back: bool,
 }
 
+impl<T> AnswerStream<T> {
+    /// Yields each item of one list in the answer as soon as it is whole, checked against `I`.
+    ///
+    /// The list's place is a JSON Pointer: `""` for the root, or such as `"/lines"`.
+    pub fn items<I: DeserializeOwned + JsonSchema + 'static>(
+        self,
+        pointer: &str,
+    ) -> ItemStream<I, T> {
+        ItemStream::new(self, pointer)
+    }
+}
+
 impl<I: DeserializeOwned + JsonSchema + 'static, T> ItemStream<I, T> {
-    pub(super) fn new(mut answer: AnswerStream<T>, pointer: &str) -> Self {
-        let steps = pointer
-            .strip_prefix('/')
-            .unwrap_or(pointer)
-            .split_terminator('/');
-        let steps: Vec<_> = steps
-            .map(|step| step.replace("~1", "/").replace("~0", "~"))
-            .collect();
+    fn new(mut answer: AnswerStream<T>, pointer: &str) -> Self {
+        let list_path = pointer_segments(pointer);
         let has_list = answer
             .schema
             .as_ref()
-            .is_some_and(|schema| schema.has_list_at(&steps));
-        answer.signals.follow_list(&steps);
-        answer.item_depth = Some(steps.len() + 1);
+            .is_some_and(|schema| schema.has_list_at(&list_path));
+        answer.signals.follow_list(&list_path);
+        // An item needs its quotes in order to be located.
+        answer.partial.keeps_quotes = true;
         let mut items = Self {
             answer,
-            item: Schema::of(),
-            steps,
+            item_schema: Schema::of(),
+            list_path,
+            newest: JsonWriter::default(),
+            accepted: ExactJson::default(),
             given: Vec::new(),
             queue: VecDeque::new(),
             evidence: Evidence::default(),
             #[cfg(feature = "chunking")]
             progress: super::Progress::default(),
             awaits_restart: false,
+            #[cfg(feature = "chunking")]
             is_held_back: false,
         };
         if !has_list {
-            let cure = r#"give a JSON Pointer such as "/lines", or "" for the root"#;
-            items.fail(format!("the answer has no list at {pointer:?}; {cure}"));
+            let advice = r#"give a JSON Pointer such as "/lines", or "" for the root"#;
+            items.fail(format!("the answer has no list at {pointer:?}; {advice}"));
         }
         items
     }
@@ -139,29 +157,75 @@ impl<I: DeserializeOwned, T> ItemStream<I, T> {
     }
 
     fn check(&self, item: &ExactJson) -> Result<Checked<I>, Problems> {
-        self.item.compiled.check_json(item, self.answer.parsing)
+        self.item_schema
+            .compiled
+            .check_json(item, self.answer.parsing)
+    }
+
+    fn item_depth(&self) -> usize {
+        self.list_path.len() + 1
+    }
+
+    fn handle_step(&mut self, step: Step<'_>) {
+        if matches!(step, Step::Reset) {
+            if self.answer.partial.withdraw() {
+                self.reset(Reset::Draft);
+            }
+            return;
+        }
+        let item_depth = self.item_depth();
+        let tree = &mut self.answer.partial.tree;
+        if tree.depth() >= item_depth {
+            let continues_a_string = matches!(
+                step,
+                Step::Text {
+                    is_first: false,
+                    ..
+                }
+            );
+            if tree.depth() == item_depth && !continues_a_string {
+                self.newest = JsonWriter::default();
+            }
+            self.newest.grow(step.clone());
+        }
+        if tree.apply(step).finished == Some(item_depth) {
+            self.offer_the_newest();
+        }
+    }
+
+    fn handle_signal(&mut self, signal: Signal) {
+        match signal {
+            Signal::Chunk(Chunk::Restart) => self.reset(Reset::Retry),
+            Signal::Reset(why) => self.reset(why),
+            Signal::Checked(json) => self.accepted = json,
+            #[cfg(feature = "chunking")]
+            Signal::Progress(progress) => self.progress = progress,
+            #[cfg(feature = "chunking")]
+            Signal::Items(items) => self.offer_finished_items(&items),
+            _ => {}
+        }
     }
 
     /// Gives the value that just became whole, if it is the list's next item.
     ///
     /// One that fails, or is in doubt, holds back the rest until the whole answer is accepted.
     fn offer_the_newest(&mut self) {
-        let Some((path, _)) = self.answer.tree.newest(self.steps.len() + 1) else {
+        let Some((path, _)) = self.answer.partial.tree.newest(self.item_depth()) else {
             return;
         };
-        let is_in_the_list = path
-            .0
-            .iter()
-            .zip(&self.steps)
-            .all(|(segment, step)| match segment {
-                Segment::Key(key) => key == step,
-                Segment::Index(index) => step.parse() == Ok(*index),
-            });
+        let is_in_the_list =
+            path.0
+                .iter()
+                .zip(&self.list_path)
+                .all(|(segment, step)| match segment {
+                    Segment::Key(key) => key == step,
+                    Segment::Index(index) => step.parse() == Ok(*index),
+                });
         if !is_in_the_list || path.0.last() != Some(&Segment::Index(self.given.len())) {
             return;
         }
-        let item = std::mem::take(&mut self.answer.item).finish();
-        let Some(extraction) = &self.answer.extraction else {
+        let item = std::mem::take(&mut self.newest).finish();
+        let Some(extraction) = &self.answer.partial.extraction else {
             self.offer(&item, Evidence::default());
             return;
         };
@@ -171,10 +235,12 @@ impl<I: DeserializeOwned, T> ItemStream<I, T> {
     }
 
     /// Gives the next items of a chunked run, up to the first that fails.
-    fn offer_finished_items(&mut self) {
-        for item in std::mem::take(&mut self.answer.finished_items) {
-            self.is_held_back =
-                self.is_held_back || !self.offer(&item.to_json(), Evidence::of(&item));
+    #[cfg(feature = "chunking")]
+    fn offer_finished_items(&mut self, items: &[crate::source::Node]) {
+        for item in items {
+            if !self.is_held_back && !self.offer(&item.to_json(), Evidence::of(item)) {
+                self.is_held_back = true;
+            }
         }
     }
 
@@ -211,11 +277,11 @@ impl<I: DeserializeOwned, T> ItemStream<I, T> {
 
     /// Makes the items that were given agree with the accepted answer, which repairs may have changed.
     fn finish(&mut self, answer: Answer<T>) {
-        let accepted = self.answer.checked.items_at(&self.steps);
+        let accepted = self.accepted.items_at(&self.list_path);
         if !self.has_given_the_start_of(&accepted) {
             self.reset(Reset::Draft);
         }
-        let mut evidence = answer.evidence.by_item(&self.steps);
+        let mut evidence = answer.evidence.by_item(&self.list_path);
         for (index, item) in accepted.iter().enumerate().skip(self.given.len()) {
             match self.check(item) {
                 Ok(item) => {
@@ -239,6 +305,15 @@ impl<I: DeserializeOwned, T> ItemStream<I, T> {
     }
 }
 
+/// The keys and indices of a JSON Pointer, in which `~1` stands for `/` and `~0` for `~`.
+fn pointer_segments(pointer: &str) -> Vec<String> {
+    let segments = pointer.strip_prefix('/').unwrap_or(pointer);
+    segments
+        .split_terminator('/')
+        .map(|segment| segment.replace("~1", "/").replace("~0", "~"))
+        .collect()
+}
+
 // No item is ever pinned.
 impl<I, T> Unpin for ItemStream<I, T> {}
 
@@ -253,18 +328,17 @@ impl<I: DeserializeOwned, T> Stream for ItemStream<I, T> {
             );
         }
         while self.queue.is_empty() {
-            let Some(progress) = ready!(self.answer.poll_progress(context, false)) else {
-                break;
-            };
-            match progress.event {
-                None if progress.finished == Some(self.steps.len() + 1) => self.offer_the_newest(),
-                None => self.offer_finished_items(),
-                #[cfg(feature = "chunking")]
-                Some(Ok(Event::Progress(progress))) => self.progress = progress,
-                Some(Ok(Event::Reset(why))) => self.reset(why),
-                Some(Ok(Event::Done(answer))) => self.finish(answer),
-                Some(Err(error)) => self.push(Err(error)),
-                _ => {}
+            if let Some(step) = self.answer.partial.next_step() {
+                self.handle_step(step);
+                continue;
+            }
+            match ready!(self.answer.poll_run(context)) {
+                Some(RunUpdate::Signal(signal)) => self.handle_signal(signal),
+                Some(RunUpdate::Ended(result)) => match *result {
+                    Ok(answer) => self.finish(answer),
+                    Err(error) => self.push(Err(error)),
+                },
+                None => break,
             }
         }
         let Some((event, evidence)) = self.queue.pop_front() else {

@@ -14,7 +14,8 @@ use crate::model::{
 use crate::schema::{Parsing, Sent};
 use crate::source::Extraction;
 
-/// No indentation is this long.
+/// Under a grammar, a model can write `{"a": 1` and then line breaks until its token cap. No
+/// indentation is this long.
 const ENDLESS_WHITESPACE: usize = 1024;
 
 /// What the loop tells a stream.
@@ -61,21 +62,13 @@ impl Listener {
     /// No waker is needed: the stream is what polls the run, and it goes on once it has taken the signal.
     pub async fn tell(&self, signal: impl FnOnce() -> Signal) {
         if self.is_there() {
-            self.exchange(Some(signal()));
-            let mut has_paused = false;
-            poll_fn(|_| {
-                if std::mem::replace(&mut has_paused, true) {
-                    Poll::Ready(())
-                } else {
-                    Poll::Pending
-                }
-            })
-            .await;
+            self.replace_signal(Some(signal()));
+            yield_once().await;
         }
     }
 
     pub fn take(&self) -> Option<Signal> {
-        self.exchange(None)
+        self.replace_signal(None)
     }
 
     pub fn follow_list(&self, steps: &[String]) {
@@ -89,12 +82,14 @@ impl Listener {
         Some(self.0.as_ref()?.followed_list.get()?)
     }
 
-    fn exchange(&self, signal: Option<Signal>) -> Option<Signal> {
+    fn replace_signal(&self, signal: Option<Signal>) -> Option<Signal> {
         let slot = &self.0.as_ref()?.signal;
         let mut slot = slot.lock().unwrap_or_else(PoisonError::into_inner);
         std::mem::replace(&mut slot, signal)
     }
 
+    /// Calls the model, and streams the reply if there is a stream to tell.
+    ///
     /// What a streamed reply writes is kept in `received` as it comes, so that an error loses none.
     pub async fn receive(
         &self,
@@ -113,7 +108,7 @@ impl Listener {
                 chunk => chunk,
             };
             received.push(&chunk);
-            if let Some(why) = received.runs_on(parsing) {
+            if let Some(why) = received.reason_to_abort(parsing) {
                 let reply = Reply::text(received.text.trim_end());
                 return Ok(reply.with_finish(Finish::Malformed(why.into())));
             }
@@ -124,6 +119,18 @@ impl Listener {
             "the model's stream ended before its reply did",
         ))
     }
+}
+
+/// Is pending once, without asking to be woken.
+fn yield_once() -> impl Future<Output = ()> {
+    let mut has_yielded = false;
+    poll_fn(move |_| {
+        if has_yielded {
+            return Poll::Ready(());
+        }
+        has_yielded = true;
+        Poll::Pending
+    })
 }
 
 /// What has arrived of a streamed reply.
@@ -162,7 +169,7 @@ impl Received {
     }
 
     /// Why the reply is not worth reading to its end, if it is not.
-    fn runs_on(&self, parsing: Parsing) -> Option<&'static str> {
+    fn reason_to_abort(&self, parsing: Parsing) -> Option<&'static str> {
         if self.text.len() > parsing.max_bytes {
             Some(wording::TOO_LONG)
         } else if self.blank_bytes > ENDLESS_WHITESPACE {

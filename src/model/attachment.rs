@@ -68,6 +68,17 @@ impl Attachment {
     }
 }
 
+#[cfg(feature = "providers")]
+impl Source {
+    /// The base64 or the URL.
+    pub(crate) fn as_str(&self) -> &str {
+        match self {
+            Self::Base64(data) => data,
+            Self::Url(url) => url,
+        }
+    }
+}
+
 thread_local! {
     /// The attachments met so far, while [`set_attachments_aside`] runs.
     static SET_ASIDE: RefCell<Option<Vec<Attachment>>> = const { RefCell::new(None) };

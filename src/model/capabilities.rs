@@ -5,7 +5,6 @@ use std::sync::{Arc, PoisonError, RwLock};
 
 use serde::{Deserialize, Serialize};
 
-use super::Sides;
 use crate::schema::Dialect;
 
 /// What a model can do. It decides what [`ResponseFormat::Auto`](crate::ResponseFormat::Auto) picks.
@@ -39,11 +38,11 @@ pub struct Capabilities {
     pub pdfs: bool,
     /// The subset of JSON Schema that it enforces.
     pub dialect: Dialect,
-    /// What tells it from another model with the same vendor and name, so that they share no
+    /// Tells this model from another with the same vendor and name, so that they share no
     /// recorded replies. A provider's is a digest of its base URL and body fields.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub variant: Option<Arc<str>>,
-    /// The formats that its vendor has rejected.
+    /// What its vendor has rejected.
     #[serde(skip)]
     pub rejected: Rejected,
     /// The models behind a [`Failover`](super::Failover). An agent goes by their own capabilities.
@@ -71,7 +70,8 @@ impl Default for Capabilities {
     }
 }
 
-/// A model's memory of the ways of asking that its vendor rejected, so that no later run tries them.
+/// A model's memory of the strategies, schemas and settings that its vendor rejected, so that no
+/// later call tries them.
 ///
 /// Clones share one memory. A model remembers by keeping its [`Capabilities`] and returning clones.
 #[derive(Clone, Debug, Default)]
@@ -79,7 +79,7 @@ pub struct Rejected(Arc<RwLock<HashSet<u64>>>);
 
 impl Rejected {
     /// Schemas made at run time are endless, and forgetting costs only one rejected request.
-    const MOST: usize = 4096;
+    const MAX_KEYS: usize = 4096;
 
     pub(crate) fn contains(&self, key: impl FnOnce() -> u64) -> bool {
         let keys = self.0.read().unwrap_or_else(PoisonError::into_inner);
@@ -88,9 +88,48 @@ impl Rejected {
 
     pub(crate) fn insert(&self, key: u64) {
         let mut keys = self.0.write().unwrap_or_else(PoisonError::into_inner);
-        if keys.len() >= Self::MOST {
+        if keys.len() >= Self::MAX_KEYS {
             keys.clear();
         }
         keys.insert(key);
+    }
+}
+
+/// The models behind a [`Failover`](super::Failover), in the order in which they are tried. Any other model has none.
+///
+/// They are part of [`Capabilities`] so that they reach the agent through any wrapper.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Sides(pub(super) Arc<[Side]>);
+
+/// One model behind a [`Failover`](super::Failover).
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Side {
+    pub vendor: String,
+    pub name: String,
+    pub capabilities: Capabilities,
+    /// The way to it, through failovers that may be nested.
+    #[serde(skip)]
+    pub route: Vec<Branch>,
+}
+
+/// Which of its models the failover with this id is to ask.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Branch {
+    First(u64),
+    Second(u64),
+}
+
+impl Sides {
+    pub(crate) fn get(&self, index: usize) -> Option<&Side> {
+        self.0.get(index)
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &Side> {
+        self.0.iter()
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 }

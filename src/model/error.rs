@@ -27,7 +27,7 @@ pub enum ErrorKind {
     ToolFailed,
     /// `VALIDATOR_FAILED`: a validator failed with something other than a `Retry`.
     ValidatorFailed,
-    /// `PAUSED`: a call waits for approval.
+    /// `PAUSED`: a tool call waits for approval.
     Paused,
     /// `CONFIG`: the model, agent or run is set up wrongly.
     Config,

@@ -1,12 +1,11 @@
 //! A second model for when the first fails.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use async_trait::async_trait;
 use futures_util::{StreamExt, stream};
-use serde::{Deserialize, Serialize};
 
+use super::capabilities::{Branch, Side, Sides};
 use super::{
     Capabilities, ChatModel, Chunk, ErrorKind, ModelError, Rejected, Reply, ReplyStream, Request,
 };
@@ -34,45 +33,6 @@ pub struct Failover<A, B> {
     id: u64,
     first: A,
     second: B,
-}
-
-/// The models behind a [`Failover`], in the order in which they are tried. Any other model has none.
-///
-/// They are part of [`Capabilities`] so that they reach the agent through any wrapper.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(transparent)]
-pub struct Sides(Arc<[Side]>);
-
-/// One model behind a [`Failover`].
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Side {
-    pub vendor: String,
-    pub name: String,
-    pub capabilities: Capabilities,
-    /// The way to it, through failovers that may be nested.
-    #[serde(skip)]
-    pub route: Vec<Branch>,
-}
-
-/// Which of its models the failover with this id is to ask.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Branch {
-    First(u64),
-    Second(u64),
-}
-
-impl Sides {
-    pub(crate) fn get(&self, index: usize) -> Option<&Side> {
-        self.0.get(index)
-    }
-
-    pub(crate) fn iter(&self) -> impl Iterator<Item = &Side> {
-        self.0.iter()
-    }
-
-    pub(crate) fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
 }
 
 impl<A: ChatModel, B: ChatModel> Failover<A, B> {

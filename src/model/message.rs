@@ -143,6 +143,17 @@ impl ToolCall {
     }
 }
 
+/// The arguments of a call that has none. Some vendors send blank text instead.
+pub(crate) const NO_ARGUMENTS: &str = "{}";
+
+pub(crate) fn or_empty_object(arguments: &str) -> &str {
+    if arguments.trim().is_empty() {
+        NO_ARGUMENTS
+    } else {
+        arguments
+    }
+}
+
 /// What came of one [`ToolCall`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]

@@ -3,133 +3,36 @@
 mod attachment;
 pub(crate) mod authorship;
 mod capabilities;
+mod chat_model;
 pub(crate) mod error;
 pub(crate) mod failover;
 mod message;
 pub(crate) mod mock;
+pub(crate) mod names;
 mod recording;
 mod reply;
 mod request;
 mod usage;
 mod wrappers;
 
-use std::sync::Arc;
-
-use async_trait::async_trait;
-use futures_util::stream::{self, BoxStream};
-use futures_util::{StreamExt, TryFutureExt};
-
 pub(crate) use attachment::set_attachments_aside;
 pub use attachment::{Attachment, Source};
-pub use capabilities::{Capabilities, Rejected};
+pub use capabilities::{Capabilities, Rejected, Sides};
+pub(crate) use chat_model::in_pieces;
+pub use chat_model::{ChatModel, ReplyStream};
 pub(crate) use error::ErrorKind;
 pub use error::ModelError;
-pub use failover::{Failover, Sides};
+pub use failover::Failover;
+#[cfg(feature = "providers")]
+pub(crate) use message::NO_ARGUMENTS;
+pub(crate) use message::or_empty_object;
 pub use message::{Message, Native, ToolCall, ToolResult, Turn};
 pub use recording::Recording;
 pub use reply::{Chunk, Finish, Reply};
 pub use request::{Effort, Format, Request, ToolChoice, ToolSpec};
 pub use usage::Usage;
-pub use wrappers::*;
-
-/// A reply as it arrives. It ends with [`Chunk::Done`] or with an error.
-pub type ReplyStream<'a> = BoxStream<'a, Result<Chunk, ModelError>>;
-
-/// Anything that continues a conversation. Only [`chat`](Self::chat) must be written.
-///
-/// A model that wraps another writes [`inner`](Self::inner) too.
-///
-/// ```
-/// use formwork::model::{ChatModel, ModelError, Reply, Request};
-///
-/// struct Counter;
-///
-/// #[formwork::async_trait]
-/// impl ChatModel for Counter {
-///     async fn chat(&self, request: &Request) -> Result<Reply, ModelError> {
-///         Ok(Reply::text(format!("{} message", request.messages.len())))
-///     }
-/// }
-///
-/// # #[tokio::main] async fn main() -> Result<(), ModelError> {
-/// let reply = Counter.chat(&Request::new("Hello.")).await?;
-/// assert_eq!(reply.turn.text, "1 message");
-/// # Ok(()) }
-/// ```
-#[async_trait]
-pub trait ChatModel: Send + Sync + 'static {
-    /// Sends the request and waits for the whole reply.
-    async fn chat(&self, request: &Request) -> Result<Reply, ModelError>;
-
-    /// Sends the request and yields the reply as it arrives. By default it arrives all at once.
-    fn stream<'a>(&'a self, request: &'a Request) -> ReplyStream<'a> {
-        in_pieces(self.chat(request), usize::MAX)
-    }
-
-    /// The model that this one wraps, whose capabilities, vendor and name it then has.
-    fn inner(&self) -> Option<&dyn ChatModel> {
-        None
-    }
-
-    /// What the model can do. By default it calls tools and takes no native schema.
-    fn capabilities(&self) -> Capabilities {
-        self.inner()
-            .map_or_else(Capabilities::default, ChatModel::capabilities)
-    }
-
-    /// Who serves the model, for traces and recordings.
-    fn vendor(&self) -> &str {
-        self.inner().map_or("custom", ChatModel::vendor)
-    }
-
-    /// The model's name at its vendor, for traces and recordings.
-    fn name(&self) -> &str {
-        self.inner().map_or("unnamed", ChatModel::name)
-    }
-}
-
-/// A whole reply as a stream, in pieces of at most `size` characters.
-pub(crate) fn in_pieces<'a>(
-    reply: impl Future<Output = Result<Reply, ModelError>> + Send + 'a,
-    size: usize,
-) -> ReplyStream<'a> {
-    reply
-        .map_ok(move |reply| stream::iter(reply.into_chunks(size).map(Ok)))
-        .try_flatten_stream()
-        .boxed()
-}
-
-/// Makes a smart pointer to a model a model.
-macro_rules! forward {
-    ($pointer:ident) => {
-        #[async_trait]
-        impl<M: ChatModel + ?Sized> ChatModel for $pointer<M> {
-            async fn chat(&self, request: &Request) -> Result<Reply, ModelError> {
-                M::chat(self, request).await
-            }
-
-            fn stream<'a>(&'a self, request: &'a Request) -> ReplyStream<'a> {
-                M::stream(self, request)
-            }
-
-            fn inner(&self) -> Option<&dyn ChatModel> {
-                M::inner(self)
-            }
-
-            fn capabilities(&self) -> Capabilities {
-                M::capabilities(self)
-            }
-
-            fn vendor(&self) -> &str {
-                M::vendor(self)
-            }
-
-            fn name(&self) -> &str {
-                M::name(self)
-            }
-        }
-    };
-}
-
-forward!(Arc);
-forward!(Box);
+#[cfg(feature = "providers")]
+pub(crate) use wrappers::estimated_input_tokens;
+pub use wrappers::{ConcurrencyLimit, Priced, Prices};
+#[cfg(feature = "limits")]
+pub use wrappers::{RateLimit, Retrying};

@@ -23,7 +23,7 @@ pub struct Reply {
     pub model: Option<String>,
 }
 
-/// Why a model stopped. Tool calls are told by their presence, not by this.
+/// Why a model stopped. There is no variant for tool calls: see whether `Turn::tool_calls` is empty.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -39,7 +39,7 @@ pub enum Finish {
     Refusal(String),
     /// The vendor could not read what the model wrote. The turn holds what is known of it.
     Malformed(String),
-    /// The vendor voided the reply. None of it may be used, and the same request may be sent again.
+    /// The vendor discarded the reply. None of it may be used, and the same request may be sent again.
     Voided(String),
     /// A reason that this crate does not know, or none. The reply may be cut off, so only a closed
     /// object or list is accepted from it.
@@ -68,7 +68,7 @@ pub enum Chunk {
         /// The next piece of its JSON text.
         text: String,
     },
-    /// The request is being sent again: every chunk so far is void.
+    /// The request is being retried, so discard every chunk so far.
     Restart,
     /// The whole reply, which is the last chunk.
     Done(Box<Reply>),

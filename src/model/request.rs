@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::Message;
 use super::authorship::Authorship;
-use super::failover::Branch;
+use super::capabilities::Branch;
 use crate::schema::WireSchema;
 
 /// One call of a model. Whatever is left unset is not sent.

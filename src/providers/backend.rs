@@ -1,29 +1,22 @@
-//! A model at a vendor, called once: what a `Provider` adds its retries and rate limits to.
+//! A model at a vendor, without the retries and rate limits that a `Provider` adds.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
-use async_trait::async_trait;
-use futures_util::{StreamExt, future, stream};
 use reqwest::Url;
 
-use super::attempt::Attempt;
 use super::http::Endpoint;
-use super::wire::{Adjustments, Target};
-use super::{Api, ollama, routes};
-use crate::model::{
-    Capabilities, ChatModel, Chunk, ModelError, Prices, Reply, ReplyStream, Request,
-};
+use super::ollama::ContextWindow;
+use super::wire::Target;
+use super::{Api, cost, routes};
+use crate::model::{Prices, Usage};
 
-/// All that is worked out once, so that no call has to.
+/// What all calls of a model share. It is worked out once, when the model is built.
 pub(super) struct Backend {
     pub target: Target,
     pub endpoint: Endpoint,
-    pub prices: Option<Prices>,
     /// Only for Ollama's own API.
-    pub context: Option<ollama::Context>,
+    pub context_window: Option<ContextWindow>,
+    prices: Option<Prices>,
     whole_url: Url,
     stream_url: Url,
-    adjustments: Mutex<Adjustments>,
 }
 
 impl Backend {
@@ -31,8 +24,7 @@ impl Backend {
         Self {
             whole_url: routes::chat(&target, &endpoint.base, false),
             stream_url: routes::chat(&target, &endpoint.base, true),
-            context: (target.preset.api == Api::Ollama).then(ollama::Context::default),
-            adjustments: Mutex::default(),
+            context_window: (target.preset.api == Api::Ollama).then(ContextWindow::default),
             target,
             endpoint,
             prices,
@@ -47,48 +39,15 @@ impl Backend {
         }
     }
 
-    /// What the model has turned out to need so far.
-    pub fn adjustments(&self) -> MutexGuard<'_, Adjustments> {
-        self.adjustments
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-#[async_trait]
-impl ChatModel for Backend {
-    async fn chat(&self, request: &Request) -> Result<Reply, ModelError> {
-        let mut attempt = Attempt::whole(self, request)?;
-        loop {
-            if let Chunk::Done(reply) = attempt.next().await? {
-                return Ok(*reply);
-            }
+    /// Keeps the vendor's own figure, else uses the user's prices, else the bundled list.
+    ///
+    /// `answered_by` is the model that the vendor says answered, if it said.
+    pub fn fill_in_cost(&self, usage: &mut Usage, answered_by: Option<&str>) {
+        if let Some(prices) = &self.prices {
+            prices.apply(usage);
+        } else if usage.cost.is_none() && usage.total_tokens() > 0 {
+            let model = answered_by.unwrap_or(&self.target.model);
+            usage.cost = cost::listed(&self.target.preset.vendor, model, usage);
         }
-    }
-
-    fn stream<'a>(&'a self, request: &'a Request) -> ReplyStream<'a> {
-        let attempt = match Attempt::streamed(self, request) {
-            Ok(attempt) => Box::new(attempt),
-            Err(error) => return stream::once(future::err(error)).boxed(),
-        };
-        let chunks = stream::unfold(Some(attempt), |attempt| async {
-            let mut attempt = attempt?;
-            let chunk = attempt.next().await;
-            let is_last = matches!(chunk, Ok(Chunk::Done(_)) | Err(_));
-            Some((chunk, if is_last { None } else { Some(attempt) }))
-        });
-        chunks.boxed()
-    }
-
-    fn capabilities(&self) -> Capabilities {
-        self.target.preset.capabilities.clone()
-    }
-
-    fn vendor(&self) -> &str {
-        &self.target.preset.vendor
-    }
-
-    fn name(&self) -> &str {
-        &self.target.model
     }
 }

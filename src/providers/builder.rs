@@ -10,11 +10,11 @@ use serde_json::{Map, Value};
 
 use super::backend::Backend;
 use super::cloud::{Cloud, Location};
-use super::credentials::{Credentials, Source};
-use super::http::{self, Endpoint};
-use super::spec::variable;
+use super::credentials::{CredentialSource, Credentials};
+use super::environment::variable;
+use super::http::{Endpoint, HttpOptions};
 use super::wire::Target;
-use super::{Credential, Freshness, Preset, Prices, Provider, misconfigured, routes};
+use super::{Credential, Freshness, Preset, Prices, Provider, misconfigured, urls};
 use crate::model::{Capabilities, ModelError, RateLimit, Rejected, Retrying};
 
 type Override = Box<dyn FnOnce(&mut Capabilities) + Send + Sync>;
@@ -41,15 +41,24 @@ pub struct ProviderBuilder {
     credentials: Option<Credentials>,
     body_fields: Map<String, Value>,
     overrides: Vec<Override>,
-    http: http::Options,
+    http: HttpOptions,
     max_retries: usize,
+    #[cfg(feature = "quotas")]
     requests_per_minute: Option<u32>,
+    #[cfg(feature = "quotas")]
     tokens_per_minute: Option<u32>,
     prices: Option<Prices>,
 }
 
+impl Provider {
+    /// Starts to build the model that this vendor calls `name`.
+    pub fn builder(preset: Preset, name: &str) -> ProviderBuilder {
+        ProviderBuilder::new(preset, name)
+    }
+}
+
 impl ProviderBuilder {
-    pub(super) fn new(preset: Preset, model: &str) -> Self {
+    fn new(preset: Preset, model: &str) -> Self {
         Self {
             preset,
             model: model.trim().to_owned(),
@@ -58,9 +67,11 @@ impl ProviderBuilder {
             credentials: None,
             body_fields: Map::new(),
             overrides: Vec::new(),
-            http: http::Options::default(),
+            http: HttpOptions::default(),
             max_retries: 2,
+            #[cfg(feature = "quotas")]
             requests_per_minute: None,
+            #[cfg(feature = "quotas")]
             tokens_per_minute: None,
             prices: None,
         }
@@ -116,7 +127,7 @@ impl ProviderBuilder {
     where
         F: Future<Output = Result<Credential, Box<dyn Error + Send + Sync>>> + Send + 'static,
     {
-        self.credentials = Some(Credentials::Rotating(Source::new(source)));
+        self.credentials = Some(Credentials::Rotating(CredentialSource::new(source)));
         self
     }
 
@@ -176,12 +187,14 @@ impl ProviderBuilder {
     }
 
     /// The most requests a minute, retries included, of this model and its clones. See [`RateLimit`].
+    #[cfg(feature = "quotas")]
     pub fn requests_per_minute(mut self, requests: u32) -> Self {
         self.requests_per_minute = Some(requests);
         self
     }
 
     /// The most input and output tokens a minute of this model and its clones. See [`RateLimit`].
+    #[cfg(feature = "quotas")]
     pub fn tokens_per_minute(mut self, tokens: u32) -> Self {
         self.tokens_per_minute = Some(tokens);
         self
@@ -222,24 +235,28 @@ impl ProviderBuilder {
         self.check_credentials(&credentials)?;
 
         let mut preset = self.preset;
-        // Models that are made from clones of one preset must not share what their vendor rejected.
-        preset.capabilities.rejected = Rejected::default();
         preset.capabilities.variant = Some(variant(&base_url, &self.body_fields).into());
         for change in self.overrides {
             change(&mut preset.capabilities);
         }
+        // Models that are made from clones of one preset must not share what their vendor rejected.
+        preset.capabilities.rejected = Rejected::default();
         let host = base_url.host_str().unwrap_or_default();
         let target = Target::new(preset, self.model, host, self.body_fields);
-        let endpoint = Endpoint::new(&target, base_url, credentials, self.http)?;
+        let endpoint = Endpoint::new(&target.preset, base_url, credentials, self.http)?;
         let backend = Arc::new(Backend::new(target, endpoint, self.prices));
 
-        let mut limited = RateLimit::new(Arc::clone(&backend));
-        if let Some(requests) = self.requests_per_minute {
-            limited = limited.requests_per_minute(requests);
-        }
-        if let Some(tokens) = self.tokens_per_minute {
-            limited = limited.tokens_per_minute(tokens);
-        }
+        let limited = RateLimit::new(Arc::clone(&backend));
+        #[cfg(feature = "quotas")]
+        let limited = match self.requests_per_minute {
+            Some(requests) => limited.requests_per_minute(requests),
+            None => limited,
+        };
+        #[cfg(feature = "quotas")]
+        let limited = match self.tokens_per_minute {
+            Some(tokens) => limited.tokens_per_minute(tokens),
+            None => limited,
+        };
         let model = Arc::new(Retrying::new(limited, self.max_retries));
         Ok(Provider { backend, model })
     }
@@ -251,6 +268,7 @@ impl ProviderBuilder {
                 "the model has no name: write it as `{vendor}:name`"
             )));
         }
+        #[cfg(feature = "quotas")]
         if self.requests_per_minute == Some(0) || self.tokens_per_minute == Some(0) {
             return Err(misconfigured("a rate limit must be more than zero"));
         }
@@ -277,15 +295,15 @@ impl ProviderBuilder {
     /// The base URL that was set by hand or in the environment, if any.
     fn given_base_url(&self) -> Result<Option<Url>, ModelError> {
         if let Some(by_hand) = &self.base_url {
-            return routes::parse(by_hand, "the base URL").map(Some);
+            return urls::parse(by_hand, "the base URL").map(Some);
         }
         let name = &self.preset.base_url_variable;
         let Some(from_environment) = variable(name) else {
             return Ok(None);
         };
-        let mut url = routes::parse(&from_environment, name)?;
+        let mut url = urls::parse(&from_environment, name)?;
         // The vendor's own SDK reads the same variable, and wants it without the version.
-        if !routes::segments(&url).into_iter().any(routes::is_version) {
+        if !urls::segments(&url).into_iter().any(urls::is_version) {
             let path = &self.preset.quirks.version_path;
             let missing: Vec<_> = path
                 .split('/')
@@ -293,8 +311,8 @@ impl ProviderBuilder {
                 .collect();
             let is_begun = missing
                 .first()
-                .is_some_and(|first| routes::segments(&url).last() == Some(first));
-            routes::append(&mut url, &missing[usize::from(is_begun)..]);
+                .is_some_and(|first| urls::segments(&url).last() == Some(first));
+            urls::append(&mut url, &missing[usize::from(is_begun)..]);
         }
         Ok(Some(url))
     }
@@ -306,7 +324,7 @@ impl ProviderBuilder {
     ) -> Result<Url, ModelError> {
         let preset = &self.preset;
         if url.is_none() && !preset.base_url.is_empty() {
-            url = Some(routes::parse(&preset.base_url, "the preset's base URL")?);
+            url = Some(urls::parse(&preset.base_url, "the preset's base URL")?);
         }
         match (preset.cloud, url) {
             (Some(cloud), url) => {

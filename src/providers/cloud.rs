@@ -2,8 +2,8 @@
 
 use reqwest::Url;
 
-use super::routes::{append, is_version, segments};
-use super::spec::variable;
+use super::environment::variable;
+use super::urls::{self, append, is_version, segments};
 use super::{Api, misconfigured};
 use crate::model::ModelError;
 
@@ -53,7 +53,7 @@ fn azure(given: Option<Url>) -> Result<Url, ModelError> {
             (url, is_resource)
         }
         (None, Some(endpoint)) => {
-            let url = super::routes::parse(&endpoint, ENDPOINT)?;
+            let url = urls::parse(&endpoint, ENDPOINT)?;
             let is_resource = !segments(&url).contains(&"openai");
             (url, is_resource)
         }
@@ -160,5 +160,5 @@ fn setting(
 }
 
 fn https(host: &str) -> Result<Url, ModelError> {
-    super::routes::parse(&format!("https://{host}"), "the cloud's address")
+    urls::parse(&format!("https://{host}"), "the cloud's address")
 }

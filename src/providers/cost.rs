@@ -1,27 +1,14 @@
-//! What a provider's call cost.
+//! What a call costs by the price list that the `genai-prices` feature bundles.
 
-use super::backend::Backend;
 use crate::model::Usage;
 
-/// Keeps the vendor's own figure, else uses the user's prices, else the bundled list.
-///
-/// `model` is the model that the vendor says answered, if it said.
-pub(super) fn fill_in(usage: &mut Usage, model: Option<&str>, backend: &Backend) {
-    let target = &backend.target;
-    if let Some(prices) = &backend.prices {
-        prices.apply(usage);
-    } else if usage.cost.is_none() && usage.total_tokens() > 0 {
-        usage.cost = listed(&target.preset.vendor, model.unwrap_or(&target.model), usage);
-    }
-}
-
 #[cfg(not(feature = "genai-prices"))]
-fn listed(_vendor: &str, _model: &str, _usage: &Usage) -> Option<f64> {
+pub(super) fn listed(_vendor: &str, _model: &str, _usage: &Usage) -> Option<f64> {
     None
 }
 
 #[cfg(feature = "genai-prices")]
-fn listed(vendor: &str, model: &str, usage: &Usage) -> Option<f64> {
+pub(super) fn listed(vendor: &str, model: &str, usage: &Usage) -> Option<f64> {
     use genai_prices::{PriceRequest, UsageKey};
 
     let tokens = genai_prices::Usage::from([

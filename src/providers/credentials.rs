@@ -68,12 +68,13 @@ pub enum Freshness {
 pub(super) enum Credentials {
     None,
     Fixed(Credential),
-    Rotating(Source),
+    Rotating(CredentialSource),
 }
 
 type Fetch = dyn Fn(Freshness) -> BoxFuture<'static, Result<Credential, BoxError>> + Send + Sync;
 
-pub(super) struct Source {
+/// The user's function that gives credentials.
+pub(super) struct CredentialSource {
     fetch: Box<Fetch>,
     /// Held while a refused credential is replaced.
     renewal: Mutex<()>,
@@ -81,7 +82,7 @@ pub(super) struct Source {
     recent: std::sync::Mutex<VecDeque<String>>,
 }
 
-impl Source {
+impl CredentialSource {
     pub fn new<F>(fetch: impl Fn(Freshness) -> F + Send + Sync + 'static) -> Self
     where
         F: Future<Output = Result<Credential, BoxError>> + Send + 'static,
@@ -93,22 +94,22 @@ impl Source {
         }
     }
 
-    pub async fn current(&self, patience: Duration) -> Result<Credential, ModelError> {
-        self.fetch(Freshness::Cached, patience).await
+    pub async fn current(&self, limit: Duration) -> Result<Credential, ModelError> {
+        self.fetch(Freshness::Cached, limit).await
     }
 
     /// When a token expires under many calls, the first gets a fresh one and the rest find it cached.
-    pub async fn in_place_of(
+    pub async fn renew(
         &self,
         refused: &Credential,
-        patience: Duration,
+        limit: Duration,
     ) -> Result<Credential, ModelError> {
         let _renewing = self.renewal.lock().await;
-        let current = self.current(patience).await?;
+        let current = self.current(limit).await?;
         if current != *refused {
             return Ok(current);
         }
-        self.fetch(Freshness::Fresh, patience).await
+        self.fetch(Freshness::Fresh, limit).await
     }
 
     pub fn recent_secrets(&self) -> VecDeque<String> {
@@ -119,41 +120,35 @@ impl Source {
     }
 
     fn remember(&self, credential: &Credential) {
-        const MOST: usize = 8;
+        const MAX_RECENT: usize = 8;
+
         let mut recent = self.recent.lock().unwrap_or_else(PoisonError::into_inner);
         if !recent.contains(&credential.secret) {
             recent.push_front(credential.secret.clone());
-            recent.truncate(MOST);
+            recent.truncate(MAX_RECENT);
         }
     }
 
-    async fn fetch(
-        &self,
-        freshness: Freshness,
-        patience: Duration,
-    ) -> Result<Credential, ModelError> {
-        match timeout(patience, (self.fetch)(freshness)).await {
-            Ok(Ok(credential)) if credential.secret.is_empty() => Err(ModelError::new(
-                ErrorKind::Auth,
-                "the source of credentials gave a blank one",
-            )),
-            Ok(Ok(credential)) => {
-                self.remember(&credential);
-                Ok(credential)
-            }
-            // A source that knows its failure to be a passing one can say so, and is then asked again.
-            Ok(Err(cause)) => match cause.downcast::<ModelError>() {
-                Ok(error) => Err(*error),
-                Err(cause) => {
-                    let error =
-                        ModelError::new(ErrorKind::Auth, "the source of credentials failed");
-                    Err(error.with_boxed_source(cause))
-                }
-            },
-            Err(_) => {
-                let message = format!("the source of credentials was silent for {patience:?}");
-                Err(ModelError::new(ErrorKind::Timeout, message))
-            }
+    async fn fetch(&self, freshness: Freshness, limit: Duration) -> Result<Credential, ModelError> {
+        let Ok(fetched) = timeout(limit, (self.fetch)(freshness)).await else {
+            let message = format!("the source of credentials was silent for {limit:?}");
+            return Err(ModelError::new(ErrorKind::Timeout, message));
+        };
+        let credential = fetched.map_err(source_error)?;
+        if credential.secret.is_empty() {
+            let message = "the source of credentials gave a blank one";
+            return Err(ModelError::new(ErrorKind::Auth, message));
         }
+        self.remember(&credential);
+        Ok(credential)
+    }
+}
+
+/// A source can return a `ModelError` of a retryable kind, such as `UNAVAILABLE`, to be asked again.
+fn source_error(cause: BoxError) -> ModelError {
+    match cause.downcast::<ModelError>() {
+        Ok(error) => *error,
+        Err(cause) => ModelError::new(ErrorKind::Auth, "the source of credentials failed")
+            .with_boxed_source(cause),
     }
 }

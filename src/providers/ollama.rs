@@ -8,8 +8,8 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
-use super::failure::Report;
-use super::http::{Endpoint, Incoming, Received};
+use super::failure::{self, ErrorReport};
+use super::http::{Endpoint, Incoming, Outgoing};
 use super::wire::{Call, NotAReply};
 use super::{Api, routes};
 use crate::model::{ErrorKind, Finish, Message, ModelError, Reply, estimated_input_tokens};
@@ -24,20 +24,20 @@ const FIRST_OUTPUT_ROOM: u64 = 2048;
 const DEFAULT_MAX_TOKENS: u64 = 16_384;
 
 #[derive(Default)]
-pub(super) struct Context {
-    model: OnceCell<Model>,
+pub(super) struct ContextWindow {
+    model: OnceCell<ModelInfo>,
     largest_used: AtomicU64,
 }
 
 /// What the server says of the model.
-struct Model {
+struct ModelInfo {
     /// The size that it is loaded with, or that its Modelfile asks for.
     usual_size: u64,
     limit: u64,
     has_vision: bool,
 }
 
-impl Context {
+impl ContextWindow {
     /// The size to try first, unless the model cannot take the request at all.
     pub async fn first_size(
         &self,
@@ -46,7 +46,7 @@ impl Context {
     ) -> Result<u64, ModelError> {
         let model = self
             .model
-            .get_or_try_init(|| Model::describe(call, endpoint))
+            .get_or_try_init(|| ModelInfo::describe(call, endpoint))
             .await?;
         // Ollama would show such a model the text `[img-0]`, and it would answer.
         if !model.has_vision && call.attachments().next().is_some() {
@@ -57,15 +57,15 @@ impl Context {
         if let Some(size) = fixed_size(call) {
             return Ok(size);
         }
-        // This spares loading the model at its largest, only to be refused. No word is less than a token.
+        // This spares loading the model at its largest, only to be refused. A word is at least one token.
         let texts = call.request.messages.iter().map(Message::text);
         if texts.flat_map(str::split_whitespace).count() as u64 > model.limit {
             return Err(overflow(model.limit));
         }
         let needed = estimated_input_tokens(call.request) + max_output(call).min(FIRST_OUTPUT_ROOM);
-        let at_hand = model.usual_size.max(self.largest_used.load(Relaxed));
-        let size = if needed <= at_hand {
-            at_hand
+        let loaded = model.usual_size.max(self.largest_used.load(Relaxed));
+        let size = if needed <= loaded {
+            loaded
         } else {
             needed.next_power_of_two()
         };
@@ -102,7 +102,7 @@ impl Context {
     }
 }
 
-impl Model {
+impl ModelInfo {
     async fn describe(call: &Call<'_>, endpoint: &Endpoint) -> Result<Self, ModelError> {
         let name = &call.target.model;
         let shown = ask(call, endpoint, "show", Some(json!({"model": name}))).await?;
@@ -124,6 +124,7 @@ impl Model {
     }
 }
 
+/// Calls one of the endpoints that describe models, such as `/api/show`.
 async fn ask(
     call: &Call<'_>,
     endpoint: &Endpoint,
@@ -131,13 +132,13 @@ async fn ask(
     body: Option<Value>,
 ) -> Result<Value, ModelError> {
     let url = routes::ollama(&endpoint.base, name);
-    let body = body.map(|body| body.to_string().into());
-    let Received {
-        incoming,
-        credential,
-    } = endpoint.send(&url, body).await?;
-    match incoming {
-        Incoming::Whole(text) => serde_json::from_str(&text)
+    let outgoing = match body {
+        Some(body) => Outgoing::post(body.to_string()),
+        None => Outgoing::default(),
+    };
+    let response = endpoint.send(&url, &outgoing).await?;
+    match response.incoming {
+        Incoming::Whole(body) => serde_json::from_slice(&body)
             .map_err(|error| NotAReply::from(error).into_error(Api::Ollama)),
         Incoming::Events(_) => Err(NotAReply::Foreign.into_error(Api::Ollama)),
         Incoming::Refused {
@@ -145,10 +146,9 @@ async fn ask(
             hints,
             text,
         } => {
-            let secrets = endpoint.secrets(credential.as_ref());
-            Err(Report::of_status(status, &text)
-                .failure(call, hints, &secrets)
-                .error)
+            let secrets = endpoint.secrets(response.credential.as_ref());
+            let report = ErrorReport::of_status(status, &text);
+            Err(failure::diagnose(&report, call, hints, &secrets).error)
         }
     }
 }

@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use super::Quirks;
-use super::cloud::Cloud;
+use super::cloud::{ANTHROPIC_VERSION, Cloud};
+use super::{Api, Auth, Quirks};
 use crate::model::Capabilities;
 
 /// All that is known about a vendor. Take a built-in one with [`named`](Self::named), or describe your own.
@@ -67,6 +67,16 @@ impl Preset {
             cloud: None,
         }
     }
+
+    /// The value of the header `anthropic-version`, where one is sent.
+    pub(super) fn anthropic_version(&self) -> Option<&'static str> {
+        match (self.api, self.cloud) {
+            // Later versions refuse a temperature on every model.
+            (Api::Messages, None) => Some("2023-06-01"),
+            (Api::Messages, Some(Cloud::Bedrock)) => Some(ANTHROPIC_VERSION),
+            _ => None,
+        }
+    }
 }
 
 /// Leaves out the base URL, which may hold credentials.
@@ -79,30 +89,4 @@ impl fmt::Debug for Preset {
             .field("quirks", &self.quirks)
             .finish_non_exhaustive()
     }
-}
-
-/// A wire API.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Api {
-    /// OpenAI's Chat Completions, which most servers speak.
-    Chat,
-    /// OpenAI's Responses.
-    Responses,
-    /// Anthropic's Messages.
-    Messages,
-    /// Google's `generateContent`.
-    Gemini,
-    /// Ollama's own `/api/chat`.
-    Ollama,
-}
-
-/// How a key is sent.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Auth {
-    /// As `Authorization: Bearer KEY`.
-    Bearer,
-    /// As the value of the header with this name.
-    Header(String),
 }

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use async_trait::async_trait;
 
 use super::backend::Backend;
-use super::{Preset, ProviderBuilder};
 use crate::model::{ChatModel, ModelError, RateLimit, Reply, ReplyStream, Request, Retrying};
 
 /// A model at a vendor. Clones are cheap, and share its connections and rate limits.
@@ -23,23 +22,16 @@ use crate::model::{ChatModel, ModelError, RateLimit, Reply, ReplyStream, Request
 #[derive(Clone)]
 pub struct Provider {
     pub(super) backend: Arc<Backend>,
-    /// The same backend, as it is called.
+    /// The same backend, behind its retries and rate limits.
     pub(super) model: Arc<Retrying<RateLimit<Arc<Backend>>>>,
-}
-
-impl Provider {
-    /// Starts to build the model that this vendor calls `name`.
-    pub fn builder(preset: Preset, name: &str) -> ProviderBuilder {
-        ProviderBuilder::new(preset, name)
-    }
 }
 
 #[async_trait]
 impl ChatModel for Provider {
     async fn chat(&self, request: &Request) -> Result<Reply, ModelError> {
         #[cfg(feature = "job")]
-        if let Some(outcome) = super::batch::intercept(&self.backend, request).await {
-            return outcome;
+        if super::batch::is_diverted() {
+            return super::batch::intercept(&self.backend, request).await;
         }
         self.model.chat(request).await
     }

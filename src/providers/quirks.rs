@@ -31,7 +31,8 @@ pub struct Quirks {
     pub streams_usage_unasked: bool,
     /// Chat: beside tools, it wants `reasoning_content` on every assistant message.
     pub wants_reasoning_back: bool,
-    /// Chat: it may refuse a user message after another or after a tool result, so an `OK` of the model's goes between.
+    /// Chat: it may reject a user message that follows a user message or a tool result, so an
+    /// assistant message `OK` is put between.
     pub roles_must_alternate: bool,
     /// Messages: it caches a prompt only where `cache_control` asks it to.
     pub cache_markers: bool,

@@ -2,22 +2,10 @@
 
 use reqwest::Url;
 
-use super::cloud::{ANTHROPIC_VERSION, Cloud};
+use super::Api;
+use super::cloud::Cloud;
+use super::urls::{append, segments};
 use super::wire::Target;
-use super::{Api, Preset, misconfigured};
-use crate::model::ModelError;
-
-/// Reads a base URL. `source` says where it came from, since its text may hold credentials.
-pub fn parse(text: &str, source: &str) -> Result<Url, ModelError> {
-    let mistake = misconfigured(format!(
-        "{source} must be a URL that starts with http:// or https://"
-    ));
-    match Url::parse(text.trim()) {
-        Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url),
-        Ok(_) => Err(mistake),
-        Err(cause) => Err(mistake.with_source(cause)),
-    }
-}
 
 /// Where a call of the model goes.
 pub fn chat(target: &Target, base: &Url, stream: bool) -> Url {
@@ -67,43 +55,8 @@ pub fn chat(target: &Target, base: &Url, stream: bool) -> Url {
 pub fn ollama(base: &Url, endpoint: &str) -> Url {
     let mut url = base.clone();
     let path = base.path().trim_end_matches('/');
-    url.set_path(
-        path.strip_suffix("/v1")
-            .or(path.strip_suffix("/api"))
-            .unwrap_or(path),
-    );
+    let root = path.strip_suffix("/v1").or(path.strip_suffix("/api"));
+    url.set_path(root.unwrap_or(path));
     append(&mut url, &["api", endpoint]);
     url
-}
-
-/// The value of the header `anthropic-version`, where one is sent.
-pub fn anthropic_version(preset: &Preset) -> Option<&'static str> {
-    match (preset.api, preset.cloud) {
-        // Later versions refuse a temperature on every model.
-        (Api::Messages, None) => Some("2023-06-01"),
-        (Api::Messages, Some(Cloud::Bedrock)) => Some(ANTHROPIC_VERSION),
-        _ => None,
-    }
-}
-
-/// The segments of the path that are not empty.
-pub fn segments(url: &Url) -> Vec<&str> {
-    url.path()
-        .split('/')
-        .filter(|segment| !segment.is_empty())
-        .collect()
-}
-
-/// Adds segments to the path. They are escaped, so that a model's name stays one segment.
-pub fn append(url: &mut Url, segments: &[&str]) {
-    let path = url.path().trim_end_matches('/').to_owned();
-    url.set_path(&path);
-    if let Ok(mut path) = url.path_segments_mut() {
-        path.pop_if_empty().extend(segments);
-    }
-}
-
-/// Whether a segment is like `v1` or `v1beta1`.
-pub fn is_version(segment: &str) -> bool {
-    matches!(segment.as_bytes(), [b'v', b'0'..=b'9', rest @ ..] if rest.len() <= 6)
 }

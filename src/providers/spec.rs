@@ -1,5 +1,6 @@
 //! A model from a string and the environment.
 
+use super::environment::variable;
 use super::{Preset, Provider, misconfigured};
 use crate::model::ModelError;
 
@@ -40,10 +41,4 @@ pub fn model_from_env() -> Result<Provider, ModelError> {
             "no model is named: set FORMWORK_MODEL to `vendor:name`",
         )),
     }
-}
-
-/// An environment variable, unless it is unset or blank.
-pub(super) fn variable(name: &str) -> Option<String> {
-    let value = std::env::var_os(name)?.to_string_lossy().trim().to_owned();
-    (!value.is_empty()).then_some(value)
 }

@@ -10,13 +10,13 @@ use crate::schema::Dialect;
 const OPENAI: &str = "https://api.openai.com/v1";
 
 /// A name, an API, a base URL, and what sets the vendor apart from [`Preset::new`].
-type Row = (&'static str, Api, &'static str, &'static [Trait]);
+type Row = (&'static str, Api, &'static str, &'static [Property]);
 
 #[rustfmt::skip]
 const ROWS: &[Row] = {
     use Api::*;
     use ReasoningSwitch::*;
-    use Trait::*;
+    use Property::*;
     &[
         ("anthropic", Messages, "https://api.anthropic.com/v1",
             &[LikeAnthropic]),
@@ -72,7 +72,7 @@ const ROWS: &[Row] = {
 
 /// One cell of a row. Each sets the field of [`Preset`] that it is named after, or stands for several.
 #[derive(Clone, Copy)]
-enum Trait {
+enum Property {
     LikeOpenAi,
     LikeAnthropic,
     LikeGemini,
@@ -159,8 +159,8 @@ impl Preset {
         self.quirks.hides_truncation |= self.api == Api::Responses;
     }
 
-    fn apply(&mut self, traits: &[Trait]) {
-        use Trait::*;
+    fn apply(&mut self, traits: &[Property]) {
+        use Property::*;
         for &cell in traits {
             match cell {
                 LikeOpenAi => {

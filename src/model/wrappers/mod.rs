@@ -1,8 +1,10 @@
 //! Models that add one behaviour to another model.
 
 mod concurrency;
+#[cfg(any(feature = "providers", feature = "quotas"))]
+mod estimate;
 mod priced;
-#[cfg(feature = "limits")]
+#[cfg(feature = "quotas")]
 mod quota;
 #[cfg(feature = "limits")]
 mod rate_limit;
@@ -12,12 +14,8 @@ mod retrying;
 mod slowdown;
 
 pub use concurrency::ConcurrencyLimit;
-pub use priced::{Priced, Prices};
 #[cfg(feature = "providers")]
-pub(crate) use rate_limit::estimated_input_tokens;
+pub(crate) use estimate::estimated_input_tokens;
+pub use priced::{Priced, Prices};
 #[cfg(feature = "limits")]
 pub use {rate_limit::RateLimit, retrying::Retrying};
-
-/// The longest wait that a vendor may ask for. A longer one is the caller's to decide on.
-#[cfg(feature = "limits")]
-const LONGEST_WAIT: std::time::Duration = std::time::Duration::from_secs(60);

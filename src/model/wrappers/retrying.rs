@@ -1,14 +1,16 @@
 //! Sending a request again after a failure that may pass.
 
 use std::mem;
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use async_trait::async_trait;
 use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
-use futures_util::{FutureExt, StreamExt, stream};
+use futures_util::{FutureExt, Stream, StreamExt};
 use tokio::time::sleep;
 
-use super::LONGEST_WAIT;
+use super::slowdown::LONGEST_WAIT;
 use crate::model::{ChatModel, Chunk, ModelError, Reply, ReplyStream, Request, Usage};
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(400);
@@ -60,17 +62,13 @@ impl<M: ChatModel> ChatModel for Retrying<M> {
     }
 
     fn stream<'a>(&'a self, request: &'a Request) -> ReplyStream<'a> {
-        let call = Box::new(StreamedCall {
+        Box::pin(RetryingStream {
             model: &self.model,
             request,
             retries: Retries::new(self.max_retries),
-            chunks: self.model.stream(request),
+            chunks: Some(self.model.stream(request)),
             has_yielded: false,
-        });
-        let chunks = stream::try_unfold(call, |mut call| async {
-            Ok(call.next().await?.map(|chunk| (chunk, call)))
-        });
-        chunks.fuse().boxed()
+        })
     }
 
     fn inner(&self) -> Option<&dyn ChatModel> {
@@ -78,40 +76,51 @@ impl<M: ChatModel> ChatModel for Retrying<M> {
     }
 }
 
-struct StreamedCall<'a> {
+struct RetryingStream<'a> {
     model: &'a dyn ChatModel,
     request: &'a Request,
     retries: Retries,
-    chunks: ReplyStream<'a>,
-    /// Whether the latest attempt has yielded chunks, which a retry would void.
+    /// The latest attempt, or `None` once the stream has ended.
+    chunks: Option<ReplyStream<'a>>,
+    /// Whether the latest attempt has yielded chunks, which a retry must tell the caller to discard.
     has_yielded: bool,
 }
 
-impl StreamedCall<'_> {
-    async fn next(&mut self) -> Result<Option<Chunk>, ModelError> {
-        loop {
-            match self.chunks.next().await {
-                None => return Ok(None),
+impl RetryingStream<'_> {
+    /// Starts the next attempt after its pause, or returns the error if there is to be none.
+    fn retry(&mut self, error: ModelError) -> Result<(), ModelError> {
+        self.chunks = None;
+        let pause = sleep(self.retries.pause_after(error)?);
+        let (model, request) = (self.model, self.request);
+        let chunks = pause.map(|()| model.stream(request)).flatten_stream();
+        self.chunks = Some(chunks.boxed());
+        Ok(())
+    }
+}
+
+impl Stream for RetryingStream<'_> {
+    type Item = Result<Chunk, ModelError>;
+
+    fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Self::Item>> {
+        while let Some(chunks) = &mut self.chunks {
+            match ready!(chunks.poll_next_unpin(context)) {
                 Some(Ok(mut chunk)) => {
                     if let Chunk::Done(reply) = &mut chunk {
                         reply.usage += self.retries.billed;
                     }
                     self.has_yielded = true;
-                    return Ok(Some(chunk));
+                    return Poll::Ready(Some(Ok(chunk)));
                 }
                 Some(Err(error)) => {
-                    let (model, request) = (self.model, self.request);
-                    let pause = sleep(self.retries.pause_after(error)?);
-                    self.chunks = pause
-                        .map(|()| model.stream(request))
-                        .flatten_stream()
-                        .boxed();
+                    self.retry(error)?;
                     if mem::take(&mut self.has_yielded) {
-                        return Ok(Some(Chunk::Restart));
+                        return Poll::Ready(Some(Ok(Chunk::Restart)));
                     }
                 }
+                None => self.chunks = None,
             }
         }
+        Poll::Ready(None)
     }
 }
 

@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::LONGEST_WAIT;
-
+/// The longest wait that a vendor may ask for. A longer one is the caller's to decide on.
+pub(super) const LONGEST_WAIT: Duration = Duration::from_secs(60);
 /// The wait after a 429 that names none. No vendor counts over a shorter time.
 const UNNAMED_WAIT: Duration = Duration::from_secs(1);
 /// The share of the accepted pace at which calls resume.
@@ -78,6 +78,11 @@ impl Slowdown {
         self.next_call
     }
 
+    /// Whether calls are being held back or paced.
+    pub fn is_in_force(&self, now: Instant) -> bool {
+        self.next_call > now || self.interval.is_some() || self.period.refused > 0
+    }
+
     /// Notes that a call leaves now.
     pub fn note_call(&mut self, now: Instant) {
         let age = now - self.period.start;
@@ -102,6 +107,7 @@ impl Slowdown {
         }
     }
 
+    /// Whether the refusals in this period call for a new, slower pace.
     fn should_measure(&self, age: Duration) -> bool {
         let Period { sent, refused, .. } = self.period;
         // A refusal from long ago says nothing about the vendor's pace now.

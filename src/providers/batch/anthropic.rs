@@ -10,8 +10,9 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::api::{BatchApi, Ending, Limits, Outcome, Prepared, Results, Search, Sought, Status};
+use super::body::{enclose, write_request};
 use super::client::{Client, not_of_this_api};
-use super::{BatchApi, Ending, Limits, Outcome, Prepared, Results, Search, Sought, Status};
 use crate::model::ModelError;
 
 pub(super) struct Anthropic(pub Client);
@@ -93,11 +94,11 @@ impl BatchApi for Anthropic {
     fn write(&self, requests: &mut Vec<u8>, id: &str, body: &[u8]) {
         let comma = if requests.is_empty() { "" } else { "," };
         let head = format!(r#"{comma}{{"custom_id":"{id}","params":"#);
-        super::write_request(requests, &head, body, "}");
+        write_request(requests, &head, body, "}");
     }
 
     async fn prepare(&self, _mark: &str, requests: Vec<u8>) -> Result<Prepared, ModelError> {
-        Ok(Prepared::Inline(super::enclose(
+        Ok(Prepared::Inline(enclose(
             r#"{"requests":["#,
             requests,
             "]}",

@@ -6,12 +6,12 @@ use futures_util::{StreamExt, TryFutureExt, TryStreamExt, stream};
 use reqwest::Url;
 use serde::de::DeserializeOwned;
 
-use super::{Outcome, Results};
+use super::api::{Outcome, Results};
 use crate::model::{ErrorKind, ModelError, Request};
 use crate::providers::backend::Backend;
-use crate::providers::failure::Report;
-use crate::providers::http::{Events, Hints, Incoming, Outgoing, Reading, Received, Secrets};
-use crate::providers::routes;
+use crate::providers::failure::{self, ErrorReport};
+use crate::providers::http::{Events, ExpectedBody, Incoming, Outgoing, RetryHints, Secrets};
+use crate::providers::urls;
 use crate::providers::wire::Call;
 
 #[derive(Clone)]
@@ -32,7 +32,7 @@ impl Client {
                 path.pop();
             }
         }
-        routes::append(&mut url, segments);
+        urls::append(&mut url, segments);
         url
     }
 
@@ -45,11 +45,7 @@ impl Client {
         url: &Url,
         body: Vec<u8>,
     ) -> Result<T, ModelError> {
-        let outgoing = Outgoing {
-            body: Some(body.into()),
-            ..Outgoing::default()
-        };
-        self.json(url, outgoing).await
+        self.json(url, Outgoing::post(body)).await
     }
 
     pub async fn json<T: DeserializeOwned>(
@@ -59,7 +55,7 @@ impl Client {
     ) -> Result<T, ModelError> {
         match self.send(url, outgoing).await? {
             // serde's own message would quote the response.
-            Incoming::Whole(text) => serde_json::from_str(&text).map_err(|_| not_of_this_api()),
+            Incoming::Whole(body) => serde_json::from_slice(&body).map_err(|_| not_of_this_api()),
             _ => Err(not_of_this_api()),
         }
     }
@@ -69,7 +65,7 @@ impl Client {
         let client = self.clone();
         let opened = async move {
             let outgoing = Outgoing {
-                reading: Reading::Lines,
+                expected: ExpectedBody::Lines,
                 ..Outgoing::default()
             };
             match client.send(&url, outgoing).await? {
@@ -84,36 +80,37 @@ impl Client {
     /// The error that a vendor gives for a whole batch.
     pub fn error_in(&self, json: &str) -> ModelError {
         let secrets = self.backend.endpoint.secrets(None);
-        self.error_of(&Report::of_error_event(json), Hints::default(), &secrets)
+        self.error_of(
+            &ErrorReport::of_error_event(json),
+            RetryHints::default(),
+            &secrets,
+        )
     }
 
     async fn send(&self, url: &Url, outgoing: Outgoing) -> Result<Incoming, ModelError> {
         let endpoint = &self.backend.endpoint;
-        let Received {
-            incoming,
-            credential,
-        } = endpoint.send_any(url, outgoing).await?;
+        let response = endpoint.send(url, &outgoing).await?;
         let Incoming::Refused {
             status,
             hints,
             text,
-        } = incoming
+        } = response.incoming
         else {
-            return Ok(incoming);
+            return Ok(response.incoming);
         };
-        let secrets = endpoint.secrets(credential.as_ref());
-        Err(self.error_of(&Report::of_status(status, &text), hints, &secrets))
+        let secrets = endpoint.secrets(response.credential.as_ref());
+        Err(self.error_of(&ErrorReport::of_status(status, &text), hints, &secrets))
     }
 
-    fn error_of(&self, report: &Report, hints: Hints, secrets: &Secrets) -> ModelError {
+    fn error_of(&self, report: &ErrorReport, hints: RetryHints, secrets: &Secrets) -> ModelError {
         match Call::new(&self.backend.target, &Request::default(), false) {
-            Ok(call) => report.failure(&call, hints, secrets).error,
+            Ok(call) => failure::diagnose(report, &call, hints, secrets).error,
             Err(error) => error,
         }
     }
 }
 
-async fn next_line(mut lines: Events) -> Result<Option<(String, Events)>, ModelError> {
+async fn next_line(mut lines: Box<Events>) -> Result<Option<(String, Box<Events>)>, ModelError> {
     Ok(lines.next().await?.map(|line| (line.data, lines)))
 }
 

@@ -9,12 +9,15 @@ use std::pin::pin;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::Poll;
 
-use super::{Destination, Outcome};
-use crate::model::{ModelError, Reply, Request};
-use crate::providers::attempt::Attempt;
+use super::api::Outcome;
+use super::destination::Destination;
+use crate::model::{ErrorKind, ModelError, Reply, Request};
 use crate::providers::backend::Backend;
+use crate::providers::failure::{ErrorReport, Failure};
+use crate::providers::http::RetryHints;
 use crate::providers::misconfigured;
-use crate::providers::wire::Call;
+use crate::providers::response::ResponseReader;
+use crate::providers::wire::{self, Adjustments, Call};
 
 tokio::task_local! {
     static DIVERSION: Arc<Mutex<Diversion>>;
@@ -71,24 +74,22 @@ pub(in crate::providers) fn is_diverted() -> bool {
     DIVERSION.try_with(|_| ()).is_ok()
 }
 
-/// The outcome of a provider's call, if that is being diverted.
+/// Stands in for a provider's call while [`is_diverted`] holds.
 pub(in crate::providers) async fn intercept(
     backend: &Arc<Backend>,
     request: &Request,
-) -> Option<Result<Reply, ModelError>> {
-    let diversion = DIVERSION.try_with(Arc::clone).ok()?;
-    let exchanged = lock(&diversion).exchange(backend, request);
-    match exchanged {
-        Ok(Some(reply)) => Some(Ok(reply)),
+) -> Result<Reply, ModelError> {
+    match DIVERSION.with(|diversion| lock(diversion).reply_or_capture(backend, request)) {
+        Ok(Some(reply)) => Ok(reply),
         Ok(None) => pending().await,
         // A wrapper must not send it again: that is the job's to do.
-        Err(error) => Some(Err(error.with_should_retry(Some(false)))),
+        Err(error) => Err(error.with_should_retry(Some(false))),
     }
 }
 
 impl Diversion {
     /// The reply, or `None` if the request has been captured.
-    fn exchange(
+    fn reply_or_capture(
         &mut self,
         backend: &Arc<Backend>,
         request: &Request,
@@ -100,8 +101,9 @@ impl Diversion {
                 "a model that makes several calls for one request cannot use a batch",
             ));
         }
+        let mut call = Call::new(&backend.target, request, false)?;
         if let Some(delivery) = self.delivery.take() {
-            let failure = match Attempt::read_result(backend, request, &delivery) {
+            let failure = match read_result(backend, call, &delivery) {
                 Ok(reply) => return Ok(Some(reply)),
                 Err(failure) => failure,
             };
@@ -110,18 +112,48 @@ impl Diversion {
                 return Err(failure.error);
             }
             if let Some(adjustment) = failure.adjustment {
-                backend.adjustments().add(adjustment);
+                call.adjustments.add(adjustment);
+                call.remember_adjustments();
             }
         }
-        let mut call = Call::new(&backend.target, request, false)?;
-        call.adjustments = *backend.adjustments();
         self.captured = Some(Line {
             destination: Destination(backend.clone()),
-            body: call.body()?,
+            body: wire::write_request(&call)?,
             max_tokens: request.max_tokens,
         });
         Ok(None)
     }
+}
+
+/// Reads what a batch has brought for a request, as if it were the response to a live call.
+fn read_result<'a>(
+    backend: &'a Backend,
+    mut call: Call<'a>,
+    delivery: &Delivery,
+) -> Result<Reply, Failure> {
+    // Another result may have brought an adjustment since this request was written.
+    call.adjustments = Adjustments::default();
+    let mut response = ResponseReader::new(backend, call);
+    match &delivery.outcome {
+        Outcome::Reply(body) => response.read_whole(body)?,
+        Outcome::Error { status, body } => {
+            let report = match status.and_then(|status| status.try_into().ok()) {
+                Some(status) => ErrorReport::of_status(status, body),
+                None => ErrorReport::of_error_event(body),
+            };
+            response.handle_error(&report, RetryHints::default())?
+        }
+        Outcome::Lost(why) => return Err(ModelError::new(ErrorKind::Unavailable, why).into()),
+    };
+    response.finish()?;
+
+    let mut reply = response.take_reply();
+    // A cost that the vendor reports has the batch's discount in it already.
+    if reply.usage.cost.is_none() {
+        backend.fill_in_cost(&mut reply.usage, reply.model.as_deref());
+        reply.usage.cost = reply.usage.cost.map(|cost| cost * delivery.price_factor);
+    }
+    Ok(reply)
 }
 
 fn lock(diversion: &Mutex<Diversion>) -> MutexGuard<'_, Diversion> {

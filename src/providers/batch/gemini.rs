@@ -8,10 +8,11 @@ use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
+use super::api::{BatchApi, Ending, Limits, Outcome, Prepared, Search, Sought, Status};
+use super::body::{enclose, write_request};
 use super::client::{Client, not_of_this_api};
-use super::{BatchApi, Ending, Limits, Outcome, Prepared, Search, Sought, Status};
 use crate::model::ModelError;
-use crate::providers::http::{Outgoing, Reading};
+use crate::providers::http::{ExpectedBody, Outgoing};
 
 pub(super) struct Gemini(pub Client);
 
@@ -71,7 +72,7 @@ impl Gemini {
     /// A batch that has ended holds all its replies, so the limit for one reply does not suit it.
     async fn get<T: serde::de::DeserializeOwned>(&self, url: &Url) -> Result<T, ModelError> {
         let outgoing = Outgoing {
-            reading: Reading::ManyReplies,
+            expected: ExpectedBody::ManyReplies,
             ..Outgoing::default()
         };
         self.0.json(url, outgoing).await
@@ -90,14 +91,14 @@ impl BatchApi for Gemini {
     fn write(&self, requests: &mut Vec<u8>, id: &str, body: &[u8]) {
         let comma = if requests.is_empty() { "" } else { "," };
         let head = format!(r#"{comma}{{"metadata":{{"key":"{id}"}},"request":"#);
-        super::write_request(requests, &head, body, "}");
+        write_request(requests, &head, body, "}");
     }
 
     async fn prepare(&self, mark: &str, requests: Vec<u8>) -> Result<Prepared, ModelError> {
         let head = format!(
             r#"{{"batch":{{"displayName":"{mark}","inputConfig":{{"requests":{{"requests":["#
         );
-        Ok(Prepared::Inline(super::enclose(&head, requests, "]}}}}")))
+        Ok(Prepared::Inline(enclose(&head, requests, "]}}}}")))
     }
 
     async fn create(&self, _mark: &str, prepared: Prepared) -> Result<String, ModelError> {

@@ -3,17 +3,17 @@
 use async_trait::async_trait;
 use futures_util::{StreamExt, stream};
 use reqwest::Url;
-use reqwest::header::HeaderValue;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
+use super::api::{BatchApi, Ending, Limits, Outcome, Prepared, Search, Sought, Status};
+use super::body::{enclose, write_request};
 use super::client::{Client, not_of_this_api};
-use super::{BatchApi, Ending, Limits, Outcome, Prepared, Search, Sought, Status};
 use crate::model::ModelError;
 use crate::providers::http::Outgoing;
-use crate::providers::{Api, routes};
+use crate::providers::{Api, urls};
 
 pub(super) struct OpenAi(pub Client);
 
@@ -45,7 +45,7 @@ struct Page {
 impl OpenAi {
     fn url(&self, segments: &[&str]) -> Url {
         let mut url = self.0.backend.endpoint.base.clone();
-        routes::append(&mut url, segments);
+        urls::append(&mut url, segments);
         url
     }
 
@@ -79,7 +79,7 @@ impl BatchApi for OpenAi {
     fn write(&self, requests: &mut Vec<u8>, id: &str, body: &[u8]) {
         let url = self.endpoint();
         let head = format!(r#"{{"custom_id":"{id}","method":"POST","url":"{url}","body":"#);
-        super::write_request(requests, &head, body, "}\n");
+        write_request(requests, &head, body, "}\n");
     }
 
     async fn prepare(&self, mark: &str, requests: Vec<u8>) -> Result<Prepared, ModelError> {
@@ -90,10 +90,8 @@ impl BatchApi for OpenAi {
              Content-Type: application/jsonl\r\n\r\n"
         );
         let outgoing = Outgoing {
-            body: Some(super::enclose(&head, requests, "\r\n--formwork--\r\n").into()),
-            content_type: Some(HeaderValue::from_static(
-                "multipart/form-data; boundary=formwork",
-            )),
+            body: Some(enclose(&head, requests, "\r\n--formwork--\r\n").into()),
+            content_type: Some("multipart/form-data; boundary=formwork"),
             ..Outgoing::default()
         };
         let file: Created = self.0.json(&self.url(&["files"]), outgoing).await?;

@@ -2,12 +2,13 @@
 
 use serde::Deserialize;
 
-use super::Report;
+use super::report::ErrorReport;
 use crate::model::Finish;
 use crate::providers::http::Secrets;
-use crate::providers::wire::{Draft, Verbatim};
+use crate::providers::wire::{ReplyBuilder, Verbatim, wording};
 
 pub struct BadOutput<'a> {
+    /// What the model wrote, as far as the error quotes it.
     text: &'a str,
     may_be_call: bool,
     finish: Finish,
@@ -20,76 +21,63 @@ struct FailedCall<'a> {
     arguments: Verbatim<'a>,
 }
 
-impl Report {
-    pub fn bad_output(&self, secrets: &Secrets) -> Option<BadOutput<'_>> {
-        self.failed_generation(secrets)
-            .or_else(|| self.unparsed_output())
-            .or_else(|| self.unparsed_call())
+impl<'a> BadOutput<'a> {
+    pub fn find(report: &'a ErrorReport, secrets: &Secrets) -> Option<Self> {
+        match report.field("code") {
+            "tool_use_failed" => Some(Self::from_groq(report, true, secrets)),
+            "json_validate_failed" | "output_parse_failed" => {
+                Some(Self::from_groq(report, false, secrets))
+            }
+            _ => Self::from_local_server(&report.message),
+        }
     }
 
-    /// Groq checks what the model wrote, and answers 400 if it is wrong.
-    fn failed_generation(&self, secrets: &Secrets) -> Option<BadOutput<'_>> {
+    /// Groq checks what the model wrote, and answers 400 with it in `failed_generation`.
+    fn from_groq(report: &'a ErrorReport, may_be_call: bool, secrets: &Secrets) -> Self {
         const CUT_OFF: &str = "max completion tokens reached";
 
-        let may_be_call = match self.field("code") {
-            "tool_use_failed" => true,
-            "json_validate_failed" | "output_parse_failed" => false,
-            _ => return None,
-        };
-        let (text, finish) = match self.field("failed_generation") {
+        let (text, finish) = match report.field("failed_generation") {
             notice if notice.starts_with(CUT_OFF) => ("", Finish::Length),
-            text if self.message.contains(CUT_OFF) => (text, Finish::Length),
-            text => (text, Finish::Malformed(self.quote(secrets))),
+            text if report.message.contains(CUT_OFF) => (text, Finish::Length),
+            text => (text, Finish::Malformed(report.quote(secrets))),
         };
-        Some(BadOutput {
+        Self {
             text,
             may_be_call,
             finish,
-        })
+        }
     }
 
-    /// llama.cpp answers 500, and quotes the output in its message.
-    fn unparsed_output(&self) -> Option<BadOutput<'_>> {
-        let rest = self.message.strip_prefix("Failed to parse ")?;
-        let text = if rest.starts_with("input") {
-            rest.split_once(": ").map_or("", |(_place, text)| text)
-        } else if rest.starts_with("tool call") {
-            ""
+    /// llama.cpp answers 500 with `Failed to parse input at pos 7: OUTPUT`, and Ollama with
+    /// `error parsing tool call: raw='..'`.
+    fn from_local_server(message: &'a str) -> Option<Self> {
+        let (text, why) = if let Some(rest) = message.strip_prefix("Failed to parse input") {
+            let output = rest.split_once(": ").map_or("", |(_place, output)| output);
+            (output, wording::UNPARSED_OUTPUT)
+        } else if message.starts_with("Failed to parse tool call") {
+            ("", wording::UNPARSED_OUTPUT)
+        } else if message.starts_with("error parsing tool call") {
+            ("", wording::UNPARSED_CALL)
         } else {
             return None;
         };
-        let finish = Finish::Malformed("the server could not parse the model's output".into());
-        Some(BadOutput {
+        Some(Self {
             text,
             may_be_call: false,
-            finish,
+            finish: Finish::Malformed(why.into()),
         })
     }
 
-    /// Ollama answers 500 with `error parsing tool call: raw='..'`, which quotes the output.
-    fn unparsed_call(&self) -> Option<BadOutput<'_>> {
-        self.message
-            .starts_with("error parsing tool call")
-            .then(|| BadOutput {
-                text: "",
-                may_be_call: false,
-                finish: Finish::Malformed(
-                    "the server could not parse the model's tool call".into(),
-                ),
-            })
-    }
-}
-
-impl BadOutput<'_> {
     /// Adds what a stream has not brought already.
-    pub fn add_to(self, draft: &mut Draft) {
-        match serde_json::from_str::<FailedCall>(self.text) {
-            Ok(call) if self.may_be_call && draft.turn().tool_calls.is_empty() => {
-                draft.call("", &call.name, call.arguments.text().unwrap_or_default())
-            }
-            _ if draft.is_empty() => draft.text(self.text.into()),
-            _ => {}
+    pub fn add_to(self, builder: &mut ReplyBuilder) {
+        if self.may_be_call
+            && builder.turn().tool_calls.is_empty()
+            && let Ok(call) = serde_json::from_str::<FailedCall>(self.text)
+        {
+            builder.call("", &call.name, call.arguments.text().unwrap_or_default());
+        } else if builder.is_empty() {
+            builder.text(self.text.into());
         }
-        draft.finish(self.finish);
+        builder.finish(self.finish);
     }
 }

@@ -2,44 +2,90 @@
 
 use std::time::Duration;
 
-use super::Report;
-use super::wording::*;
-use crate::model::{Effort, ErrorKind};
+use super::phrases::*;
+use super::report::ErrorReport;
+use crate::model::{Effort, ErrorKind, ModelError};
 use crate::providers::Api;
+use crate::providers::http::{RetryHints, Secrets};
 use crate::providers::wire::{Adjustment, Call};
 
-pub struct Diagnosis<'a> {
+/// Why a request failed.
+pub struct Failure {
+    pub error: ModelError,
+    /// A change after which the vendor may take the request.
+    pub adjustment: Option<Adjustment>,
+}
+
+impl From<ModelError> for Failure {
+    fn from(error: ModelError) -> Self {
+        Self {
+            error,
+            adjustment: None,
+        }
+    }
+}
+
+/// Works out what the vendor's error means for this call.
+pub fn diagnose(
+    report: &ErrorReport,
+    call: &Call,
+    hints: RetryHints,
+    secrets: &Secrets,
+) -> Failure {
+    let wait = hints.wait.or_else(|| report.wait_in_message());
+    let diagnosis = Diagnosis::new(report, call, wait);
+    let kind = diagnosis.kind();
+
+    let mut message = report.quote(secrets);
+    if let Some(advice) = diagnosis.advice() {
+        message = format!("{message} ({advice})");
+    }
+    let mut error = ModelError::new(kind, message).with_should_retry(hints.should_retry);
+    if let Some(status) = report.status() {
+        error = error.with_status(status);
+    }
+    if let Some(wait) = wait.or_else(|| report.retry_delay()) {
+        error = error.with_retry_after(wait);
+    }
+    if diagnosis.names_other_cause() {
+        error = error.with_other_cause();
+    }
+    Failure {
+        error,
+        adjustment: diagnosis.adjustment(kind),
+    }
+}
+
+struct Diagnosis<'a> {
     call: &'a Call<'a>,
     status: u16,
     wait: Option<Duration>,
     /// The field of the request that the vendor blames.
     param: &'a str,
-    message: Wording,
+    message: ErrorText,
     /// The message, the field, the codes and the details.
-    all: Wording,
+    all: ErrorText,
 }
 
 impl<'a> Diagnosis<'a> {
-    pub fn new(report: &'a Report, call: &'a Call, wait: Option<Duration>) -> Self {
+    fn new(report: &'a ErrorReport, call: &'a Call, wait: Option<Duration>) -> Self {
         let [code, kind, status, param] =
             ["code", "type", "status", "param"].map(|name| report.field(name));
-        let names = Wording::of(&[code, kind, status]);
-        let named = STATUSES.iter().find(|(_, signs)| names.has(signs));
+        let http_status = report
+            .status()
+            .unwrap_or_else(|| status_for_names(&ErrorText::of(&[code, kind, status])));
         let details = report.error["details"].to_string();
         Self {
             call,
-            status: report
-                .status()
-                .or(named.map(|&(status, _)| status))
-                .unwrap_or(500),
+            status: http_status,
             wait,
             param,
-            message: Wording::of(&[&report.message]),
-            all: Wording::of(&[&report.message, param, code, kind, status, &details]),
+            message: ErrorText::of(&[&report.message]),
+            all: ErrorText::of(&[&report.message, param, code, kind, status, &details]),
         }
     }
 
-    pub fn kind(&self) -> ErrorKind {
+    fn kind(&self) -> ErrorKind {
         let all = &self.all;
         let rejection = self.rejection();
         let has_format = self.call.format().is_some();
@@ -88,7 +134,7 @@ impl<'a> Diagnosis<'a> {
             return Some(ErrorKind::SchemaRejected);
         }
 
-        let param = Wording::of(&[self.param]);
+        let param = ErrorText::of(&[self.param]);
         let is_refusal = self.message.has(REFUSALS);
         let refuses_format = has_format && is_refusal && self.message.has(NAMES_OF_FORMAT);
         let refuses_tools = has_tools && is_refusal && self.message.has(NAMES_OF_TOOLS);
@@ -97,7 +143,9 @@ impl<'a> Diagnosis<'a> {
         if !(refuses_format || refuses_tools || blames_format || blames_tools) {
             return None;
         }
-        // A rejected format is remembered for every schema, so it takes a message that plainly says so.
+        // A rejected format is remembered for every schema, so it takes a message that plainly says
+        // so. "response_format is not supported" does, but "response_format: `anyOf` is not
+        // supported" is about one schema.
         let is_about_one_schema = self.message.without(NAMES_OF_FORMAT).has(PARTS_OF_SCHEMA);
         let is_plain = refuses_format || refuses_tools || param.has(NAMES_OF_TOOL_CHOICE);
         if is_plain && !is_about_one_schema {
@@ -108,7 +156,7 @@ impl<'a> Diagnosis<'a> {
     }
 
     /// A change that the error calls for, and which the request does not have yet.
-    pub fn adjustment(&self, kind: ErrorKind) -> Option<Adjustment> {
+    fn adjustment(&self, kind: ErrorKind) -> Option<Adjustment> {
         let call = self.call;
         if kind == ErrorKind::FormatRejected
             && call.requires_tool()
@@ -120,6 +168,7 @@ impl<'a> Diagnosis<'a> {
         if kind != ErrorKind::BadRequest || call.adjustments.thinking_budget {
             return None;
         }
+        // As in "'minimal' is not supported with this model" or "Thinking level is not supported".
         let api = call.target.preset.api;
         let has_budgets = matches!(api, Api::Messages | Api::Gemini);
         let names_minimal =
@@ -134,7 +183,7 @@ impl<'a> Diagnosis<'a> {
     }
 
     /// Whether the vendor blames something other than the way that the answer is asked for.
-    pub fn names_other_cause(&self) -> bool {
+    fn names_other_cause(&self) -> bool {
         self.param.starts_with("messages")
             || matches!(self.param, "model" | "input" | "stop")
             || self.all.has(OTHER_CAUSES)
@@ -142,9 +191,19 @@ impl<'a> Diagnosis<'a> {
     }
 
     /// What to do about the error, where the vendor's message cannot say it in our terms.
-    pub fn cure(&self) -> Option<&'static str> {
+    fn advice(&self) -> Option<&'static str> {
         self.message.has(EFFORT_BESIDE_TOOLS).then_some(
             "use a preset of the Responses API, such as `openai` or `azure-responses`, or `Effort::None`",
         )
     }
+}
+
+/// An error within a stream has no status, but only a name such as `rate_limit_error`.
+fn status_for_names(names: &ErrorText) -> u16 {
+    for (status, phrases) in STATUSES {
+        if names.has(phrases) {
+            return *status;
+        }
+    }
+    500
 }

@@ -2,26 +2,9 @@
 
 mod bad_output;
 mod diagnosis;
+mod phrases;
 mod report;
-mod wording;
 
-pub(super) use report::Report;
-
-use super::wire::Adjustment;
-use crate::model::ModelError;
-
-/// Why a request failed.
-pub(super) struct Failure {
-    pub error: ModelError,
-    /// A change after which the vendor may take the request.
-    pub adjustment: Option<Adjustment>,
-}
-
-impl From<ModelError> for Failure {
-    fn from(error: ModelError) -> Self {
-        Self {
-            error,
-            adjustment: None,
-        }
-    }
-}
+pub(super) use bad_output::BadOutput;
+pub(super) use diagnosis::{Failure, diagnose};
+pub(super) use report::ErrorReport;

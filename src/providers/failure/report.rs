@@ -5,11 +5,7 @@ use std::time::Duration;
 use reqwest::StatusCode;
 use serde_json::Value;
 
-use super::Failure;
-use super::diagnosis::Diagnosis;
-use crate::model::ModelError;
-use crate::providers::http::{self, Hints, Secrets};
-use crate::providers::wire::Call;
+use crate::providers::http::{self, Secrets};
 
 /// Where in a body an error may be. Failing these, its fields are at the top.
 const PLACES: [&str; 10] = [
@@ -36,14 +32,14 @@ const MESSAGE_FIELDS: [&str; 8] = [
     "status_msg",
 ];
 
-pub struct Report {
+pub struct ErrorReport {
     /// The HTTP status, unless it claimed success.
     status: Option<StatusCode>,
     pub(super) error: Value,
     pub(super) message: String,
 }
 
-impl Report {
+impl ErrorReport {
     /// What came with a status of failure, which may be a proxy's page or nothing.
     pub fn of_status(status: StatusCode, body: &str) -> Self {
         let mut report = Self::of_error_event(body);
@@ -74,22 +70,21 @@ impl Report {
     /// The error in a body or an event, if it holds one.
     pub fn within(json: &str) -> Option<Self> {
         let mut body: Value = serde_json::from_str(json).ok()?;
-        let wrapped = PLACES.iter().find_map(|place| {
-            let error = body.pointer_mut(place)?.take();
-            // MiniMax sends `base_resp` with every reply.
-            (!error.is_null() && error["status_code"] != 0).then_some(error)
-        });
-        match wrapped {
-            // Some gateways put the status text in `error`, and what happened beside it.
+        match take_nested_error(&mut body) {
+            // Some gateways put the status text in `error`, and what happened beside it:
+            // `{"error": "Bad Request", "message": "No such model."}`.
             Some(error @ Value::String(_)) => {
-                let message = joined([words(&error), words(&body)])?;
+                let message = joined([message_of(&error), message_of(&body)])?;
                 Some(Self::new(body, message))
             }
             Some(error) => Some(Self::of_wrapped(error)),
             None if body.is_object() => {
                 let is_named_error = body["type"] == "error" || body["object"] == "error";
-                let message = words(&body).or(is_named_error.then(String::new))?;
-                Some(Self::new(body, message))
+                match message_of(&body) {
+                    Some(message) => Some(Self::new(body, message)),
+                    None if is_named_error => Some(Self::new(body, String::new())),
+                    None => None,
+                }
             }
             None => None,
         }
@@ -99,10 +94,10 @@ impl Report {
     fn of_wrapped(mut error: Value) -> Self {
         let raw = &error["metadata"]["raw"];
         let Some(upstream) = raw.as_str().and_then(Self::within) else {
-            let message = joined([words(&error), words(raw)]);
+            let message = joined([message_of(&error), message_of(raw)]);
             return Self::new(error, message.unwrap_or_default());
         };
-        let message = joined([words(&error), Some(upstream.message)]);
+        let message = joined([message_of(&error), Some(upstream.message)]);
         if upstream.error.get("failed_generation").is_some() {
             error = upstream.error;
         } else if let (Some(fields), Some(param)) =
@@ -118,31 +113,6 @@ impl Report {
             status: None,
             error,
             message,
-        }
-    }
-
-    pub fn failure(&self, call: &Call, hints: Hints, secrets: &Secrets) -> Failure {
-        let wait = hints.wait.or_else(|| self.wait_in_message());
-        let diagnosis = Diagnosis::new(self, call, wait);
-        let kind = diagnosis.kind();
-
-        let mut message = self.quote(secrets);
-        if let Some(cure) = diagnosis.cure() {
-            message = format!("{message} ({cure})");
-        }
-        let mut error = ModelError::new(kind, message).with_should_retry(hints.should_retry);
-        if let Some(status) = self.status() {
-            error = error.with_status(status);
-        }
-        if let Some(wait) = wait.or_else(|| self.retry_delay()) {
-            error = error.with_retry_after(wait);
-        }
-        if diagnosis.names_other_cause() {
-            error = error.with_other_cause();
-        }
-        Failure {
-            error,
-            adjustment: diagnosis.adjustment(kind),
         }
     }
 
@@ -172,7 +142,7 @@ impl Report {
     }
 
     /// OpenAI's and Groq's `Please try again in 864ms`, which is all that an error in a stream has.
-    fn wait_in_message(&self) -> Option<Duration> {
+    pub(super) fn wait_in_message(&self) -> Option<Duration> {
         let (_, rest) = self.message.split_once("try again in ")?;
         let time = rest.split_whitespace().next()?.trim_end_matches('.');
         match time.strip_suffix("ms") {
@@ -182,7 +152,7 @@ impl Report {
     }
 
     /// Google's hint, such as `"34s"`.
-    fn retry_delay(&self) -> Option<Duration> {
+    pub(super) fn retry_delay(&self) -> Option<Duration> {
         let delay = self.error["details"]
             .as_array()?
             .iter()
@@ -191,15 +161,28 @@ impl Report {
     }
 }
 
+fn take_nested_error(body: &mut Value) -> Option<Value> {
+    for place in PLACES {
+        let Some(error) = body.pointer_mut(place).map(Value::take) else {
+            continue;
+        };
+        // MiniMax sends `"base_resp": {"status_code": 0}` with every good reply.
+        if !error.is_null() && error["status_code"] != 0 {
+            return Some(error);
+        }
+    }
+    None
+}
+
 /// What an error says. The rest of it is left out: validation errors quote the request.
-fn words(error: &Value) -> Option<String> {
+fn message_of(error: &Value) -> Option<String> {
     match error {
         Value::String(text) => Some(text.trim().to_owned()).filter(|text| !text.is_empty()),
-        Value::Array(errors) => joined(errors.iter().map(words)),
+        Value::Array(errors) => joined(errors.iter().map(message_of)),
         Value::Object(fields) => {
             let said = MESSAGE_FIELDS
                 .iter()
-                .find_map(|name| words(fields.get(*name)?))?;
+                .find_map(|name| message_of(fields.get(*name)?))?;
             match fields.get("loc") {
                 Some(place) => Some(format!("{said} at {place}")),
                 None => Some(said),

@@ -7,7 +7,7 @@ use std::net::IpAddr;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use reqwest::{Client, Url, redirect};
+use reqwest::{Client, Url, redirect, retry};
 use tokio::runtime::{self, Handle};
 use tokio::sync::oneshot;
 
@@ -20,11 +20,11 @@ pub enum Clients {
     PerRuntime {
         base: Url,
         connect_timeout: Duration,
-        slots: Mutex<Vec<Slot>>,
+        slots: Mutex<Vec<RuntimeClient>>,
     },
 }
 
-pub struct Slot {
+pub struct RuntimeClient {
     client: Client,
     owner: Option<Owner>,
 }
@@ -47,10 +47,14 @@ impl Owner {
     }
 }
 
-impl Slot {
+impl RuntimeClient {
+    /// The runtime that the client belongs to, unless it has none or that has shut down.
     fn runtime(&self) -> Option<runtime::Id> {
         let owner = self.owner.as_ref()?;
-        (!owner.alive.is_closed()).then_some(owner.id)
+        if owner.alive.is_closed() {
+            return None;
+        }
+        Some(owner.id)
     }
 }
 
@@ -61,7 +65,7 @@ impl Clients {
         Ok(Self::PerRuntime {
             base: base.clone(),
             connect_timeout,
-            slots: Mutex::new(vec![Slot {
+            slots: Mutex::new(vec![RuntimeClient {
                 client,
                 owner: None,
             }]),
@@ -72,10 +76,10 @@ impl Clients {
     pub fn any(&self) -> Client {
         match self {
             Self::Own(client) => client.clone(),
-            Self::PerRuntime { slots, .. } => slots.lock().unwrap_or_else(PoisonError::into_inner)
-                [0]
-            .client
-            .clone(),
+            Self::PerRuntime { slots, .. } => {
+                let slots = slots.lock().unwrap_or_else(PoisonError::into_inner);
+                slots[0].client.clone()
+            }
         }
     }
 
@@ -103,7 +107,7 @@ impl Clients {
             Some(free) => slots.swap_remove(free).client,
             None => build(base, *connect_timeout)?,
         };
-        slots.push(Slot {
+        slots.push(RuntimeClient {
             client: client.clone(),
             owner: Some(Owner::new(&runtime)),
         });
@@ -115,6 +119,10 @@ fn build(base: &Url, connect_timeout: Duration) -> Result<Client, ModelError> {
     let mut builder = Client::builder()
         .redirect(redirect::Policy::none())
         .connect_timeout(connect_timeout);
+    if base.scheme() == "http" {
+        // reqwest copies each request in case HTTP/2 turns it away, but only HTTPS has HTTP/2.
+        builder = builder.retry(retry::never());
+    }
     if is_loopback(base) {
         // To a proxy, `localhost` is the proxy's own machine.
         builder = builder.no_proxy();

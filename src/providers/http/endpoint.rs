@@ -1,23 +1,27 @@
 //! Where requests go and what they carry, worked out once.
 
+use std::future::poll_fn;
+use std::pin::pin;
+use std::task::Poll;
 use std::time::Duration;
 
 use bytes::Bytes;
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, USER_AGENT};
-use reqwest::{Client, Method, Request, StatusCode, Url};
+use reqwest::{Client, Method, Request, Response, StatusCode, Url};
 
 use super::clients::Clients;
-use super::incoming::{Incoming, Limits, Reading, transport_error};
+use super::errors::no_response;
+use super::idle::IdleTimer;
+use super::incoming::{ExpectedBody, Incoming};
 use super::secrets::Secrets;
 use crate::model::ModelError;
-use crate::providers::credentials::{Credential, Credentials, Source};
-use crate::providers::wire::Target;
-use crate::providers::{Auth, misconfigured, routes};
+use crate::providers::credentials::{Credential, CredentialSource, Credentials};
+use crate::providers::{Auth, Preset, misconfigured};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// What a user may set about the connection.
-pub struct Options {
+pub struct HttpOptions {
     pub client: Option<Client>,
     pub headers: Vec<(String, String)>,
     pub connect_timeout: Option<Duration>,
@@ -25,7 +29,7 @@ pub struct Options {
     pub max_response_bytes: usize,
 }
 
-impl Default for Options {
+impl Default for HttpOptions {
     fn default() -> Self {
         Self {
             client: None,
@@ -37,7 +41,7 @@ impl Default for Options {
     }
 }
 
-impl Options {
+impl HttpOptions {
     fn check(&self) -> Result<(), ModelError> {
         let is_any_zero = self.idle_timeout.is_zero()
             || self.connect_timeout == Some(Duration::ZERO)
@@ -63,31 +67,41 @@ pub struct Endpoint {
     clients: Clients,
     headers: HeaderMap,
     auth: Auth,
-    source: Option<Source>,
-    limits: Limits,
+    source: Option<CredentialSource>,
+    idle_timeout: Duration,
+    max_response_bytes: usize,
 }
 
 /// A request, less what the endpoint adds. By default it is a GET for one reply.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Outgoing {
     pub body: Option<Bytes>,
-    /// If it is not JSON.
-    pub content_type: Option<HeaderValue>,
-    pub reading: Reading,
+    /// The type of a body that is not JSON.
+    pub content_type: Option<&'static str>,
+    pub expected: ExpectedBody,
 }
 
-/// What came back, and the rotating credential that it may quote.
-pub struct Received {
+impl Outgoing {
+    pub fn post(json: impl Into<Bytes>) -> Self {
+        Self {
+            body: Some(json.into()),
+            ..Self::default()
+        }
+    }
+}
+
+pub struct HttpResponse {
     pub incoming: Incoming,
+    /// The rotating credential that the request carried, which an error may quote.
     pub credential: Option<Credential>,
 }
 
 impl Endpoint {
     pub fn new(
-        target: &Target,
+        preset: &Preset,
         base: Url,
         credentials: Credentials,
-        options: Options,
+        options: HttpOptions,
     ) -> Result<Self, ModelError> {
         options.check()?;
         let connect_timeout = options.connect_timeout.unwrap_or(CONNECT_TIMEOUT);
@@ -106,10 +120,10 @@ impl Endpoint {
             USER_AGENT,
             HeaderValue::from_static(concat!("formwork/", env!("CARGO_PKG_VERSION"))),
         );
-        if let Some(version) = routes::anthropic_version(&target.preset) {
+        if let Some(version) = preset.anthropic_version() {
             headers.insert("anthropic-version", HeaderValue::from_static(version));
         }
-        let auth = target.preset.auth.clone();
+        let auth = preset.auth.clone();
         let source = match credentials {
             Credentials::None => None,
             Credentials::Fixed(credential) if credential.secret().is_empty() => None,
@@ -120,12 +134,8 @@ impl Endpoint {
             Credentials::Rotating(source) => Some(source),
         };
         for (name, value) in &options.headers {
-            set_secret(
-                &mut headers,
-                name,
-                value,
-                &format!("the header `{}`", name.trim()),
-            )?;
+            let what = format!("the header `{}`", name.trim());
+            set_secret(&mut headers, name, value, &what)?;
         }
 
         Ok(Self {
@@ -136,20 +146,22 @@ impl Endpoint {
             headers,
             auth,
             source,
-            limits: Limits {
-                idle: options.idle_timeout,
-                bytes: options.max_response_bytes,
-            },
+            idle_timeout: options.idle_timeout,
+            max_response_bytes: options.max_response_bytes,
         })
     }
 
-    /// All that must not be shown of a request which carried this credential.
+    /// The secrets to strike out of the response to a request that carried this credential.
     pub fn secrets(&self, credential: Option<&Credential>) -> Secrets {
         let mut secrets = self.secrets.clone();
         if let Some(credential) = credential {
             secrets.add(credential.secret());
         }
-        for secret in self.source.iter().flat_map(Source::recent_secrets) {
+        for secret in self
+            .source
+            .iter()
+            .flat_map(CredentialSource::recent_secrets)
+        {
             secrets.add(&secret);
         }
         secrets
@@ -162,78 +174,76 @@ impl Endpoint {
         have_fixed_credentials && self.base == other.base && self.headers == other.headers
     }
 
-    /// Posts the body or, without one, gets the URL.
-    pub fn send(
-        &self,
-        url: &Url,
-        body: Option<Bytes>,
-    ) -> impl Future<Output = Result<Received, ModelError>> {
-        let outgoing = Outgoing {
-            body,
-            ..Outgoing::default()
-        };
-        self.send_any(url, outgoing)
+    pub async fn send(&self, url: &Url, outgoing: &Outgoing) -> Result<HttpResponse, ModelError> {
+        if let Some(source) = &self.source {
+            // Boxed, so that calls with a fixed key do not carry the size of this future.
+            return Box::pin(self.send_with_rotating(source, url, outgoing)).await;
+        }
+        Ok(HttpResponse {
+            incoming: self.send_once(url, outgoing, None).await?,
+            credential: None,
+        })
     }
 
-    /// A credential that is refused is renewed once.
-    pub async fn send_any(&self, url: &Url, outgoing: Outgoing) -> Result<Received, ModelError> {
-        let Some(source) = &self.source else {
-            let incoming = self.send_with(url, outgoing, None).await?;
-            return Ok(Received {
-                incoming,
-                credential: None,
-            });
-        };
-        let mut credential = source.current(self.limits.idle).await?;
-        let mut incoming = self
-            .send_with(url, outgoing.clone(), Some(&credential))
-            .await?;
+    /// If the server refuses the credential, this renews it and sends the request once more.
+    async fn send_with_rotating(
+        &self,
+        source: &CredentialSource,
+        url: &Url,
+        outgoing: &Outgoing,
+    ) -> Result<HttpResponse, ModelError> {
+        let mut credential = source.current(self.idle_timeout).await?;
+        let mut incoming = self.send_once(url, outgoing, Some(&credential)).await?;
         if refuses_credential(&incoming) {
-            credential = source.in_place_of(&credential, self.limits.idle).await?;
-            incoming = self.send_with(url, outgoing, Some(&credential)).await?;
+            credential = source.renew(&credential, self.idle_timeout).await?;
+            incoming = self.send_once(url, outgoing, Some(&credential)).await?;
         }
-        Ok(Received {
+        Ok(HttpResponse {
             incoming,
             credential: Some(credential),
         })
     }
 
-    async fn send_with(
+    async fn send_once(
         &self,
         url: &Url,
-        outgoing: Outgoing,
+        outgoing: &Outgoing,
         credential: Option<&Credential>,
     ) -> Result<Incoming, ModelError> {
-        let method = if outgoing.body.is_some() {
-            Method::POST
-        } else {
-            Method::GET
-        };
-        let mut request = Request::new(method, url.clone());
+        let mut sending = pin!(self.start(url, outgoing, credential)?);
+        let mut timer = IdleTimer::start(self.idle_timeout);
+        let response = poll_fn(|context| match sending.as_mut().poll(context) {
+            Poll::Ready(sent) => {
+                Poll::Ready(sent.map_err(|cause| no_response(&self.server, cause)))
+            }
+            Poll::Pending => timer.poll_expired(context).map(Err),
+        })
+        .await?;
+        timer.note_activity();
+        Incoming::read(response, outgoing.expected, self.max_response_bytes, timer).await
+    }
+
+    /// Builds the request and hands it to this runtime's client.
+    fn start(
+        &self,
+        url: &Url,
+        outgoing: &Outgoing,
+        credential: Option<&Credential>,
+    ) -> Result<impl Future<Output = reqwest::Result<Response>> + use<>, ModelError> {
+        let mut request = Request::new(Method::GET, url.clone());
         *request.headers_mut() = self.headers.clone();
-        *request.body_mut() = outgoing.body.map(Into::into);
+        if let Some(body) = &outgoing.body {
+            *request.method_mut() = Method::POST;
+            *request.body_mut() = Some(body.clone().into());
+        }
         if let Some(content_type) = outgoing.content_type {
+            let content_type = HeaderValue::from_static(content_type);
             request.headers_mut().insert(CONTENT_TYPE, content_type);
         }
         if let Some(credential) = credential {
             authorize(request.headers_mut(), credential, &self.auth)?;
         }
-
-        let response = self.clients.for_this_runtime()?.execute(request);
-        match self.limits.unless_idle(response).await? {
-            Ok(response) => Incoming::read(response, self.limits, outgoing.reading).await,
-            Err(cause) => {
-                let server = &self.server;
-                let message = if cause.is_connect() {
-                    format!(
-                        "cannot connect to {server}; check that the server is up, and its address"
-                    )
-                } else {
-                    format!("no response from {server}")
-                };
-                Err(transport_error(message, cause))
-            }
-        }
+        Ok(self.clients.for_this_runtime()?.execute(request))
     }
 }
 

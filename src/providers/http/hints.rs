@@ -5,16 +5,16 @@ use std::time::{Duration, SystemTime};
 use reqwest::header::HeaderMap;
 
 #[derive(Clone, Copy, Default)]
-pub struct Hints {
+pub struct RetryHints {
     pub should_retry: Option<bool>,
     pub wait: Option<Duration>,
 }
 
-impl Hints {
+impl RetryHints {
     pub(super) fn of(headers: &HeaderMap) -> Self {
         let milliseconds = header(headers, "retry-after-ms").and_then(seconds);
         let wait = match (milliseconds, header(headers, "retry-after")) {
-            (Some(thousandfold), _) => Some(thousandfold / 1000),
+            (Some(milliseconds), _) => Some(milliseconds / 1000),
             (None, Some(text)) => seconds(text).or_else(|| time_until(text)),
             (None, None) => None,
         };

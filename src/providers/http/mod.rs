@@ -1,16 +1,21 @@
 //! The HTTP layer that every adapter shares: connections, credentials, limits and secrets.
 
+mod body;
 mod clients;
 mod endpoint;
+mod errors;
 mod events;
 mod hints;
+mod idle;
 mod incoming;
+mod lines;
 mod secrets;
 
-pub(super) use endpoint::{Endpoint, Options, Received};
-pub(super) use events::{Event, Events};
-pub(super) use hints::{Hints, seconds};
-pub(super) use incoming::{Incoming, broken_off};
-pub(super) use secrets::Secrets;
+pub(super) use endpoint::{Endpoint, HttpOptions, HttpResponse, Outgoing};
+pub(super) use errors::{broken_off, not_text};
+pub(super) use events::{Events, StreamEvent};
+pub(super) use hints::{RetryHints, seconds};
 #[cfg(feature = "job")]
-pub(super) use {endpoint::Outgoing, incoming::Reading};
+pub(super) use incoming::ExpectedBody;
+pub(super) use incoming::Incoming;
+pub(super) use secrets::Secrets;

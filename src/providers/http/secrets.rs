@@ -6,6 +6,8 @@ use percent_encoding::percent_decode_str;
 use reqwest::Url;
 use reqwest::header::HeaderMap;
 
+use crate::providers::urls::is_version;
+
 /// Whatever a request carries that may be a credential, longest first.
 #[derive(Clone, Default)]
 pub struct Secrets(Vec<String>);
@@ -80,7 +82,7 @@ impl Secrets {
 /// Gateways take a token as a segment, as in `/4f9a-77c1/v1`.
 fn is_plain_name(segment: &str) -> bool {
     let is_word = segment.len() <= 11 && segment.bytes().all(|byte| byte.is_ascii_lowercase());
-    is_word || crate::providers::routes::is_version(segment)
+    is_word || is_version(segment)
 }
 
 /// What follows the secret, if the text begins with it.

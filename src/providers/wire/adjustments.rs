@@ -1,5 +1,7 @@
 //! What one model takes differently from the other models of its vendor.
 
+use crate::model::Rejected;
+
 /// A change to a request after which the vendor may take it.
 #[derive(Clone, Copy, Debug)]
 pub enum Adjustment {
@@ -9,6 +11,13 @@ pub enum Adjustment {
     ThinkingBudget,
     /// Ask for `low` effort in place of `minimal`.
     NoMinimalEffort,
+}
+
+impl Adjustment {
+    /// Its key in a model's [`Rejected`]. The agent's keys there are hashes, so the two do not clash.
+    fn key(self) -> u64 {
+        self as u64
+    }
 }
 
 /// The adjustments that a model has turned out to need. A list of models' names would go stale.
@@ -28,9 +37,25 @@ impl Adjustments {
         }
     }
 
-    pub fn merge(&mut self, other: Self) {
-        self.never_force_tools |= other.never_force_tools;
-        self.thinking_budget |= other.thinking_budget;
-        self.no_minimal_effort |= other.no_minimal_effort;
+    /// Those that the model's earlier calls needed.
+    pub fn recall(memory: &Rejected) -> Self {
+        Self {
+            never_force_tools: memory.contains(|| Adjustment::NeverForceTools.key()),
+            thinking_budget: memory.contains(|| Adjustment::ThinkingBudget.key()),
+            no_minimal_effort: memory.contains(|| Adjustment::NoMinimalEffort.key()),
+        }
+    }
+
+    /// Makes the model's later calls start with these adjustments.
+    pub fn remember(self, memory: &Rejected) {
+        for (is_needed, adjustment) in [
+            (self.never_force_tools, Adjustment::NeverForceTools),
+            (self.thinking_budget, Adjustment::ThinkingBudget),
+            (self.no_minimal_effort, Adjustment::NoMinimalEffort),
+        ] {
+            if is_needed {
+                memory.insert(adjustment.key());
+            }
+        }
     }
 }

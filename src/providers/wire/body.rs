@@ -2,38 +2,42 @@
 
 use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::value::RawValue;
-use serde_json::{Map, Result, Value};
+use serde_json::{Result, Value};
 
-use crate::model::{Attachment, Source};
+use super::call::Call;
+use crate::model::{Attachment, Format, Request, Source};
 
-type Object<'a> = <&'a mut serde_json::Serializer<Vec<u8>> as Serializer>::SerializeMap;
+type MapSerializer<'a> = <&'a mut serde_json::Serializer<Vec<u8>> as Serializer>::SerializeMap;
 
-pub struct Body<'a> {
-    object: Object<'a>,
+pub struct BodyWriter<'a> {
+    object: MapSerializer<'a>,
     /// The user's fields that are still to be written.
     extra: Vec<(&'a String, &'a Value)>,
 }
 
-impl Body<'_> {
+impl BodyWriter<'_> {
+    /// The JSON of the fields that `write_fields` writes, and of the user's.
     pub fn write(
-        capacity: usize,
-        extra: &Map<String, Value>,
-        fill: impl FnOnce(&mut Body) -> Result<()>,
+        call: &Call,
+        write_fields: fn(&Call, &mut BodyWriter) -> Result<()>,
     ) -> Result<Vec<u8>> {
-        let mut json = serde_json::Serializer::new(Vec::with_capacity(capacity));
-        let mut body = Body {
+        let buffer = Vec::with_capacity(estimated_size(call.request));
+        let mut json = serde_json::Serializer::new(buffer);
+        let mut body = BodyWriter {
             object: json.serialize_map(None)?,
-            extra: extra.iter().collect(),
+            extra: call.target.body_fields.iter().collect(),
         };
-        fill(&mut body)?;
-        for (name, value) in body.extra.into_iter().filter(|(_, value)| !value.is_null()) {
-            body.object.serialize_entry(name, value)?;
+        write_fields(call, &mut body)?;
+        for (name, value) in body.extra {
+            if !value.is_null() {
+                body.object.serialize_entry(name, value)?;
+            }
         }
         body.object.end()?;
         Ok(json.into_inner())
     }
 
-    /// Only a field that the user's object is merged into takes the detour through a `Value`.
+    /// Writes our field, unless the user has set one of this name. Two objects are merged.
     pub fn field(&mut self, name: &str, ours: impl Serialize) -> Result<()> {
         match self.extra.iter().position(|(theirs, _)| *theirs == name) {
             None => self.object.serialize_entry(name, &ours),
@@ -42,10 +46,12 @@ impl Body<'_> {
                 merge(&mut merged, self.extra.remove(at).1);
                 self.object.serialize_entry(name, &merged)
             }
+            // The user's value is written at the end, in place of ours.
             Some(_) => Ok(()),
         }
     }
 
+    #[inline]
     pub fn optional(&mut self, name: &str, ours: Option<impl Serialize>) -> Result<()> {
         match ours {
             Some(ours) => self.field(name, ours),
@@ -54,8 +60,34 @@ impl Body<'_> {
     }
 }
 
+/// Roughly how long the body will be, so that a large one is not moved as it grows.
+fn estimated_size(request: &Request) -> usize {
+    const SETTINGS: usize = 256;
+    /// The keys and brackets around a message, an attachment or a tool.
+    const WRAPPING: usize = 80;
+
+    let mut text = request.system.as_ref().map_or(0, String::len);
+    let mut size = SETTINGS;
+    for message in &request.messages {
+        text += message.text().len();
+        size += WRAPPING;
+        for attachment in message.attachments() {
+            size += WRAPPING + attachment.source.as_str().len();
+        }
+    }
+    for tool in &request.tools {
+        size += WRAPPING + tool.description.len() + tool.parameters.text().len();
+    }
+    if let Some(Format::Schema { schema, .. }) = &request.response_format {
+        size += schema.text().len();
+    }
+    // Escapes make a text somewhat longer.
+    size + text + text / 8
+}
+
 fn merge(ours: &mut Value, theirs: &Value) {
-    // The fields of one `type` make no sense under another.
+    // The fields of one `type` make no sense under another: the user's `{"type": "json_object"}`
+    // must not keep our `json_schema`.
     let is_same_type = theirs
         .get("type")
         .is_none_or(|kind| ours.get("type").is_none_or(|ours| ours == kind));
@@ -73,11 +105,11 @@ fn merge(ours: &mut Value, theirs: &Value) {
     }
 }
 
-/// An object of one field, for the many wrappers that hold nothing else.
+/// An object of one field: `OneField("type", "any")` is written as `{"type": "any"}`.
 #[derive(Clone, Copy)]
-pub struct Under<T>(pub &'static str, pub T);
+pub struct OneField<T>(pub &'static str, pub T);
 
-impl<T: Serialize> Serialize for Under<T> {
+impl<T: Serialize> Serialize for OneField<T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
         serializer.collect_map([(self.0, &self.1)])
     }
@@ -98,13 +130,18 @@ impl Serialize for AttachmentUrl<'_> {
     }
 }
 
-/// OpenAI wants a name for a PDF that is sent inline.
-pub const PDF_NAME: &str = "document.pdf";
-
 /// Writes JSON inside a string, which is how OpenAI takes a call's arguments.
 pub fn as_string<S: Serializer>(
     json: &RawValue,
     serializer: S,
 ) -> std::result::Result<S::Ok, S::Error> {
     serializer.serialize_str(json.get())
+}
+
+/// Writes a `SmallVec`, whose own support for serde would make much of the build wait for serde.
+pub fn as_list<T: Serialize, S: Serializer>(
+    items: &[T],
+    serializer: S,
+) -> std::result::Result<S::Ok, S::Error> {
+    items.serialize(serializer)
 }

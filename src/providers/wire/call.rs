@@ -2,8 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::Adjustments;
-use super::body::Body;
+use super::adjustments::Adjustments;
 use crate::model::{
     Attachment, Effort, ErrorKind, Format, Message, ModelError, Request, Source, ToolChoice,
     ToolSpec,
@@ -44,6 +43,7 @@ impl Target {
     }
 }
 
+/// One request to one model, and the form in which it is sent.
 #[derive(Clone, Copy)]
 pub struct Call<'a> {
     pub target: &'a Target,
@@ -55,13 +55,13 @@ pub struct Call<'a> {
 }
 
 impl<'a> Call<'a> {
-    /// The call of a request that the model can take, as far as its preset tells.
+    /// Fails if the preset says that the model cannot take the request.
     pub fn new(target: &'a Target, request: &'a Request, stream: bool) -> Result<Self, ModelError> {
         let call = Self {
             target,
             request,
             stream,
-            adjustments: Adjustments::default(),
+            adjustments: Adjustments::recall(&target.preset.capabilities.rejected),
             context_size: None,
         };
         call.check_sampling()?;
@@ -71,12 +71,10 @@ impl<'a> Call<'a> {
         Ok(call)
     }
 
-    /// The request's JSON.
-    pub fn body(&self) -> Result<Vec<u8>, ModelError> {
-        Body::write(self.size(), &self.target.body_fields, |body| {
-            self.target.preset.api.write(self, body)
-        })
-        .map_err(|cause| misconfigured("the request cannot be written as JSON").with_source(cause))
+    /// Makes the model's later calls start with this call's adjustments.
+    pub fn remember_adjustments(&self) {
+        let memory = &self.target.preset.capabilities.rejected;
+        self.adjustments.remember(memory);
     }
 
     /// The format that is sent. Messages cannot take a schema without enforcing it.
@@ -101,13 +99,19 @@ impl<'a> Call<'a> {
     }
 
     /// The tools in an API's own form, if there are any.
-    pub(super) fn tools<T>(&self, spell: impl FnMut(&'a ToolSpec) -> T) -> Option<Vec<T>> {
-        (!self.request.tools.is_empty()).then(|| self.request.tools.iter().map(spell).collect())
+    pub(super) fn tools<T>(&self, convert: impl FnMut(&'a ToolSpec) -> T) -> Option<Vec<T>> {
+        if self.request.tools.is_empty() {
+            return None;
+        }
+        Some(self.request.tools.iter().map(convert).collect())
     }
 
     /// The stop sequences, if there are any.
     pub(super) fn stop(&self) -> Option<&'a [String]> {
-        Some(&self.request.stop[..]).filter(|stop| !stop.is_empty())
+        if self.request.stop.is_empty() {
+            return None;
+        }
+        Some(&self.request.stop)
     }
 
     /// The effort that is sent. `Minimal` is the least that a model can do, which for some is `Low`.
@@ -122,25 +126,26 @@ impl<'a> Call<'a> {
     /// The effort as a number of tokens, for a model that takes no levels.
     pub(super) fn thinking_budget(&self) -> Option<u32> {
         /// Anthropic takes no less.
-        const LEAST: u32 = 1024;
+        const MIN_BUDGET: u32 = 1024;
 
         if !self.adjustments.thinking_budget {
             return None;
         }
         let budget = match self.request.reasoning_effort? {
             Effort::None => return None,
-            Effort::Minimal => LEAST,
+            Effort::Minimal => MIN_BUDGET,
             Effort::Low => 2048,
             Effort::Medium => 6144,
             Effort::High => 12_288,
         };
         // Thinking counts against the cap, and must leave room for the answer.
         match self.request.max_tokens {
-            Some(cap) => Some(budget.min(cap / 4 * 3).max(LEAST)),
+            Some(cap) => Some(budget.min(cap / 4 * 3).max(MIN_BUDGET)),
             None => Some(budget),
         }
     }
 
+    /// Whether the request tells the vendor that the model must call a tool.
     pub fn requires_tool(&self) -> bool {
         let mut messages = self.request.messages.iter();
         if self.quirks().forcing_forbids_ending
@@ -207,31 +212,5 @@ impl<'a> Call<'a> {
         };
         let what = format!("an attachment of type `{}`", attachment.media_type);
         Err(self.target.unsupported(&what, why))
-    }
-
-    /// Roughly how long the body will be, so that a large one is not moved as it grows.
-    fn size(&self) -> usize {
-        const FIXED_FIELDS: usize = 2048;
-        const WRAPPING: usize = 128;
-
-        let mut size = FIXED_FIELDS;
-        for text in self
-            .request
-            .messages
-            .iter()
-            .map(Message::text)
-            .chain(self.system())
-        {
-            // Escapes make a text somewhat longer.
-            size += WRAPPING + text.len() + text.len() / 8;
-        }
-        for attachment in self.attachments() {
-            size += WRAPPING;
-            size += match &attachment.source {
-                Source::Base64(data) => data.len(),
-                Source::Url(url) => url.len(),
-            };
-        }
-        size
     }
 }

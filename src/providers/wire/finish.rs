@@ -2,7 +2,8 @@
 //!
 //! Gateways pass on the reasons of whichever vendor they reach, so one table serves every API.
 
-use super::NotAReply;
+use super::not_a_reply::NotAReply;
+use super::wording;
 use crate::model::Finish;
 
 const NORMAL: &[&str] = &[
@@ -68,8 +69,11 @@ pub fn parse(reason: &str) -> Result<Option<Finish>, NotAReply> {
     if reason.is_empty() {
         return Ok(None);
     }
+    // Nearly every reply ends so, which needs no copy in lower case.
+    if NORMAL.contains(&reason) {
+        return Ok(Some(Finish::Stop));
+    }
     let name = reason.trim().to_ascii_lowercase();
-    let ends_with = |names: &[&str]| names.iter().any(|end| name.ends_with(end));
     let finish = match name.as_str() {
         "" | "finish_reason_unspecified" => return Ok(None),
         name if NORMAL.contains(&name) || CALLS.contains(&name) => Finish::Stop,
@@ -77,17 +81,19 @@ pub fn parse(reason: &str) -> Result<Option<Finish>, NotAReply> {
         name if INTERRUPTED.contains(&name) => Finish::Interrupted(reason.to_owned()),
         "schema_enforcement_failed" => Finish::Voided("the output never matched the schema".into()),
         name if name.starts_with("malformed_") || name == "unexpected_tool_call" => {
-            Finish::Malformed(format!(
-                "the vendor could not read the model's output ({reason})"
-            ))
+            Finish::Malformed(wording::unreadable_output(reason))
         }
-        _ if ends_with(FILTERED) => {
+        name if ends_with_any(name, FILTERED) => {
             Finish::Refusal(format!("a filter blocked the reply ({reason})."))
         }
-        _ if ends_with(FAILED) => return Err(NotAReply::Failed),
+        name if ends_with_any(name, FAILED) => return Err(NotAReply::Failed),
         _ => Finish::Other(reason.to_owned()),
     };
     Ok(Some(finish))
+}
+
+fn ends_with_any(name: &str, endings: &[&str]) -> bool {
+    endings.iter().any(|ending| name.ends_with(ending))
 }
 
 /// Whether the reason says that the reply ends in a tool call.

@@ -1,20 +1,24 @@
 //! A conversation, made fit for one vendor: what every API demands of a history is seen to here.
 
 use std::borrow::Cow;
-use std::collections::{HashSet, VecDeque};
 
 use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
-use twox_hash::XxHash64;
+use smallvec::SmallVec;
 
-use super::Call;
-use super::body::Under;
-use super::echo::{self, Piece, Prefix, Tags};
-use crate::model::{Attachment, Message, ToolCall, ToolResult, Turn};
-use crate::providers::{Api, CallIds};
+use super::body::OneField;
+use super::call::Call;
+use super::call_ids::SentIds;
+use super::pieces::{Piece, Tags, for_each_piece};
+use super::prefix::PrefixDigest;
+use super::wording;
+use crate::model::names::is_tool_name;
+use crate::model::{Attachment, Message, ToolResult, Turn, or_empty_object};
+use crate::providers::Api;
 use crate::schema::Schema;
 
-pub enum Entry<'a> {
+/// A message of the history, ready for an adapter to write.
+pub enum HistoryEntry<'a> {
     /// The text is `None` where it is blank and the attachments can stand alone.
     User {
         text: Option<Cow<'a, str>>,
@@ -22,7 +26,7 @@ pub enum Entry<'a> {
     },
     Assistant {
         turn: &'a Turn,
-        parts: Vec<Part<'a>>,
+        parts: Parts<'a>,
         /// Whether this very model wrote the turn, and left something that it wants back.
         is_own: bool,
     },
@@ -32,169 +36,122 @@ pub enum Entry<'a> {
     },
 }
 
+/// Most turns are one text, which then takes no allocation.
+pub type Parts<'a> = SmallVec<[Part<'a>; 1]>;
+
 pub enum Part<'a> {
+    /// A block that only the vendor can read, such as signed reasoning.
     Opaque(&'a Value),
     Text {
         text: &'a str,
         tags: Tags<'a>,
     },
-    /// The arguments are always a JSON object.
-    Call {
-        id: Cow<'a, str>,
-        name: &'a str,
-        arguments: Cow<'a, RawValue>,
-        tags: Tags<'a>,
-    },
+    Call(CallPart<'a>),
 }
 
-pub fn entries<'a>(call: &Call<'a>) -> serde_json::Result<Vec<Entry<'a>>> {
-    let mut prefix = Prefix::new(call);
-    let mut ids = Ids::new(call.quirks().call_ids);
-    let mut entries = Vec::with_capacity(call.request.messages.len());
+pub struct CallPart<'a> {
+    pub id: Cow<'a, str>,
+    pub name: &'a str,
+    /// Always a JSON object.
+    pub arguments: Cow<'a, RawValue>,
+    pub tags: Tags<'a>,
+}
+
+/// Hands over the messages of the call's request in the order in which they are to be sent.
+pub fn for_each_entry<'a>(
+    call: &Call<'a>,
+    mut visit: impl FnMut(HistoryEntry<'a>),
+) -> serde_json::Result<()> {
+    let mut prefix = PrefixDigest::new(call);
+    let mut ids = SentIds::new(call.quirks().call_ids);
     // Most APIs take only text as a result. Attachments then follow the last result of the turn.
     let results_hold_attachments = matches!(call.target.preset.api, Api::Messages | Api::Responses);
-    let mut attached = Vec::new();
+    let mut postponed = Vec::new();
 
     for (index, message) in call.request.messages.iter().enumerate() {
-        if !matches!(message, Message::Tool(_)) {
-            entries.append(&mut attached);
+        if !postponed.is_empty() && !matches!(message, Message::Tool(_)) {
+            postponed.drain(..).for_each(&mut visit);
         }
-        match message {
+        let entry = match message {
             Message::User { text, attachments } => {
                 let is_needed = attachments.is_empty() || !text.trim().is_empty();
-                entries.push(Entry::User {
+                HistoryEntry::User {
                     text: is_needed.then_some(text.into()),
                     attachments,
-                });
+                }
             }
-            Message::Assistant(turn) if turn.is_empty() => {}
+            Message::Assistant(turn) if turn.is_empty() => continue,
             Message::Assistant(turn) => {
-                let echo = prefix.echo(index, turn);
-                entries.push(Entry::Assistant {
+                let native_data = prefix.native_data(index, turn);
+                HistoryEntry::Assistant {
                     turn,
-                    parts: parts(turn, echo, &mut ids)?,
-                    is_own: echo.is_some(),
-                });
+                    parts: parts(turn, native_data, &mut ids)?,
+                    is_own: native_data.is_some(),
+                }
             }
             Message::Tool(result) => {
                 let id = ids.of_result(result);
                 if !results_hold_attachments && !result.attachments.is_empty() {
-                    let name = tool_name(&result.name);
-                    let text = format!("This is part of the result of `{name}` (call {id}).");
-                    attached.push(Entry::User {
+                    let text = wording::part_of_result(tool_name(&result.name), &id);
+                    postponed.push(HistoryEntry::User {
                         text: Some(text.into()),
                         attachments: &result.attachments,
                     });
                 }
-                entries.push(Entry::Result { id, result });
+                HistoryEntry::Result { id, result }
             }
-        }
+        };
+        visit(entry);
     }
-    entries.append(&mut attached);
-    Ok(entries)
+    postponed.into_iter().for_each(visit);
+    Ok(())
 }
 
 fn parts<'a>(
     turn: &'a Turn,
-    echo: Option<&'a Value>,
-    ids: &mut Ids<'a>,
-) -> serde_json::Result<Vec<Part<'a>>> {
-    ids.unanswered.clear();
-    let mut parts = Vec::new();
-    for (piece, tags) in echo::pieces(turn, echo) {
+    native_data: Option<&'a Value>,
+    ids: &mut SentIds<'a>,
+) -> serde_json::Result<Parts<'a>> {
+    ids.begin_turn();
+    let mut parts = Parts::new();
+    for_each_piece(turn, native_data, |piece, tags| {
         parts.push(match piece {
             Piece::Opaque(block) => Part::Opaque(block),
             Piece::Text(text) => Part::Text { text, tags },
-            Piece::Call(index) => {
-                let call = &turn.tool_calls[index];
-                Part::Call {
-                    id: ids.of_call(call),
-                    name: tool_name(&call.name),
-                    arguments: object(&call.arguments)?,
-                    tags,
-                }
-            }
+            Piece::Call(call) => Part::Call(CallPart {
+                id: ids.of_call(call),
+                name: tool_name(&call.name),
+                arguments: as_object(&call.arguments)?,
+                tags,
+            }),
         });
-    }
+        Ok(())
+    })?;
     Ok(parts)
 }
 
-/// Even servers that take arguments as a string parse it for their templates, and fail on all but an object.
-fn object(arguments: &str) -> serde_json::Result<Cow<'_, RawValue>> {
-    let text = if arguments.trim().is_empty() {
-        "{}"
-    } else {
-        arguments
-    };
-    match serde_json::from_str::<&RawValue>(text) {
-        Ok(json) if json.get().starts_with('{') => Ok(Cow::Borrowed(json)),
-        // A call that was mended and run must not look as if its broken form had been taken.
-        _ => match Schema::<Value>::of().parse(text) {
-            Ok(mended) if mended.value.is_object() => to_raw_value(&mended.value).map(Cow::Owned),
-            _ => to_raw_value(&Under("unparsed_arguments", text)).map(Cow::Owned),
-        },
+/// Even servers that take arguments as a string parse them for their templates, and fail on
+/// anything but an object.
+fn as_object(arguments: &str) -> serde_json::Result<Cow<'_, RawValue>> {
+    let text = or_empty_object(arguments);
+    if let Ok(json) = serde_json::from_str::<&RawValue>(text)
+        && json.get().starts_with('{')
+    {
+        return Ok(Cow::Borrowed(json));
     }
+    // Arguments such as `{'city': 'Oslo'}` were repaired before the tool ran, and are shown so.
+    let object = match Schema::<Value>::of().parse(text) {
+        Ok(repaired) if repaired.value.is_object() => to_raw_value(&repaired.value)?,
+        _ => to_raw_value(&OneField(wording::UNPARSED_ARGUMENTS, text))?,
+    };
+    Ok(Cow::Owned(object))
 }
 
-/// Models make up names that their own vendor refuses in a history.
+/// Models make up names such as `get weather`, which their own vendor rejects in a history.
 pub fn tool_name(called: &str) -> &str {
-    if (1..=64).contains(&called.len()) && called.bytes().all(is_word) {
+    if is_tool_name(called) {
         called
     } else {
-        "unknown_tool"
-    }
-}
-
-fn is_word(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-')
-}
-
-/// The ids that calls are sent under. Each depends only on what came before it, so prompt caches still hit.
-struct Ids<'a> {
-    rule: CallIds,
-    taken: HashSet<Cow<'a, str>>,
-    /// The stored and the sent id of each call of the latest turn that has had no result yet.
-    unanswered: VecDeque<(&'a str, Cow<'a, str>)>,
-}
-
-impl<'a> Ids<'a> {
-    fn new(rule: CallIds) -> Self {
-        Self {
-            rule,
-            taken: HashSet::new(),
-            unanswered: VecDeque::new(),
-        }
-    }
-
-    fn of_call(&mut self, call: &'a ToolCall) -> Cow<'a, str> {
-        let mut id = Cow::Borrowed(call.id.as_str());
-        while !self.allows(&id) || !self.taken.insert(id.clone()) {
-            let hash = XxHash64::oneshot(self.taken.len() as u64, id.as_bytes());
-            // Nine alphanumerics satisfy every rule.
-            id = format!("c{:08x}", hash as u32).into();
-        }
-        self.unanswered.push_back((&call.id, id.clone()));
-        id
-    }
-
-    fn of_result(&mut self, result: &'a ToolResult) -> Cow<'a, str> {
-        let at = self
-            .unanswered
-            .iter()
-            .position(|(stored, _)| *stored == result.call_id);
-        match at.and_then(|at| self.unanswered.remove(at)) {
-            Some((_, sent)) => sent,
-            None => Cow::Borrowed(&result.call_id),
-        }
-    }
-
-    fn allows(&self, id: &str) -> bool {
-        match self.rule {
-            CallIds::Any => !id.is_empty(),
-            CallIds::Word => (1..=40).contains(&id.len()) && id.bytes().all(is_word),
-            CallIds::NineAlphanumerics => {
-                id.len() == 9 && id.bytes().all(|byte| byte.is_ascii_alphanumeric())
-            }
-        }
+        wording::UNKNOWN_TOOL
     }
 }

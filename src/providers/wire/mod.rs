@@ -1,82 +1,59 @@
 //! The wire APIs. Each has a module that writes its requests and one that reads its replies.
 
 mod adjustments;
-mod api;
 mod body;
 mod call;
+mod call_ids;
 mod chat;
-mod draft;
-mod echo;
-mod field;
 mod finish;
 mod gemini;
 mod history;
+mod loose;
 mod messages;
+mod not_a_reply;
 mod ollama;
+mod pieces;
+mod prefix;
+mod reader;
+mod reply_builder;
 mod responses;
+mod tool_calls;
 mod usage;
+pub(super) mod wording;
 
-pub(super) use adjustments::{Adjustment, Adjustments};
+pub(super) use adjustments::Adjustment;
+#[cfg(feature = "job")]
+pub(super) use adjustments::Adjustments;
 pub(super) use call::{Call, Target};
-pub(super) use draft::Draft;
-pub(super) use field::Verbatim;
+pub(super) use loose::Verbatim;
+pub(super) use not_a_reply::NotAReply;
+pub(super) use reader::{Flow, ReplyReader};
+pub(super) use reply_builder::ReplyBuilder;
 
-use super::{Api, http};
-use crate::model::{ErrorKind, ModelError};
+use self::body::BodyWriter;
+use super::{Api, misconfigured};
+use crate::model::ModelError;
 
-/// Reads one reply of one API into a draft.
-pub(super) trait Reader: Send {
-    /// Reads a body that holds the whole reply.
-    fn whole(&mut self, json: &str, draft: &mut Draft) -> Result<(), NotAReply>;
-
-    /// Reads the data of one server-sent event.
-    fn event(&mut self, data: &str, draft: &mut Draft) -> Result<Flow, NotAReply>;
-
-    /// Adds what could not be added until the reply was over.
-    fn end(&mut self, _draft: &mut Draft) {}
+/// The request's JSON, in the API that the model speaks.
+pub(super) fn write_request(call: &Call) -> Result<Vec<u8>, ModelError> {
+    let write_fields = match call.target.preset.api {
+        Api::Chat => chat::write,
+        Api::Responses => responses::write,
+        Api::Messages => messages::write,
+        Api::Gemini => gemini::write,
+        Api::Ollama => ollama::write,
+    };
+    BodyWriter::write(call, write_fields)
+        .map_err(|cause| misconfigured("the request cannot be written as JSON").with_source(cause))
 }
 
-/// Whether more of a reply is to come.
-pub(super) enum Flow {
-    More,
-    End,
-    /// The event is of no shape that the API has. It may be an error, as `{"message": "Died."}` is.
-    Unknown,
-}
-
-/// Why a body or an event is no part of a reply. It may still hold an error that says more.
-pub(super) enum NotAReply {
-    /// It says that the call failed.
-    Failed,
-    /// It ends before the reply does, or a part of it was lost on the way.
-    CutShort,
-    /// It is of some other shape. serde's own message is not kept, since it quotes the reply.
-    Foreign,
-}
-
-impl From<serde_json::Error> for NotAReply {
-    fn from(error: serde_json::Error) -> Self {
-        if error.is_eof() {
-            Self::CutShort
-        } else {
-            Self::Foreign
-        }
-    }
-}
-
-impl NotAReply {
-    pub fn into_error(self, api: Api) -> ModelError {
-        match self {
-            Self::Failed => ModelError::new(
-                ErrorKind::Unavailable,
-                "the vendor failed, and did not say why",
-            ),
-            Self::CutShort => http::broken_off(),
-            Self::Foreign => {
-                let message =
-                    format!("the response is no reply of the {api:?} API: check the base URL");
-                ModelError::new(ErrorKind::BadResponse, message)
-            }
-        }
+/// A reader for the reply to this call.
+pub(super) fn reader(call: &Call) -> Box<dyn ReplyReader> {
+    match call.target.preset.api {
+        Api::Chat => Box::<chat::ChatReader>::default(),
+        Api::Responses => Box::<responses::ResponsesReader>::default(),
+        Api::Messages => Box::new(messages::MessagesReader::new(call)),
+        Api::Gemini => Box::<gemini::GeminiReader>::default(),
+        Api::Ollama => Box::new(ollama::OllamaReader),
     }
 }

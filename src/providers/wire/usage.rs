@@ -3,53 +3,54 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::field::Count;
+use super::loose::TokenCount;
 use crate::model::Usage;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct OpenAiUsage {
-    prompt_tokens: Count,
-    input_tokens: Count,
-    completion_tokens: Count,
-    output_tokens: Count,
-    total_tokens: Count,
+    prompt_tokens: TokenCount,
+    input_tokens: TokenCount,
+    completion_tokens: TokenCount,
+    output_tokens: TokenCount,
+    total_tokens: TokenCount,
     prompt_tokens_details: Option<Details>,
     input_tokens_details: Option<Details>,
     completion_tokens_details: Option<Details>,
     output_tokens_details: Option<Details>,
     /// Where SGLang counts reasoning.
-    reasoning_tokens: Count,
+    reasoning_tokens: TokenCount,
     /// Mistral's name for cached tokens.
-    num_cached_tokens: Count,
+    num_cached_tokens: TokenCount,
     /// DeepSeek's name for cached tokens.
-    prompt_cache_hit_tokens: Count,
-    cost: Value,
-    cost_details: Value,
+    prompt_cache_hit_tokens: TokenCount,
+    // Few servers send these, and a `Value` is large.
+    cost: Option<Box<Value>>,
+    cost_details: Option<Box<Value>>,
     is_byok: Option<bool>,
 }
 
 #[derive(Clone, Copy, Default, Deserialize)]
 #[serde(default)]
 struct Details {
-    cached_tokens: Count,
-    cache_write_tokens: Count,
-    reasoning_tokens: Count,
+    cached_tokens: TokenCount,
+    cache_write_tokens: TokenCount,
+    reasoning_tokens: TokenCount,
 }
 
 impl OpenAiUsage {
     fn cost(&self) -> Option<f64> {
-        let mut cost = self.cost.as_f64()?;
+        let mut cost = self.cost.as_ref()?.as_f64()?;
         // With the user's own upstream key, OpenRouter's `cost` is only its fee.
         if self.is_byok == Some(true) {
-            cost += self.cost_details["upstream_inference_cost"].as_f64()?;
+            cost += self.cost_details.as_ref()?["upstream_inference_cost"].as_f64()?;
         }
         (cost >= 0.0).then_some(cost)
     }
 }
 
-impl From<OpenAiUsage> for Usage {
-    fn from(wire: OpenAiUsage) -> Self {
+impl From<&OpenAiUsage> for Usage {
+    fn from(wire: &OpenAiUsage) -> Self {
         let input = wire.prompt_tokens_details.or(wire.input_tokens_details);
         let input = input.unwrap_or_default();
         let output = wire

@@ -2,15 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
-use serde_json::Value;
-
+use super::completion::CallFragment;
 use crate::model::ToolCall;
-use crate::providers::wire::field::{Field, Verbatim};
-use crate::providers::wire::{Draft, NotAReply};
+use crate::providers::wire::ReplyBuilder;
 
 #[derive(Default)]
-pub struct Calls {
+pub struct OpenCalls {
     /// The call that each of the stream's indices stands for.
     open: BTreeMap<Option<i64>, OpenCall>,
 }
@@ -22,83 +19,54 @@ struct OpenCall {
     is_placeholder: bool,
 }
 
-impl Calls {
-    pub fn add(
-        &mut self,
-        fragment: Fragment,
-        is_stream: bool,
-        draft: &mut Draft,
-    ) -> Result<(), NotAReply> {
+impl OpenCalls {
+    pub fn add(&mut self, fragment: CallFragment, is_stream: bool, builder: &mut ReplyBuilder) {
         let function = fragment.function.unwrap_or_default();
         let (id, name) = (&*fragment.id, &*function.name);
-        let mut arguments = function.arguments.text()?;
-        let calls = &draft.turn().tool_calls;
+        let arguments = function.arguments.into_text();
+        let calls = &builder.turn().tool_calls;
 
-        let continued = self.open.get_mut(&fragment.index).filter(|open| {
-            let call = &calls[open.position];
-            let is_whole = open.is_placeholder || call.arguments.ends_with('}');
-            !begins_another(call, is_whole, id, name, &arguments)
-        });
-        if let Some(open) = continued {
+        if let Some(open) = self.open.get_mut(&fragment.index)
+            && !open.is_followed_by(&calls[open.position], id, name, &arguments)
+        {
             if calls[open.position].arguments.is_empty() && !arguments.is_empty() {
                 open.is_placeholder = arguments == "{}";
             }
-            draft.complete_call(open.position, id, name);
+            builder.complete_call(open.position, id, name);
             if !open.is_placeholder {
-                draft.arguments(open.position, arguments);
+                builder.arguments(open.position, arguments);
             }
+        } else if is_stream {
+            let open = OpenCall {
+                position: calls.len(),
+                is_placeholder: arguments == "{}",
+            };
+            builder.call(id, name, "".into());
+            if !open.is_placeholder {
+                builder.arguments(open.position, arguments);
+            }
+            self.open.insert(fragment.index, open);
         } else {
-            if is_stream {
-                let open = OpenCall {
-                    position: calls.len(),
-                    is_placeholder: arguments == "{}",
-                };
-                if open.is_placeholder {
-                    arguments = "".into();
-                }
-                self.open.insert(fragment.index, open);
-            }
-            draft.call(id, name, arguments);
+            builder.call(id, name, arguments);
         }
         if let Some(extra) = fragment.extra_content {
-            draft.layout.tag("extra_content", extra);
-        }
-        Ok(())
-    }
-}
-
-/// Some servers send no index, or the same one for every call. Others repeat the name on each fragment.
-fn begins_another(open: &ToolCall, is_whole: bool, id: &str, name: &str, arguments: &str) -> bool {
-    if name.is_empty() || open.name.is_empty() {
-        return false;
-    }
-    let has_new_id = !id.is_empty() && !open.id.is_empty() && open.id != id;
-    let follows_whole_call = id.is_empty() && is_whole && arguments.starts_with('{');
-    open.name != name || has_new_id || follows_whole_call
-}
-
-/// A call, or a piece of one.
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-pub struct Fragment<'a> {
-    index: Option<i64>,
-    id: Field<'a>,
-    function: Option<Function<'a>>,
-    extra_content: Option<Value>,
-}
-
-impl<'a> Fragment<'a> {
-    pub fn of(function: Function<'a>) -> Self {
-        Self {
-            function: Some(function),
-            ..Self::default()
+            builder.pieces.tag("extra_content", *extra);
         }
     }
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-pub struct Function<'a> {
-    name: Field<'a>,
-    arguments: Verbatim<'a>,
+impl OpenCall {
+    /// Whether a fragment with this call's index begins another call.
+    ///
+    /// Some servers send no index, or index 0 for every call. Others repeat the name on each
+    /// fragment of one call. So it takes a new name, a new id, or a `{` after a closing `}`.
+    fn is_followed_by(&self, call: &ToolCall, id: &str, name: &str, arguments: &str) -> bool {
+        if name.is_empty() || call.name.is_empty() {
+            return false;
+        }
+        let has_new_id = !id.is_empty() && !call.id.is_empty() && call.id != id;
+        let is_whole = self.is_placeholder || call.arguments.ends_with('}');
+        let follows_whole_call = id.is_empty() && is_whole && arguments.starts_with('{');
+        call.name != name || has_new_id || follows_whole_call
+    }
 }

@@ -7,14 +7,14 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use crate::model::{Attachment, Effort, Format, Turn};
-use crate::providers::wire::Call;
-use crate::providers::wire::body::{AttachmentUrl, Body, PDF_NAME, Under, as_string};
-use crate::providers::wire::echo::Tags;
-use crate::providers::wire::history::{self, Entry, Part};
+use crate::providers::wire::body::{AttachmentUrl, BodyWriter, OneField, as_string};
+use crate::providers::wire::history::{self, HistoryEntry, Part, Parts};
+use crate::providers::wire::pieces::Tags;
+use crate::providers::wire::{Call, wording};
 use crate::providers::{ReasoningEcho, ReasoningSwitch};
 use crate::schema::WireSchema;
 
-pub fn write(call: &Call, body: &mut Body) -> serde_json::Result<()> {
+pub fn write(call: &Call, body: &mut BodyWriter) -> serde_json::Result<()> {
     let (request, quirks) = (call.request, call.quirks());
     let cap = if quirks.max_completion_tokens {
         "max_completion_tokens"
@@ -44,7 +44,7 @@ pub fn write(call: &Call, body: &mut Body) -> serde_json::Result<()> {
     body.optional("stream", call.stream.then_some(true))?;
     body.optional(
         "stream_options",
-        asks_for_usage.then_some(Under("include_usage", true)),
+        asks_for_usage.then_some(OneField("include_usage", true)),
     )
 }
 
@@ -62,16 +62,18 @@ fn tools<'a>(call: &Call<'a>) -> Option<Vec<Tool<'a>>> {
 fn write_effort(
     effort: Effort,
     switch: ReasoningSwitch,
-    body: &mut Body,
+    body: &mut BodyWriter,
 ) -> serde_json::Result<()> {
     let is_on = effort != Effort::None;
     match switch {
         ReasoningSwitch::Effort => return body.field("reasoning_effort", effort),
-        ReasoningSwitch::NestedEffort => return body.field("reasoning", Under("effort", effort)),
-        ReasoningSwitch::Enabled => body.field("reasoning", Under("enabled", is_on))?,
+        ReasoningSwitch::NestedEffort => {
+            return body.field("reasoning", OneField("effort", effort));
+        }
+        ReasoningSwitch::Enabled => body.field("reasoning", OneField("enabled", is_on))?,
         ReasoningSwitch::Thinking => {
             let mode = if is_on { "enabled" } else { "disabled" };
-            body.field("thinking", Under("type", mode))?;
+            body.field("thinking", OneField("type", mode))?;
         }
         ReasoningSwitch::ChatTemplate => {
             // Templates differ in the name that they read, and ignore the others.
@@ -88,9 +90,9 @@ fn write_effort(
 fn messages<'a>(call: &Call<'a>) -> serde_json::Result<Vec<Message<'a>>> {
     let mut messages = Vec::with_capacity(call.request.messages.len() + 1);
     messages.extend(call.system().map(|content| Message::System { content }));
-    for entry in history::entries(call)? {
+    history::for_each_entry(call, |entry| {
         let message = match entry {
-            Entry::User { text, attachments } => {
+            HistoryEntry::User { text, attachments } => {
                 if call.quirks().roles_must_alternate
                     && matches!(
                         messages.last(),
@@ -98,7 +100,7 @@ fn messages<'a>(call: &Call<'a>) -> serde_json::Result<Vec<Message<'a>>> {
                     )
                 {
                     messages.push(Message::Assistant(Assistant {
-                        content: Some(Content::Text("OK".into())),
+                        content: Some(Content::Text(wording::FILLER_TURN.into())),
                         ..Assistant::default()
                     }));
                 }
@@ -106,18 +108,18 @@ fn messages<'a>(call: &Call<'a>) -> serde_json::Result<Vec<Message<'a>>> {
                     content: content(text, attachments),
                 }
             }
-            Entry::Assistant {
+            HistoryEntry::Assistant {
                 turn,
                 parts,
                 is_own,
             } => Message::Assistant(assistant(call, turn, parts, is_own)),
-            Entry::Result { id, result } => Message::Tool {
+            HistoryEntry::Result { id, result } => Message::Tool {
                 tool_call_id: id,
                 content: &result.content,
             },
         };
         messages.push(message);
-    }
+    })?;
     Ok(messages)
 }
 
@@ -137,18 +139,18 @@ fn attached(attachment: &Attachment) -> ContentPart<'_> {
     if attachment.is_pdf() {
         ContentPart::File {
             file: File {
-                filename: PDF_NAME,
+                filename: wording::PDF_NAME,
                 file_data: url,
             },
         }
     } else {
         ContentPart::ImageUrl {
-            image_url: Under("url", url),
+            image_url: OneField("url", url),
         }
     }
 }
 
-fn assistant<'a>(call: &Call, turn: &'a Turn, parts: Vec<Part<'a>>, is_own: bool) -> Assistant<'a> {
+fn assistant<'a>(call: &Call, turn: &'a Turn, parts: Parts<'a>, is_own: bool) -> Assistant<'a> {
     let (text, reasoning) = (turn.text.as_str(), turn.reasoning.as_str());
     let mut message = Assistant::default();
     if !text.is_empty() {
@@ -177,16 +179,14 @@ fn assistant<'a>(call: &Call, turn: &'a Turn, parts: Vec<Part<'a>>, is_own: bool
         match part {
             Part::Opaque(fields) => message.signed = fields.as_object(),
             Part::Text { .. } => {}
-            Part::Call {
-                id,
-                name,
-                arguments,
-                tags,
-            } => {
+            Part::Call(call) => {
                 message.tool_calls.push(ToolCall::Function {
-                    id,
-                    function: Called { name, arguments },
-                    tags,
+                    id: call.id,
+                    function: Called {
+                        name: call.name,
+                        arguments: call.arguments,
+                    },
+                    tags: call.tags,
                 });
             }
         }
@@ -232,10 +232,18 @@ enum Content<'a> {
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 enum ContentPart<'a> {
-    Text { text: Cow<'a, str> },
-    Thinking { thinking: Vec<ContentPart<'a>> },
-    ImageUrl { image_url: Under<AttachmentUrl<'a>> },
-    File { file: File<'a> },
+    Text {
+        text: Cow<'a, str>,
+    },
+    Thinking {
+        thinking: Vec<ContentPart<'a>>,
+    },
+    ImageUrl {
+        image_url: OneField<AttachmentUrl<'a>>,
+    },
+    File {
+        file: File<'a>,
+    },
 }
 
 #[derive(Serialize)]

@@ -5,8 +5,8 @@ use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use crate::model::{Finish, Usage};
-use crate::providers::wire::field::{Count, Field, Verbatim, lazy_tree};
-use crate::providers::wire::{Draft, Flow, NotAReply, Reader, finish};
+use crate::providers::wire::loose::{LooseStr, TokenCount, Verbatim, lazy_tree};
+use crate::providers::wire::{Flow, NotAReply, ReplyBuilder, ReplyReader, finish};
 
 const SIGNATURE: &str = "thoughtSignature";
 
@@ -16,21 +16,23 @@ pub struct GeminiReader {
     after_signed_text: bool,
 }
 
-impl Reader for GeminiReader {
-    fn whole(&mut self, json: &str, draft: &mut Draft) -> Result<(), NotAReply> {
-        match self.event(json, draft)? {
+impl ReplyReader for GeminiReader {
+    fn whole(&mut self, json: &str, builder: &mut ReplyBuilder) -> Result<(), NotAReply> {
+        match self.event(json, builder)? {
             Flow::Unknown => Err(NotAReply::Foreign),
             Flow::More | Flow::End => Ok(()),
         }
     }
 
-    fn event(&mut self, data: &str, draft: &mut Draft) -> Result<Flow, NotAReply> {
+    fn event(&mut self, data: &str, builder: &mut ReplyBuilder) -> Result<Flow, NotAReply> {
         let response: Response = serde_json::from_str(data)?;
         let is_reply = response.candidates.is_some()
             || response.prompt_feedback.is_some()
             || response.usage_metadata.is_some();
-        draft.identify(&response.response_id, &response.model_version);
-        draft.usage(response.usage_metadata);
+        builder.identify(&response.response_id, &response.model_version);
+        if let Some(usage) = response.usage_metadata {
+            builder.usage(usage.into());
+        }
         if response.error.is_some() {
             return Err(NotAReply::Failed);
         }
@@ -42,16 +44,16 @@ impl Reader for GeminiReader {
         let (reason, message) = (&*feedback.block_reason, &*feedback.block_reason_message);
         if !reason.is_empty() {
             let why = format!("a filter blocked the prompt ({reason}).");
-            draft.finish(refusal(&why, message));
+            builder.finish(refusal(&why, message));
         }
         if let Some(candidate) = response.candidates.into_iter().flatten().next() {
             let tree = lazy_tree(data);
             let parts = candidate.content.and_then(|content| content.parts);
             for (index, part) in parts.into_iter().flatten().enumerate() {
                 let verbatim = || tree["candidates"][0]["content"]["parts"][index].clone();
-                self.part(part, verbatim, draft)?;
+                self.part(part, verbatim, builder)?;
             }
-            finish(&candidate.finish_reason, &candidate.finish_message, draft)?;
+            finish(&candidate.finish_reason, &candidate.finish_message, builder)?;
         }
         Ok(Flow::More)
     }
@@ -62,36 +64,36 @@ impl GeminiReader {
         &mut self,
         part: Part,
         verbatim: impl FnOnce() -> Value,
-        draft: &mut Draft,
+        builder: &mut ReplyBuilder,
     ) -> Result<(), NotAReply> {
         let signature = &*part.thought_signature;
         match (part.function_call, part.text) {
             (Some(call), _) => {
-                draft.call(&call.id, &call.name, call.args.text()?);
-                draft.layout.tag_unless_empty(SIGNATURE, signature);
+                builder.call(&call.id, &call.name, call.args.text()?);
+                builder.pieces.tag_unless_empty(SIGNATURE, signature);
             }
-            (None, Field::Text(text)) if part.thought == Some(true) => {
+            (None, LooseStr::Text(text)) if part.thought == Some(true) => {
                 if !signature.is_empty() {
-                    draft
-                        .layout
+                    builder
+                        .pieces
                         .push_opaque(json!({"text": text, "thought": true, SIGNATURE: signature}));
                 }
-                draft.reasoning(text);
+                builder.reasoning(text);
             }
-            (None, Field::Text(text)) => {
+            (None, LooseStr::Text(text)) => {
                 let is_signed = !signature.is_empty();
                 if is_signed || self.after_signed_text {
-                    draft.layout.begin_text();
+                    builder.pieces.begin_text();
                 }
                 self.after_signed_text = is_signed;
-                draft.text(text);
-                draft.layout.tag_unless_empty(SIGNATURE, signature);
+                builder.text(text);
+                builder.pieces.tag_unless_empty(SIGNATURE, signature);
             }
-            (None, Field::Other(_)) => return Err(NotAReply::Foreign),
-            (None, Field::Null) => {
+            (None, LooseStr::Other) => return Err(NotAReply::Foreign),
+            (None, LooseStr::Null) => {
                 let part = verbatim();
                 if part != json!({}) {
-                    draft.layout.push_opaque(part);
+                    builder.pieces.push_opaque(part);
                 }
             }
         }
@@ -99,20 +101,20 @@ impl GeminiReader {
     }
 }
 
-fn finish(reason: &str, message: &str, draft: &mut Draft) -> Result<(), NotAReply> {
+fn finish(reason: &str, message: &str, builder: &mut ReplyBuilder) -> Result<(), NotAReply> {
     match finish::parse(reason)? {
         None => {}
-        Some(Finish::Refusal(why)) => draft.finish(refusal(&why, message)),
+        Some(Finish::Refusal(why)) => builder.finish(refusal(&why, message)),
         Some(malformed @ Finish::Malformed(_)) => {
             // The message quotes what the model wrote, which belongs in the turn and not in an error.
             if let Some((_, output)) = message.split_once(": ")
-                && draft.is_empty()
+                && builder.is_empty()
             {
-                draft.text(output.into());
+                builder.text(output.into());
             }
-            draft.finish(malformed);
+            builder.finish(malformed);
         }
-        Some(finish) => draft.finish(finish),
+        Some(finish) => builder.finish(finish),
     }
     Ok(())
 }
@@ -124,8 +126,8 @@ fn refusal(why: &str, message: &str) -> Finish {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
 struct Response<'a> {
-    response_id: Field<'a>,
-    model_version: Field<'a>,
+    response_id: LooseStr<'a>,
+    model_version: LooseStr<'a>,
     candidates: Option<Vec<Candidate<'a>>>,
     prompt_feedback: Option<Feedback<'a>>,
     usage_metadata: Option<WireUsage>,
@@ -135,16 +137,16 @@ struct Response<'a> {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
 struct Feedback<'a> {
-    block_reason: Field<'a>,
-    block_reason_message: Field<'a>,
+    block_reason: LooseStr<'a>,
+    block_reason_message: LooseStr<'a>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
 struct Candidate<'a> {
     content: Option<Content<'a>>,
-    finish_reason: Field<'a>,
-    finish_message: Field<'a>,
+    finish_reason: LooseStr<'a>,
+    finish_message: LooseStr<'a>,
 }
 
 #[derive(Deserialize)]
@@ -156,29 +158,29 @@ struct Content<'a> {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
 struct Part<'a> {
-    text: Field<'a>,
+    text: LooseStr<'a>,
     thought: Option<bool>,
-    thought_signature: Field<'a>,
+    thought_signature: LooseStr<'a>,
     function_call: Option<FunctionCall<'a>>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
 struct FunctionCall<'a> {
-    id: Field<'a>,
-    name: Field<'a>,
+    id: LooseStr<'a>,
+    name: LooseStr<'a>,
     args: Verbatim<'a>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct WireUsage {
-    prompt_token_count: Count,
-    tool_use_prompt_token_count: Count,
-    cached_content_token_count: Count,
-    candidates_token_count: Count,
-    thoughts_token_count: Count,
-    total_token_count: Count,
+    prompt_token_count: TokenCount,
+    tool_use_prompt_token_count: TokenCount,
+    cached_content_token_count: TokenCount,
+    candidates_token_count: TokenCount,
+    thoughts_token_count: TokenCount,
+    total_token_count: TokenCount,
 }
 
 impl From<WireUsage> for Usage {

@@ -5,19 +5,20 @@ use std::borrow::Cow;
 use serde::Serialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
+use smallvec::{SmallVec, smallvec};
 
 use crate::model::{Attachment, Effort, Format, Source};
 use crate::providers::cloud::Cloud;
 use crate::providers::wire::Call;
-use crate::providers::wire::body::{Body, Under};
-use crate::providers::wire::echo::Tags;
-use crate::providers::wire::history::{self, Entry, Part};
+use crate::providers::wire::body::{BodyWriter, OneField, as_list};
+use crate::providers::wire::history::{self, HistoryEntry, Part, Parts};
+use crate::providers::wire::pieces::Tags;
 use crate::schema::WireSchema;
 
 /// What Google documents as the signature of a call that another model made.
 const NO_SIGNATURE: &str = "skip_thought_signature_validator";
 
-pub fn write(call: &Call, body: &mut Body) -> serde_json::Result<()> {
+pub fn write(call: &Call, body: &mut BodyWriter) -> serde_json::Result<()> {
     let request = call.request;
     let declarations = call.tools(|tool| Declaration {
         name: &tool.name,
@@ -37,17 +38,17 @@ pub fn write(call: &Call, body: &mut Body) -> serde_json::Result<()> {
         max_output_tokens: request.max_tokens,
         thinking_config: thinking(call),
     };
-    let any_call = Under("functionCallingConfig", Under("mode", "ANY"));
+    let any_call = OneField("functionCallingConfig", OneField("mode", "ANY"));
 
     body.optional(
         "systemInstruction",
         call.system()
-            .map(|text| Under("parts", [Under("text", text)])),
+            .map(|text| OneField("parts", [OneField("text", text)])),
     )?;
     body.field("contents", contents(call)?)?;
     body.optional(
         "tools",
-        declarations.map(|all| [Under("functionDeclarations", all)]),
+        declarations.map(|all| [OneField("functionDeclarations", all)]),
     )?;
     body.optional("toolConfig", call.requires_tool().then_some(any_call))?;
     body.optional("generationConfig", (!config.is_empty()).then_some(config))
@@ -65,21 +66,21 @@ fn contents<'a>(call: &Call<'a>) -> serde_json::Result<Vec<Content<'a>>> {
     // Vertex has refused `id` as an unknown field. It pairs calls and results by their order.
     let takes_ids = call.target.preset.cloud != Some(Cloud::Vertex);
     let mut contents = Vec::<Content>::with_capacity(call.request.messages.len());
-    for entry in history::entries(call)? {
+    history::for_each_entry(call, |entry| {
         match entry {
-            Entry::User { text, attachments } => {
+            HistoryEntry::User { text, attachments } => {
                 let text = text.map(|text| WirePart::Text { text, tags: None });
                 contents.push(Content {
                     role: "user",
                     parts: attachments.iter().map(attached).chain(text).collect(),
                 });
             }
-            Entry::Assistant { parts, .. } => contents.push(Content {
+            HistoryEntry::Assistant { parts, .. } => contents.push(Content {
                 role: "model",
                 parts: model_parts(parts, takes_ids),
             }),
-            Entry::Result { id, result } => {
-                let response = Under(
+            HistoryEntry::Result { id, result } => {
+                let response = OneField(
                     if result.is_error { "error" } else { "output" },
                     result.content.as_str(),
                 );
@@ -95,18 +96,18 @@ fn contents<'a>(call: &Call<'a>) -> serde_json::Result<Vec<Content<'a>>> {
                     }
                     _ => contents.push(Content {
                         role: "user",
-                        parts: vec![part],
+                        parts: smallvec![part],
                     }),
                 }
             }
         }
-    }
+    })?;
     Ok(contents)
 }
 
-fn model_parts(parts: Vec<Part>, takes_ids: bool) -> Vec<WirePart> {
+fn model_parts(parts: Parts, takes_ids: bool) -> WireParts {
     let mut is_first_call = true;
-    let mut written = Vec::with_capacity(parts.len());
+    let mut written = WireParts::new();
     for part in parts {
         match part {
             Part::Opaque(part) => written.push(WirePart::Opaque(part)),
@@ -118,23 +119,18 @@ fn model_parts(parts: Vec<Part>, takes_ids: bool) -> Vec<WirePart> {
                 text: text.into(),
                 tags,
             }),
-            Part::Call {
-                id,
-                name,
-                arguments,
-                tags,
-            } => {
+            Part::Call(call) => {
                 // Only the first call of a turn is signed.
-                let lacks_signature = is_first_call && tags.is_none();
+                let lacks_signature = is_first_call && call.tags.is_none();
                 is_first_call = false;
                 written.push(WirePart::Call {
                     function_call: FunctionCall {
-                        id: takes_ids.then_some(id),
-                        name,
-                        args: arguments,
+                        id: takes_ids.then_some(call.id),
+                        name: call.name,
+                        args: call.arguments,
                     },
                     thought_signature: lacks_signature.then_some(NO_SIGNATURE),
-                    tags,
+                    tags: call.tags,
                 });
             }
         }
@@ -156,8 +152,12 @@ fn attached(attachment: &Attachment) -> WirePart<'_> {
 #[derive(Serialize)]
 struct Content<'a> {
     role: &'a str,
-    parts: Vec<WirePart<'a>>,
+    #[serde(serialize_with = "as_list")]
+    parts: WireParts<'a>,
 }
+
+/// Most turns are one text, which then takes no allocation.
+type WireParts<'a> = SmallVec<[WirePart<'a>; 1]>;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
@@ -174,7 +174,7 @@ enum WirePart<'a> {
         #[serde(skip_serializing_if = "Option::is_none")]
         id: Option<Cow<'a, str>>,
         name: &'a str,
-        response: Under<&'a str>,
+        response: OneField<&'a str>,
     },
     #[serde(untagged)]
     Text {

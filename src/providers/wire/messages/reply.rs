@@ -8,9 +8,9 @@ use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use super::usage::WireUsage;
-use crate::providers::wire::field::{Field, Verbatim, lazy_tree};
 use crate::providers::wire::finish::refusal;
-use crate::providers::wire::{Call, Draft, Flow, NotAReply, Reader};
+use crate::providers::wire::loose::{LooseStr, Verbatim, lazy_tree};
+use crate::providers::wire::{Call, Flow, NotAReply, ReplyBuilder, ReplyReader};
 
 #[derive(Default)]
 pub struct MessagesReader {
@@ -31,19 +31,19 @@ enum Open {
     Unknown { block: Value, input: String },
 }
 
-impl Reader for MessagesReader {
-    fn whole(&mut self, json: &str, draft: &mut Draft) -> Result<(), NotAReply> {
+impl ReplyReader for MessagesReader {
+    fn whole(&mut self, json: &str, builder: &mut ReplyBuilder) -> Result<(), NotAReply> {
         let mut message: Message = serde_json::from_str(json)?;
         let content = message.content.take();
-        self.header(message, draft)?;
+        self.header(message, builder)?;
         let tree = lazy_tree(json);
         for (index, block) in content.ok_or(NotAReply::Foreign)?.into_iter().enumerate() {
-            self.begin(block, || tree["content"][index].clone(), draft)?;
+            self.begin(block, || tree["content"][index].clone(), builder)?;
         }
         Ok(())
     }
 
-    fn event(&mut self, data: &str, draft: &mut Draft) -> Result<Flow, NotAReply> {
+    fn event(&mut self, data: &str, builder: &mut ReplyBuilder) -> Result<Flow, NotAReply> {
         let event: Event = serde_json::from_str(data)?;
         match (
             &*event.kind,
@@ -53,23 +53,23 @@ impl Reader for MessagesReader {
         ) {
             ("error", ..) => return Err(NotAReply::Failed),
             _ if event.error.is_some() => return Err(NotAReply::Failed),
-            ("message_start", Some(message), ..) => self.header(*message, draft)?,
+            ("message_start", Some(message), ..) => self.header(*message, builder)?,
             ("content_block_start", _, Some(mut block), _) => {
                 if &*block.kind == "tool_use" {
                     self.positions
-                        .insert(event.index, draft.turn().tool_calls.len());
+                        .insert(event.index, builder.turn().tool_calls.len());
                     // The `{}` that a streamed call begins with is no part of its arguments.
                     if block.input.text()? == "{}" {
                         block.input = Verbatim::default();
                     }
                 }
-                self.begin(*block, || lazy_tree(data)["content_block"].clone(), draft)?;
+                self.begin(*block, || lazy_tree(data)["content_block"].clone(), builder)?;
             }
-            ("content_block_delta", .., Some(delta)) => self.delta(event.index, delta, draft)?,
+            ("content_block_delta", .., Some(delta)) => self.delta(event.index, delta, builder)?,
             ("message_delta", .., delta) => {
-                self.usage(event.usage.map(|usage| *usage), draft);
+                self.usage(event.usage.map(|usage| *usage), builder);
                 let delta = delta.unwrap_or_default();
-                stop(&delta.stop_reason, delta.stop_details, draft)?;
+                stop(&delta.stop_reason, delta.stop_details, builder)?;
             }
             ("message_stop", ..) => return Ok(Flow::End),
             ("content_block_stop", ..) => {}
@@ -78,7 +78,7 @@ impl Reader for MessagesReader {
         Ok(Flow::More)
     }
 
-    fn end(&mut self, draft: &mut Draft) {
+    fn end(&mut self, builder: &mut ReplyBuilder) {
         match self.open.take() {
             None => {}
             // Unsigned thinking, which compatible servers send, is refused in a request.
@@ -87,8 +87,8 @@ impl Reader for MessagesReader {
                 thinking,
                 signature,
             }) => {
-                draft.layout.is_bound = true;
-                draft.layout.push_opaque(
+                builder.pieces.is_bound = true;
+                builder.pieces.push_opaque(
                     json!({"type": "thinking", "thinking": thinking, "signature": signature}),
                 );
             }
@@ -98,8 +98,8 @@ impl Reader for MessagesReader {
                 {
                     block.insert("input".into(), input);
                 }
-                draft.layout.is_bound |= block["type"] == "redacted_thinking";
-                draft.layout.push_opaque(block);
+                builder.pieces.is_bound |= block["type"] == "redacted_thinking";
+                builder.pieces.push_opaque(block);
             }
         }
     }
@@ -114,38 +114,38 @@ impl MessagesReader {
     }
 
     /// Reads all of a message but its content.
-    fn header(&mut self, message: Message, draft: &mut Draft) -> Result<(), NotAReply> {
+    fn header(&mut self, message: Message, builder: &mut ReplyBuilder) -> Result<(), NotAReply> {
         if message.error.is_some() {
             return Err(NotAReply::Failed);
         }
-        draft.identify(&message.id, &message.model);
-        self.usage(message.usage, draft);
-        stop(&message.stop_reason, message.stop_details, draft)
+        builder.identify(&message.id, &message.model);
+        self.usage(message.usage, builder);
+        stop(&message.stop_reason, message.stop_details, builder)
     }
 
     fn begin(
         &mut self,
         block: Block,
         verbatim: impl FnOnce() -> Value,
-        draft: &mut Draft,
+        builder: &mut ReplyBuilder,
     ) -> Result<(), NotAReply> {
-        self.end(draft);
+        self.end(builder);
         let is_after_another_kind =
             !std::mem::replace(&mut self.is_in_text, &*block.kind == "text");
         match &*block.kind {
             "text" => {
-                self.supersedes = self.has_format && draft.has_text();
-                draft.layout.begin_text();
+                self.supersedes = self.has_format && builder.has_text();
+                builder.pieces.begin_text();
                 // Adjoining blocks can be one sentence, split at its citations.
                 if is_after_another_kind && !self.supersedes {
-                    draft.end_the_line();
+                    builder.end_the_line();
                 }
-                if matches!(block.text, Field::Other(_)) {
+                if block.text.is_other() {
                     return Err(NotAReply::Foreign);
                 }
-                self.text(block.text.into_text(), draft);
+                self.text(block.text.into_text(), builder);
             }
-            "tool_use" => draft.call(&block.id, &block.name, block.input.text()?),
+            "tool_use" => builder.call(&block.id, &block.name, block.input.text()?),
             "thinking" => {
                 let (thinking, signature) = (
                     block.thinking.to_string(),
@@ -155,7 +155,7 @@ impl MessagesReader {
                     thinking,
                     signature,
                 });
-                draft.reasoning(block.thinking.into_text());
+                builder.reasoning(block.thinking.into_text());
             }
             _ => {
                 self.open = Some(Open::Unknown {
@@ -167,22 +167,27 @@ impl MessagesReader {
         Ok(())
     }
 
-    fn text(&mut self, text: Cow<str>, draft: &mut Draft) {
+    fn text(&mut self, text: Cow<str>, builder: &mut ReplyBuilder) {
         if self.supersedes {
             if text.trim().is_empty() {
                 return;
             }
             self.supersedes = false;
-            draft.set_text_aside(|text| json!({"type": "text", "text": text}));
+            builder.set_text_aside(|text| json!({"type": "text", "text": text}));
         }
-        draft.text(text);
+        builder.text(text);
     }
 
-    fn delta(&mut self, index: u64, delta: Delta, draft: &mut Draft) -> Result<(), NotAReply> {
+    fn delta(
+        &mut self,
+        index: u64,
+        delta: Delta,
+        builder: &mut ReplyBuilder,
+    ) -> Result<(), NotAReply> {
         match (&*delta.kind, self.positions.get(&index), &mut self.open) {
-            ("text_delta", ..) => self.text(delta.text.text()?, draft),
+            ("text_delta", ..) => self.text(delta.text.text()?, builder),
             ("input_json_delta", Some(&position), _) => {
-                draft.arguments(position, delta.partial_json.text()?)
+                builder.arguments(position, delta.partial_json.text()?)
             }
             ("input_json_delta", _, Some(Open::Unknown { input, .. })) => {
                 input.push_str(&delta.partial_json.text()?)
@@ -192,35 +197,39 @@ impl MessagesReader {
             }
             ("thinking_delta", _, Some(Open::Thinking { thinking, .. })) => {
                 thinking.push_str(&delta.thinking);
-                draft.reasoning(delta.thinking.into_text());
+                builder.reasoning(delta.thinking.into_text());
             }
             _ => {}
         }
         Ok(())
     }
 
-    fn usage(&mut self, report: Option<WireUsage>, draft: &mut Draft) {
+    fn usage(&mut self, report: Option<WireUsage>, builder: &mut ReplyBuilder) {
         if let Some(report) = report {
             self.usage.update(report);
-            draft.usage(Some(&self.usage));
+            builder.usage((&self.usage).into());
         }
     }
 }
 
-fn stop(reason: &str, details: Option<StopDetails>, draft: &mut Draft) -> Result<(), NotAReply> {
+fn stop(
+    reason: &str,
+    details: Option<StopDetails>,
+    builder: &mut ReplyBuilder,
+) -> Result<(), NotAReply> {
     if reason == "refusal" {
         let details = details.unwrap_or_default();
-        draft.finish(refusal(&[&details.explanation, &details.category]));
+        builder.finish(refusal(&[&details.explanation, &details.category]));
         return Ok(());
     }
-    draft.finish_reason(reason)
+    builder.finish_reason(reason)
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
 struct Event<'a> {
     #[serde(rename = "type")]
-    kind: Field<'a>,
+    kind: LooseStr<'a>,
     index: u64,
     message: Option<Box<Message<'a>>>,
     content_block: Option<Box<Block<'a>>>,
@@ -232,10 +241,10 @@ struct Event<'a> {
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
 struct Message<'a> {
-    id: Field<'a>,
-    model: Field<'a>,
+    id: LooseStr<'a>,
+    model: LooseStr<'a>,
     content: Option<Vec<Block<'a>>>,
-    stop_reason: Field<'a>,
+    stop_reason: LooseStr<'a>,
     stop_details: Option<StopDetails<'a>>,
     usage: Option<WireUsage>,
     error: Option<IgnoredAny>,
@@ -245,12 +254,12 @@ struct Message<'a> {
 #[serde(default, bound(deserialize = "'de: 'a"))]
 struct Block<'a> {
     #[serde(rename = "type")]
-    kind: Field<'a>,
-    text: Field<'a>,
-    thinking: Field<'a>,
-    signature: Field<'a>,
-    id: Field<'a>,
-    name: Field<'a>,
+    kind: LooseStr<'a>,
+    text: LooseStr<'a>,
+    thinking: LooseStr<'a>,
+    signature: LooseStr<'a>,
+    id: LooseStr<'a>,
+    name: LooseStr<'a>,
     input: Verbatim<'a>,
 }
 
@@ -258,18 +267,18 @@ struct Block<'a> {
 #[serde(default, bound(deserialize = "'de: 'a"))]
 struct Delta<'a> {
     #[serde(rename = "type")]
-    kind: Field<'a>,
+    kind: LooseStr<'a>,
     text: Verbatim<'a>,
-    thinking: Field<'a>,
-    signature: Field<'a>,
+    thinking: LooseStr<'a>,
+    signature: LooseStr<'a>,
     partial_json: Verbatim<'a>,
-    stop_reason: Field<'a>,
+    stop_reason: LooseStr<'a>,
     stop_details: Option<StopDetails<'a>>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
 struct StopDetails<'a> {
-    category: Field<'a>,
-    explanation: Field<'a>,
+    category: LooseStr<'a>,
+    explanation: LooseStr<'a>,
 }

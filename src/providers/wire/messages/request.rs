@@ -5,18 +5,19 @@ use std::borrow::Cow;
 use serde::Serialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
+use smallvec::{SmallVec, smallvec};
 
 use crate::model::{Attachment, Effort, Format, Source, ToolResult};
 use crate::providers::cloud::{ANTHROPIC_VERSION, Cloud};
 use crate::providers::wire::Call;
-use crate::providers::wire::body::{Body, Under};
-use crate::providers::wire::history::{self, Entry, Part};
+use crate::providers::wire::body::{BodyWriter, OneField, as_list};
+use crate::providers::wire::history::{self, HistoryEntry, Part};
 use crate::schema::WireSchema;
 
 /// The API demands a cap. This one leaves room to think, and is below what it insists on streaming.
 const DEFAULT_MAX_TOKENS: u32 = 16_384;
 
-pub fn write(call: &Call, body: &mut Body) -> serde_json::Result<()> {
+pub fn write(call: &Call, body: &mut BodyWriter) -> serde_json::Result<()> {
     let request = call.request;
     let tools = call.tools(|tool| Tool {
         name: &tool.name,
@@ -38,7 +39,7 @@ pub fn write(call: &Call, body: &mut Body) -> serde_json::Result<()> {
     let cache_control = call
         .quirks()
         .cache_markers
-        .then_some(Under("type", "ephemeral"));
+        .then_some(OneField("type", "ephemeral"));
     let goes_on = request.messages.len() > 1 || request.tools.iter().any(|tool| !tool.is_answer);
     let system = call.system().map(|text| Block::Text {
         text: text.into(),
@@ -60,7 +61,7 @@ pub fn write(call: &Call, body: &mut Body) -> serde_json::Result<()> {
     body.optional("tools", tools)?;
     body.optional(
         "tool_choice",
-        call.requires_tool().then_some(Under("type", "any")),
+        call.requires_tool().then_some(OneField("type", "any")),
     )?;
     body.optional("output_config", output)?;
     body.optional("thinking", thinking)?;
@@ -85,19 +86,19 @@ fn thinking(call: &Call) -> (Option<Thinking>, Option<Effort>) {
 
 fn messages<'a>(call: &Call<'a>) -> serde_json::Result<Vec<Message<'a>>> {
     let mut messages = Vec::<Message>::with_capacity(call.request.messages.len());
-    for entry in history::entries(call)? {
+    history::for_each_entry(call, |entry| {
         let (role, content) = match entry {
-            Entry::User { text, attachments } => ("user", blocks(text, attachments)),
-            Entry::Assistant { parts, .. } => {
+            HistoryEntry::User { text, attachments } => ("user", blocks(text, attachments)),
+            HistoryEntry::Assistant { parts, .. } => {
                 ("assistant", parts.into_iter().filter_map(block).collect())
             }
-            Entry::Result { id, result } => {
+            HistoryEntry::Result { id, result } => {
                 let block = Block::ToolResult {
                     tool_use_id: id,
                     content: result_content(result),
                     is_error: result.is_error,
                 };
-                ("user", vec![block])
+                ("user", smallvec![block])
             }
         };
         // The results of one turn's calls must share one message.
@@ -105,11 +106,11 @@ fn messages<'a>(call: &Call<'a>) -> serde_json::Result<Vec<Message<'a>>> {
             Some(last) if last.role == role => last.content.extend(content),
             _ => messages.push(Message { role, content }),
         }
-    }
+    })?;
     Ok(messages)
 }
 
-fn blocks<'a>(text: Option<Cow<'a, str>>, attachments: &'a [Attachment]) -> Vec<Block<'a>> {
+fn blocks<'a>(text: Option<Cow<'a, str>>, attachments: &'a [Attachment]) -> Blocks<'a> {
     attachments
         .iter()
         .map(attached)
@@ -124,22 +125,17 @@ fn result_content(result: &ToolResult) -> ResultContent<'_> {
     }
     // A blank block of text is refused.
     let text = (!text.trim().is_empty()).then_some(text.into());
-    ResultContent::Blocks(blocks(text, &result.attachments))
+    ResultContent::Blocks(blocks(text, &result.attachments).into_vec())
 }
 
 fn block(part: Part) -> Option<Block> {
     match part {
         Part::Opaque(block) => Some(Block::Opaque(block)),
         Part::Text { text, .. } => (!text.trim().is_empty()).then(|| Block::text(text.into())),
-        Part::Call {
-            id,
-            name,
-            arguments,
-            ..
-        } => Some(Block::ToolUse {
-            id,
-            name,
-            input: arguments,
+        Part::Call(call) => Some(Block::ToolUse {
+            id: call.id,
+            name: call.name,
+            input: call.arguments,
         }),
     }
 }
@@ -162,8 +158,12 @@ fn attached(attachment: &Attachment) -> Block<'_> {
 #[derive(Serialize)]
 struct Message<'a> {
     role: &'a str,
-    content: Vec<Block<'a>>,
+    #[serde(serialize_with = "as_list")]
+    content: Blocks<'a>,
 }
+
+/// Most messages are one text, which then takes no allocation.
+type Blocks<'a> = SmallVec<[Block<'a>; 1]>;
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -171,7 +171,7 @@ enum Block<'a> {
     Text {
         text: Cow<'a, str>,
         #[serde(skip_serializing_if = "Option::is_none")]
-        cache_control: Option<Under<&'a str>>,
+        cache_control: Option<OneField<&'a str>>,
     },
     Image {
         source: MediaSource<'a>,

@@ -3,14 +3,14 @@
 use serde::Deserialize;
 
 use crate::model::Usage;
-use crate::providers::wire::field::Count;
+use crate::providers::wire::loose::TokenCount;
 
 #[derive(Default, Deserialize)]
 pub(super) struct WireUsage {
-    input_tokens: Option<Count>,
-    output_tokens: Option<Count>,
-    cache_read_input_tokens: Option<Count>,
-    cache_creation_input_tokens: Option<Count>,
+    input_tokens: Option<TokenCount>,
+    output_tokens: Option<TokenCount>,
+    cache_read_input_tokens: Option<TokenCount>,
+    cache_creation_input_tokens: Option<TokenCount>,
     output_tokens_details: Option<OutputDetails>,
     /// The steps that the server took. The counts above leave out compaction and advisors.
     iterations: Option<Vec<WireUsage>>,
@@ -20,7 +20,7 @@ pub(super) struct WireUsage {
 
 #[derive(Clone, Copy, Deserialize)]
 struct OutputDetails {
-    thinking_tokens: Option<Count>,
+    thinking_tokens: Option<TokenCount>,
 }
 
 impl WireUsage {
@@ -71,6 +71,6 @@ impl From<&WireUsage> for Usage {
     }
 }
 
-fn count(count: Option<Count>) -> u64 {
+fn count(count: Option<TokenCount>) -> u64 {
     count.unwrap_or_default().0
 }

@@ -23,15 +23,16 @@ pub fn is_safe(schema: &WireSchema) -> bool {
 ///
 /// A rule is named after its whole path, as in `order-lines-item-price-kv`, so `name` is that long.
 fn size(schema: &Value, name: usize) -> usize {
-    let list = |keyword| schema[keyword].as_array().map_or(&[][..], Vec::as_slice);
-    let members = |keyword| schema[keyword].as_object().into_iter().flatten();
     let has_other_members = schema["additionalProperties"].is_object();
 
     let mut bytes = name + 40;
-    for (key, property) in members("properties") {
+    for (key, property) in members(schema, "properties") {
         let name = name + 1 + key.len();
         bytes += 3 * name + 2 * key.len() + 50 + size(property, name);
-        if !list("required").iter().any(|required| required == key) {
+        if !list(schema, "required")
+            .iter()
+            .any(|required| required == key)
+        {
             // A rule for all that may follow it.
             bytes += 5 * name + 60;
         }
@@ -40,13 +41,13 @@ fn size(schema: &Value, name: usize) -> usize {
             bytes += 30 * key.len();
         }
     }
-    for (key, definition) in members("$defs") {
+    for (key, definition) in members(schema, "$defs") {
         bytes += size(definition, "ref-defs-".len() + key.len());
     }
     let inner = ["items", "additionalProperties"]
         .iter()
         .filter_map(|keyword| schema.get(keyword));
-    for child in list("anyOf")
+    for child in list(schema, "anyOf")
         .iter()
         .chain(inner)
         .filter(|child| child.is_object())
@@ -57,11 +58,11 @@ fn size(schema: &Value, name: usize) -> usize {
     if let Some(reference) = schema["$ref"].as_str() {
         bytes += 2 * reference.len();
     }
-    if !list("type").is_empty() {
+    if !list(schema, "type").is_empty() {
         // Each type is a rule of its own.
         bytes += 2 * name;
     }
-    for value in list("enum") {
+    for value in list(schema, "enum") {
         bytes += 2 * value.to_string().len() + 8;
     }
     // A range of integers is spelled out digit by digit.
@@ -74,4 +75,12 @@ fn size(schema: &Value, name: usize) -> usize {
         bytes += 4 * pattern.len() + pattern.matches('{').count() * 2 * name;
     }
     bytes
+}
+
+fn list<'a>(schema: &'a Value, keyword: &str) -> &'a [Value] {
+    schema[keyword].as_array().map_or(&[], Vec::as_slice)
+}
+
+fn members<'a>(schema: &'a Value, keyword: &str) -> impl Iterator<Item = (&'a String, &'a Value)> {
+    schema[keyword].as_object().into_iter().flatten()
 }

@@ -9,10 +9,10 @@ use serde_json::{Value, json};
 use super::{grammar, tools};
 use crate::model::{Attachment, Effort, Format, Source, ToolSpec, Turn};
 use crate::providers::wire::Call;
-use crate::providers::wire::body::Body;
-use crate::providers::wire::history::{self, Entry, Part};
+use crate::providers::wire::body::BodyWriter;
+use crate::providers::wire::history::{self, HistoryEntry, Part, Parts};
 
-pub fn write(call: &Call, body: &mut Body) -> serde_json::Result<()> {
+pub fn write(call: &Call, body: &mut BodyWriter) -> serde_json::Result<()> {
     let request = call.request;
     body.field("model", &call.target.model)?;
     body.field("messages", messages(call)?)?;
@@ -57,39 +57,39 @@ fn messages<'a>(call: &Call<'a>) -> serde_json::Result<Vec<Message<'a>>> {
     if let Some(content) = call.system() {
         messages.push(Message::System { content });
     }
-    for entry in history::entries(call)? {
+    history::for_each_entry(call, |entry| {
         messages.push(match entry {
-            Entry::User { text, attachments } => Message::User {
+            HistoryEntry::User { text, attachments } => Message::User {
                 content: text.unwrap_or_default(),
                 images: attachments.iter().filter_map(base64).collect(),
             },
-            Entry::Assistant {
+            HistoryEntry::Assistant {
                 turn,
                 parts,
                 is_own,
             } => assistant(turn, parts, is_own),
-            Entry::Result { id, result } => Message::Tool {
+            HistoryEntry::Result { id, result } => Message::Tool {
                 content: &result.content,
                 tool_name: history::tool_name(&result.name),
                 tool_call_id: id,
             },
         });
-    }
+    })?;
     Ok(messages)
 }
 
-fn assistant<'a>(turn: &'a Turn, parts: Vec<Part<'a>>, is_own: bool) -> Message<'a> {
+fn assistant<'a>(turn: &'a Turn, parts: Parts<'a>, is_own: bool) -> Message<'a> {
     let mut tool_calls = Vec::new();
     for part in parts {
-        if let Part::Call {
-            id,
-            name,
-            arguments,
-            ..
-        } = part
-        {
-            let function = Function { name, arguments };
-            tool_calls.push(ToolCall { id, function });
+        if let Part::Call(call) = part {
+            let function = Function {
+                name: call.name,
+                arguments: call.arguments,
+            };
+            tool_calls.push(ToolCall {
+                id: call.id,
+                function,
+            });
         }
     }
     Message::Assistant {

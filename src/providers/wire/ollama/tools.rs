@@ -5,19 +5,21 @@
 
 use serde_json::{Map, Value, json};
 
+use crate::providers::wire::wording;
+
 /// The most schemas that references are replaced by. A shared definition can double at each level.
-const MOST_INLINED: usize = 200;
+const MAX_INLINED: usize = 200;
 
 pub fn parameters(schema: &Value) -> Value {
-    let mut writer = Writer {
+    let mut simplifier = Simplifier {
         root: schema,
         open: vec!["#"],
         inlined: 0,
         needs_definitions: false,
     };
-    let mut written = writer.write(schema);
+    let mut written = simplifier.write(schema);
     // The root keeps its `$defs`, though nothing can refer to them but a description.
-    if writer.needs_definitions
+    if simplifier.needs_definitions
         && let Some(definitions) = schema.get("$defs")
     {
         written["$defs"] = definitions.clone();
@@ -25,7 +27,7 @@ pub fn parameters(schema: &Value) -> Value {
     written
 }
 
-struct Writer<'a> {
+struct Simplifier<'a> {
     root: &'a Value,
     /// The references that are being replaced.
     open: Vec<&'a str>,
@@ -33,7 +35,7 @@ struct Writer<'a> {
     needs_definitions: bool,
 }
 
-impl<'a> Writer<'a> {
+impl<'a> Simplifier<'a> {
     fn write(&mut self, schema: &'a Value) -> Value {
         let mut written = match schema["$ref"].as_str() {
             Some(reference) => self.inline(reference),
@@ -79,7 +81,7 @@ impl<'a> Writer<'a> {
             .strip_prefix('#')
             .and_then(|pointer| self.root.pointer(pointer));
         match target {
-            Some(target) if self.inlined < MOST_INLINED && !self.open.contains(&reference) => {
+            Some(target) if self.inlined < MAX_INLINED && !self.open.contains(&reference) => {
                 self.inlined += 1;
                 self.open.push(reference);
                 let written = self.write(target);
@@ -87,11 +89,11 @@ impl<'a> Writer<'a> {
                 written
             }
             _ if reference == "#" => {
-                json!({"type": "object", "description": "Like the arguments as a whole."})
+                json!({"type": "object", "description": wording::LIKE_THE_ROOT})
             }
             _ => {
                 self.needs_definitions = true;
-                json!({"description": format!("As in {reference}.")})
+                json!({"description": wording::like_definition(reference)})
             }
         }
     }

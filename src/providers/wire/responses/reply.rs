@@ -1,5 +1,7 @@
 //! A Responses reply. A stream ends with the whole of it, so its deltas serve mainly to be shown.
 
+use std::borrow::Cow;
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
@@ -8,10 +10,13 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use crate::model::Finish;
-use crate::providers::wire::field::{Field, List, Verbatim, lazy_tree};
 use crate::providers::wire::finish::{self, refusal};
+use crate::providers::wire::loose::{LooseList, LooseStr, Verbatim};
 use crate::providers::wire::usage::OpenAiUsage;
-use crate::providers::wire::{Draft, Flow, NotAReply, Reader};
+use crate::providers::wire::{Flow, NotAReply, ReplyBuilder, ReplyReader};
+
+/// Gives an item's JSON text. That is seldom needed, and finding it takes a second reading.
+type RawItem<'f, 'a> = &'f dyn Fn() -> &'a str;
 
 #[derive(Default)]
 pub struct ResponsesReader {
@@ -25,12 +30,12 @@ pub struct ResponsesReader {
     keeps_ids: bool,
 }
 
-impl Reader for ResponsesReader {
-    fn whole(&mut self, json: &str, draft: &mut Draft) -> Result<(), NotAReply> {
-        self.response(serde_json::from_str(json)?, json, draft)
+impl ReplyReader for ResponsesReader {
+    fn whole(&mut self, json: &str, builder: &mut ReplyBuilder) -> Result<(), NotAReply> {
+        self.response(serde_json::from_str(json)?, json, builder)
     }
 
-    fn event(&mut self, data: &str, draft: &mut Draft) -> Result<Flow, NotAReply> {
+    fn event(&mut self, data: &str, builder: &mut ReplyBuilder) -> Result<Flow, NotAReply> {
         if data.trim() == "[DONE]" {
             return Err(NotAReply::CutShort);
         }
@@ -38,41 +43,33 @@ impl Reader for ResponsesReader {
         match (&*event.kind, event.item, event.response) {
             ("response.failed", _, Some(response)) => {
                 let response: Response = serde_json::from_str(response.get())?;
-                draft.usage(response.usage);
+                response.report_usage(builder);
                 return Err(NotAReply::Failed);
             }
             ("error" | "response.error" | "response.failed", ..) => return Err(NotAReply::Failed),
             _ if event.error.is_some() => return Err(NotAReply::Failed),
             ("response.output_text.delta", ..) if self.in_commentary => {
-                draft.commentary(event.delta.text()?)
+                builder.commentary(event.delta.text()?)
             }
-            ("response.output_text.delta", ..) => draft.text(event.delta.text()?),
+            ("response.output_text.delta", ..) => builder.text(event.delta.text()?),
             ("response.reasoning_text.delta" | "response.reasoning_summary_text.delta", ..) => {
-                draft.reasoning(event.delta.text()?)
+                builder.reasoning(event.delta.text()?)
             }
             ("response.function_call_arguments.delta", ..) => {
                 if let Some(&position) = self.positions.get(&event.output_index) {
-                    draft.arguments(position, event.delta.text()?);
+                    builder.arguments(position, event.delta.text()?);
                 }
             }
             ("response.output_item.added", Some(item), _) => {
-                let item: Item = serde_json::from_str(item.get())?;
-                self.in_commentary = &*item.phase == "commentary";
-                if &*item.kind == "message" && !self.in_commentary {
-                    draft.end_the_line();
-                } else if &*item.kind == "function_call" {
-                    self.positions
-                        .insert(event.output_index, draft.turn().tool_calls.len());
-                    draft.call(&item.call_id, &item.name, item.arguments.text()?);
-                }
+                self.begin_item(item.get(), event.output_index, builder)?;
             }
             ("response.output_item.done", Some(item), _) => {
                 self.finished.push(item.get().to_owned())
             }
             ("response.completed" | "response.incomplete", _, Some(response)) => {
-                self.last_event(response.get(), draft)?;
+                self.last_event(response.get(), builder)?;
                 // The event's name counts too, since the response in it may have no status.
-                draft.finish(match &*event.kind {
+                builder.finish(match &*event.kind {
                     "response.completed" => Finish::Stop,
                     _ => Finish::Other("incomplete".into()),
                 });
@@ -86,84 +83,107 @@ impl Reader for ResponsesReader {
 }
 
 impl ResponsesReader {
-    fn response(
+    fn begin_item(
         &mut self,
-        mut response: Response,
         json: &str,
-        draft: &mut Draft,
+        index: Option<u64>,
+        builder: &mut ReplyBuilder,
     ) -> Result<(), NotAReply> {
-        let output = response.output.take();
-        status(response, draft)?;
-        let tree = lazy_tree(json);
-        for (index, item) in output.ok_or(NotAReply::Foreign)?.into_iter().enumerate() {
-            self.item(item, || tree["output"][index].clone(), draft)?;
+        let item: Item = serde_json::from_str(json)?;
+        self.in_commentary = &*item.phase == "commentary";
+        if &*item.kind == "message" && !self.in_commentary {
+            builder.end_the_line();
+        } else if &*item.kind == "function_call" {
+            self.positions
+                .insert(index, builder.turn().tool_calls.len());
+            builder.call(
+                &item.call_id,
+                &item.name,
+                arguments(item.arguments, &|| json)?,
+            );
         }
         Ok(())
     }
 
-    fn last_event(&mut self, json: &str, draft: &mut Draft) -> Result<(), NotAReply> {
+    fn response(
+        &mut self,
+        mut response: Response,
+        json: &str,
+        builder: &mut ReplyBuilder,
+    ) -> Result<(), NotAReply> {
+        let output = response.output.take();
+        status(response, builder)?;
+        let raw = LazyCell::new(|| raw_items(json));
+        for (index, item) in output.ok_or(NotAReply::Foreign)?.into_iter().enumerate() {
+            self.item(
+                item,
+                &|| raw.get(index).map_or("", |raw| raw.get()),
+                builder,
+            )?;
+        }
+        Ok(())
+    }
+
+    /// The last event repeats the whole output, which takes the place of the deltas.
+    fn last_event(&mut self, json: &str, builder: &mut ReplyBuilder) -> Result<(), NotAReply> {
         let response: Response = serde_json::from_str(json)?;
         if response
             .output
             .as_ref()
             .is_some_and(|output| !output.is_empty())
         {
-            draft.start_over();
-            return self.response(response, json, draft);
+            builder.start_over();
+            return self.response(response, json, builder);
         }
         if !self.finished.is_empty() {
-            draft.start_over();
+            builder.start_over();
         }
         for item in std::mem::take(&mut self.finished) {
-            self.item(
-                serde_json::from_str(&item)?,
-                || lazy_tree(&item).clone(),
-                draft,
-            )?;
+            self.item(serde_json::from_str(&item)?, &|| &item, builder)?;
         }
-        status(response, draft)
+        status(response, builder)
     }
 
-    fn item(
+    fn item<'a>(
         &mut self,
-        item: Item,
-        verbatim: impl FnOnce() -> Value,
-        draft: &mut Draft,
+        item: Item<'a>,
+        raw: RawItem<'_, 'a>,
+        builder: &mut ReplyBuilder,
     ) -> Result<(), NotAReply> {
         if &*item.status == "incomplete"
             && matches!(&*item.kind, "message" | "function_call")
-            && draft.has_no_bad_end()
+            && builder.has_no_bad_end()
         {
-            draft.finish(Finish::Length);
+            builder.finish(Finish::Length);
         }
         match &*item.kind {
             "message" if &*item.phase == "commentary" => {
                 let parts = item.content.0.iter().map(|part| &*part.text);
                 let text: String = parts.collect();
-                draft.layout.push_opaque(if self.keeps_ids {
-                    verbatim()
+                builder.pieces.push_opaque(if self.keeps_ids {
+                    serde_json::from_str(raw())?
                 } else {
                     json!({"type": "message", "role": "assistant", "phase": "commentary", "content": text})
                 });
-                draft.commentary(text.into());
+                builder.commentary(text.into());
             }
             "message" => {
-                draft.layout.begin_text();
-                draft.end_the_line();
+                builder.pieces.begin_text();
+                builder.end_the_line();
                 for part in item.content.0 {
                     match &*part.kind {
-                        "refusal" => draft.finish(refusal(&[&part.refusal])),
-                        "output_text" | "text" if matches!(part.text, Field::Other(_)) => {
+                        "refusal" => builder.finish(refusal(&[&part.refusal])),
+                        "output_text" | "text" if part.text.is_other() => {
                             return Err(NotAReply::Foreign);
                         }
-                        "output_text" | "text" => draft.text(part.text.into_text()),
+                        "output_text" | "text" => builder.text(part.text.into_text()),
                         _ => {}
                     }
                 }
-                draft.layout.tag_unless_empty("phase", &item.phase);
+                builder.pieces.tag_unless_empty("phase", &item.phase);
                 if self.keeps_ids {
-                    draft.layout.tag_unless_empty("id", &item.id);
-                    draft.layout.tag_unless_empty("status", &item.status);
+                    builder.pieces.tag_unless_empty("id", &item.id);
+                    builder.pieces.tag_unless_empty("status", &item.status);
                 }
             }
             "function_call" => {
@@ -172,21 +192,23 @@ impl ResponsesReader {
                 } else {
                     &item.call_id
                 };
-                draft.call(call_id, &item.name, item.arguments.text()?);
-                draft.layout.tag_unless_empty("namespace", &item.namespace);
+                builder.call(call_id, &item.name, arguments(item.arguments, raw)?);
+                builder
+                    .pieces
+                    .tag_unless_empty("namespace", &item.namespace);
                 if self.keeps_ids {
-                    draft.layout.tag_unless_empty("id", &item.id);
+                    builder.pieces.tag_unless_empty("id", &item.id);
                 }
             }
-            "reasoning" => self.reasoning(item, draft),
-            _ => draft.layout.push_opaque(verbatim()),
+            "reasoning" => self.reasoning(item, builder),
+            _ => builder.pieces.push_opaque(serde_json::from_str(raw())?),
         }
         Ok(())
     }
 
-    fn reasoning(&mut self, item: Item, draft: &mut Draft) {
-        let summary = read_thoughts(item.summary, draft);
-        let content = read_thoughts(item.content, draft);
+    fn reasoning(&mut self, item: Item, builder: &mut ReplyBuilder) {
+        let summary = read_thoughts(item.summary, builder);
+        let content = read_thoughts(item.content, builder);
         let mut echo = json!({"type": "reasoning", "id": *item.id, "summary": summary});
         if !item.encrypted_content.is_empty() {
             self.keeps_ids = true;
@@ -197,24 +219,24 @@ impl ResponsesReader {
             // Its id alone refers to something that the vendor was told not to store.
             return;
         }
-        draft.layout.push_opaque(echo);
+        builder.pieces.push_opaque(echo);
     }
 }
 
-/// Adds reasoning to the draft, and returns it in the form that is sent back.
-fn read_thoughts(List(parts): List<Content>, draft: &mut Draft) -> Vec<Value> {
+/// Adds reasoning to the builder, and returns it in the form that is sent back.
+fn read_thoughts(LooseList(parts): LooseList<Content>, builder: &mut ReplyBuilder) -> Vec<Value> {
     let mut echo = Vec::with_capacity(parts.len());
     for part in parts {
         echo.push(json!({"type": *part.kind, "text": *part.text}));
-        draft.reasoning(part.text.into_text());
+        builder.reasoning(part.text.into_text());
     }
     echo
 }
 
 /// Reads all of a response but its output.
-fn status(response: Response, draft: &mut Draft) -> Result<(), NotAReply> {
-    draft.identify(&response.id, &response.model);
-    draft.usage(response.usage);
+fn status(response: Response, builder: &mut ReplyBuilder) -> Result<(), NotAReply> {
+    builder.identify(&response.id, &response.model);
+    response.report_usage(builder);
     let status = &*response.status;
     if response.error.is_some() || matches!(status, "failed" | "cancelled") {
         return Err(NotAReply::Failed);
@@ -229,7 +251,7 @@ fn status(response: Response, draft: &mut Draft) -> Result<(), NotAReply> {
         (_, Some(Finish::Stop | Finish::Other(_))) => Finish::Interrupted(reason.to_string()),
         (_, Some(bad_end)) => bad_end,
     };
-    draft.finish(finish);
+    builder.finish(finish);
     Ok(())
 }
 
@@ -237,7 +259,7 @@ fn status(response: Response, draft: &mut Draft) -> Result<(), NotAReply> {
 #[serde(default, bound(deserialize = "'de: 'a"))]
 struct Event<'a> {
     #[serde(rename = "type")]
-    kind: Field<'a>,
+    kind: LooseStr<'a>,
     delta: Verbatim<'a>,
     output_index: Option<u64>,
     item: Option<&'a RawValue>,
@@ -248,43 +270,74 @@ struct Event<'a> {
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
 struct Response<'a> {
-    id: Field<'a>,
-    model: Field<'a>,
-    status: Field<'a>,
+    id: LooseStr<'a>,
+    model: LooseStr<'a>,
+    status: LooseStr<'a>,
     incomplete_details: Option<Incomplete<'a>>,
     output: Option<Vec<Item<'a>>>,
-    usage: Option<OpenAiUsage>,
+    usage: Option<Box<OpenAiUsage>>,
     error: Option<IgnoredAny>,
+}
+
+impl Response<'_> {
+    fn report_usage(&self, builder: &mut ReplyBuilder) {
+        if let Some(usage) = self.usage.as_deref() {
+            builder.usage(usage.into());
+        }
+    }
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
 struct Incomplete<'a> {
-    reason: Field<'a>,
+    reason: LooseStr<'a>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
 struct Item<'a> {
     #[serde(rename = "type")]
-    kind: Field<'a>,
-    id: Field<'a>,
-    status: Field<'a>,
-    phase: Field<'a>,
-    content: List<Content<'a>>,
-    summary: List<Content<'a>>,
-    encrypted_content: Field<'a>,
-    call_id: Field<'a>,
-    name: Field<'a>,
-    namespace: Field<'a>,
-    arguments: Verbatim<'a>,
+    kind: LooseStr<'a>,
+    id: LooseStr<'a>,
+    status: LooseStr<'a>,
+    phase: LooseStr<'a>,
+    content: LooseList<Content<'a>>,
+    summary: LooseList<Content<'a>>,
+    encrypted_content: LooseStr<'a>,
+    call_id: LooseStr<'a>,
+    name: LooseStr<'a>,
+    namespace: LooseStr<'a>,
+    arguments: LooseStr<'a>,
+}
+
+/// The JSON text of each item of a response's output.
+fn raw_items(response: &str) -> Vec<&RawValue> {
+    #[derive(Deserialize)]
+    struct RawResponse<'a> {
+        #[serde(borrow)]
+        output: Vec<&'a RawValue>,
+    }
+    serde_json::from_str(response).map_or(Vec::new(), |raw: RawResponse| raw.output)
+}
+
+/// A call's arguments. Where a server sent an object in place of a string, `item` is read again.
+fn arguments<'a>(parsed: LooseStr<'a>, item: RawItem<'_, 'a>) -> serde_json::Result<Cow<'a, str>> {
+    #[derive(Deserialize)]
+    struct RawCall<'a> {
+        #[serde(borrow)]
+        arguments: Verbatim<'a>,
+    }
+    if parsed.is_other() {
+        return serde_json::from_str::<RawCall>(item())?.arguments.text();
+    }
+    Ok(parsed.into_text())
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
 struct Content<'a> {
     #[serde(rename = "type")]
-    kind: Field<'a>,
-    text: Field<'a>,
-    refusal: Field<'a>,
+    kind: LooseStr<'a>,
+    text: LooseStr<'a>,
+    refusal: LooseStr<'a>,
 }

@@ -5,15 +5,16 @@ use std::borrow::Cow;
 use serde::Serialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
+use smallvec::{SmallVec, smallvec};
 
 use crate::model::{Attachment, Format, Source};
-use crate::providers::wire::Call;
-use crate::providers::wire::body::{AttachmentUrl, Body, PDF_NAME, Under, as_string};
-use crate::providers::wire::echo::Tags;
-use crate::providers::wire::history::{self, Entry, Part};
+use crate::providers::wire::body::{AttachmentUrl, BodyWriter, OneField, as_list, as_string};
+use crate::providers::wire::history::{self, HistoryEntry, Part};
+use crate::providers::wire::pieces::Tags;
+use crate::providers::wire::{Call, wording};
 use crate::schema::WireSchema;
 
-pub fn write(call: &Call, body: &mut Body) -> serde_json::Result<()> {
+pub fn write(call: &Call, body: &mut BodyWriter) -> serde_json::Result<()> {
     let request = call.request;
     let tools = call.tools(|tool| Tool::Function {
         name: &tool.name,
@@ -35,13 +36,13 @@ pub fn write(call: &Call, body: &mut Body) -> serde_json::Result<()> {
     body.field("input", input(call)?)?;
     body.optional("tools", tools)?;
     body.optional("tool_choice", call.requires_tool().then_some("required"))?;
-    body.optional("text", format.map(|format| Under("format", format)))?;
+    body.optional("text", format.map(|format| OneField("format", format)))?;
     body.optional("temperature", request.temperature)?;
     body.optional("top_p", request.top_p)?;
     body.optional("max_output_tokens", request.max_tokens)?;
     body.optional(
         "reasoning",
-        call.effort().map(|effort| Under("effort", effort)),
+        call.effort().map(|effort| OneField("effort", effort)),
     )?;
     body.field("store", false)?;
     body.optional("stream", call.stream.then_some(true))
@@ -57,14 +58,14 @@ fn input<'a>(call: &Call<'a>) -> serde_json::Result<Vec<Item<'a>>> {
             tags: None,
         });
     }
-    for entry in history::entries(call)? {
+    history::for_each_entry(call, |entry| {
         match entry {
-            Entry::User { text, attachments } => items.push(Item::Message {
+            HistoryEntry::User { text, attachments } => items.push(Item::Message {
                 role: "user",
                 content: parts(text, attachments),
                 tags: None,
             }),
-            Entry::Assistant { parts, .. } => {
+            HistoryEntry::Assistant { parts, .. } => {
                 items.extend(parts.into_iter().filter_map(item));
                 // Reasoning is refused without the item that followed it.
                 while matches!(items.last(), Some(Item::Opaque(item)) if item["type"] == "reasoning")
@@ -72,7 +73,7 @@ fn input<'a>(call: &Call<'a>) -> serde_json::Result<Vec<Item<'a>>> {
                     items.pop();
                 }
             }
-            Entry::Result { id, result } => {
+            HistoryEntry::Result { id, result } => {
                 let text = result.content.as_str();
                 let output = if result.attachments.is_empty() {
                     Contents::Text(text)
@@ -88,7 +89,7 @@ fn input<'a>(call: &Call<'a>) -> serde_json::Result<Vec<Item<'a>>> {
                 });
             }
         }
-    }
+    })?;
     Ok(items)
 }
 
@@ -100,7 +101,7 @@ fn parts<'a>(text: Option<Cow<'a, str>>, attachments: &'a [Attachment]) -> Conte
 /// `output_text` belongs to an output item, which needs its id. Without one, a message takes a string.
 fn assistant_text<'a>(text: &'a str, tags: Tags) -> Contents<'a> {
     if tags.is_some_and(|tags| tags.contains_key("id")) {
-        Contents::Parts(vec![Content::OutputText {
+        Contents::Parts(smallvec![Content::OutputText {
             text,
             annotations: [],
         }])
@@ -121,16 +122,11 @@ fn item(part: Part) -> Option<Item> {
             content: assistant_text(text, tags),
             tags,
         },
-        Part::Call {
-            id,
-            name,
-            arguments,
-            tags,
-        } => Item::FunctionCall {
-            call_id: id,
-            name,
-            arguments,
-            tags,
+        Part::Call(call) => Item::FunctionCall {
+            call_id: call.id,
+            name: call.name,
+            arguments: call.arguments,
+            tags: call.tags,
         },
     })
 }
@@ -143,7 +139,7 @@ fn attached(attachment: &Attachment) -> Content<'_> {
             detail: "auto",
         },
         Source::Base64(_) => Content::InputFile {
-            filename: PDF_NAME,
+            filename: wording::PDF_NAME,
             file_data: url,
         },
         Source::Url(_) => Content::LinkedFile { file_url: url },
@@ -179,7 +175,7 @@ enum Item<'a> {
 #[serde(untagged)]
 enum Contents<'a> {
     Text(&'a str),
-    Parts(Vec<Content<'a>>),
+    Parts(#[serde(serialize_with = "as_list")] SmallVec<[Content<'a>; 1]>),
 }
 
 #[derive(Serialize)]

@@ -5,7 +5,7 @@ use std::fmt;
 use std::ops::Deref;
 
 use serde::Deserialize;
-use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
+use serde::de::value::SeqAccessDeserializer;
 use serde::de::{Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -14,105 +14,103 @@ use serde_json::value::RawValue;
 ///
 /// Unlike an untagged enum, it neither buffers nor copies the string.
 #[derive(Default)]
-pub enum Field<'a> {
+pub enum LooseStr<'a> {
     #[default]
     Null,
     Text(Cow<'a, str>),
-    Other(Box<Value>),
+    /// Any other JSON value. It is skipped: where it matters, it is read again as [`Verbatim`].
+    Other,
 }
 
-impl<'a> Field<'a> {
+impl<'a> LooseStr<'a> {
     pub fn into_text(self) -> Cow<'a, str> {
         match self {
             Self::Text(text) => text,
-            Self::Null | Self::Other(_) => "".into(),
+            Self::Null | Self::Other => "".into(),
         }
     }
 
-    pub fn or(self, other: Self) -> Self {
-        if self.is_empty() { other } else { self }
+    pub fn is_other(&self) -> bool {
+        matches!(self, Self::Other)
     }
 }
 
-impl Deref for Field<'_> {
+impl Deref for LooseStr<'_> {
     type Target = str;
 
     fn deref(&self) -> &str {
         match self {
             Self::Text(text) => text,
-            Self::Null | Self::Other(_) => "",
+            Self::Null | Self::Other => "",
         }
     }
 }
 
-impl<'de: 'a, 'a> Deserialize<'de> for Field<'a> {
+impl<'de: 'a, 'a> Deserialize<'de> for LooseStr<'a> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(FieldVisitor)
+        deserializer.deserialize_any(LooseStrVisitor)
     }
 }
 
-struct FieldVisitor;
+struct LooseStrVisitor;
 
-fn other<'a>(value: impl Into<Value>) -> Field<'a> {
-    Field::Other(Box::new(value.into()))
-}
-
-impl<'de> Visitor<'de> for FieldVisitor {
-    type Value = Field<'de>;
+impl<'de> Visitor<'de> for LooseStrVisitor {
+    type Value = LooseStr<'de>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("any JSON value")
     }
 
     fn visit_borrowed_str<E>(self, text: &'de str) -> Result<Self::Value, E> {
-        Ok(Field::Text(text.into()))
+        Ok(LooseStr::Text(text.into()))
     }
 
     fn visit_str<E>(self, text: &str) -> Result<Self::Value, E> {
-        Ok(Field::Text(text.to_owned().into()))
+        Ok(LooseStr::Text(text.to_owned().into()))
     }
 
     fn visit_unit<E>(self) -> Result<Self::Value, E> {
-        Ok(Field::Null)
+        Ok(LooseStr::Null)
     }
 
-    fn visit_bool<E>(self, value: bool) -> Result<Self::Value, E> {
-        Ok(other(value))
+    fn visit_bool<E>(self, _: bool) -> Result<Self::Value, E> {
+        Ok(LooseStr::Other)
     }
 
-    fn visit_u64<E>(self, value: u64) -> Result<Self::Value, E> {
-        Ok(other(value))
+    fn visit_u64<E>(self, _: u64) -> Result<Self::Value, E> {
+        Ok(LooseStr::Other)
     }
 
-    fn visit_i64<E>(self, value: i64) -> Result<Self::Value, E> {
-        Ok(other(value))
+    fn visit_i64<E>(self, _: i64) -> Result<Self::Value, E> {
+        Ok(LooseStr::Other)
     }
 
-    fn visit_f64<E>(self, value: f64) -> Result<Self::Value, E> {
-        Ok(other(value))
+    fn visit_f64<E>(self, _: f64) -> Result<Self::Value, E> {
+        Ok(LooseStr::Other)
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<Self::Value, A::Error> {
-        Value::deserialize(SeqAccessDeserializer::new(items)).map(other)
+        IgnoredAny.visit_seq(items).map(|_| LooseStr::Other)
     }
 
     fn visit_map<A: MapAccess<'de>>(self, fields: A) -> Result<Self::Value, A::Error> {
-        Value::deserialize(MapAccessDeserializer::new(fields)).map(other)
+        IgnoredAny.visit_map(fields).map(|_| LooseStr::Other)
     }
 }
 
 /// A field that usually holds a list, and reads as an empty one when it is null, a string or an object.
-/// Items of unknown types give known names to other things.
+///
+/// A kind of item that we do not know may use a name that we do, as in `"content": "text"`.
 #[derive(Default)]
-pub struct List<T>(pub Vec<T>);
+pub struct LooseList<T>(pub Vec<T>);
 
-impl<'de, T: Deserialize<'de>> Deserialize<'de> for List<T> {
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for LooseList<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(List(Vec::new()))
+        deserializer.deserialize_any(LooseList(Vec::new()))
     }
 }
 
-impl<'de, T: Deserialize<'de>> Visitor<'de> for List<T> {
+impl<'de, T: Deserialize<'de>> Visitor<'de> for LooseList<T> {
     type Value = Self;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -139,7 +137,8 @@ impl<'de, T: Deserialize<'de>> Visitor<'de> for List<T> {
 /// What the model wrote: a string's content, or else the very text of the JSON that stands in its place.
 ///
 /// Servers send arguments as `{"ok": true}` and tokens as `1.50`. A `Value` would lose the digits of
-/// numbers, and all but the last of a repeated key.
+/// numbers, and all but the last of a repeated key. A string is scanned twice, so this is not for
+/// fields that are usually long strings.
 #[derive(Clone, Copy, Default, Deserialize)]
 pub struct Verbatim<'a>(#[serde(borrow)] Option<&'a RawValue>);
 
@@ -147,7 +146,7 @@ impl<'a> Verbatim<'a> {
     pub fn text(self) -> serde_json::Result<Cow<'a, str>> {
         let json = self.0.map_or("", RawValue::get);
         if json.starts_with('"') {
-            serde_json::from_str(json).map(Field::into_text)
+            serde_json::from_str(json).map(LooseStr::into_text)
         } else {
             Ok(json.into())
         }
@@ -157,9 +156,9 @@ impl<'a> Verbatim<'a> {
 /// A number of tokens, which may be null, negative or written as a float.
 #[derive(Clone, Copy, Default, Deserialize)]
 #[serde(from = "Option<f64>")]
-pub struct Count(pub u64);
+pub struct TokenCount(pub u64);
 
-impl From<Option<f64>> for Count {
+impl From<Option<f64>> for TokenCount {
     fn from(number: Option<f64>) -> Self {
         Self(number.map_or(0, |number| number as u64))
     }

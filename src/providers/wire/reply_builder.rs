@@ -1,19 +1,22 @@
 //! A reply as it is put together. Readers add to it in the same way, whether it came whole or streamed.
 
 use std::borrow::Cow;
-use std::collections::{HashSet, VecDeque};
+use std::collections::VecDeque;
 use std::mem;
 
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use super::echo::Layout;
-use super::{Call, NotAReply, finish};
-use crate::model::{Chunk, Finish, Reply, ToolCall, ToolSpec, Turn, Usage};
+use super::call::Call;
+use super::not_a_reply::NotAReply;
+use super::pieces::TurnPieces;
+use super::{finish, tool_calls, wording};
+use crate::model::{Chunk, Finish, Reply, ToolCall, Turn, Usage};
 use crate::providers::Api;
 
-pub struct Draft {
-    reply: Reply,
+pub struct ReplyBuilder {
+    /// Boxed, since the futures that hold this are moved several times in a call.
+    reply: Box<Reply>,
     finish: Option<Finish>,
     /// Whether any of the text is not white space.
     has_text: bool,
@@ -22,22 +25,22 @@ pub struct Draft {
     has_skipped_event: bool,
     /// Whether the server has said that the reply ends in a call.
     announces_a_call: bool,
-    pub(super) layout: Layout,
-    /// Whether what is added is also handed out as chunks.
+    pub(super) pieces: TurnPieces,
+    /// Whether what is added is also queued in `chunks`, for a streamed call.
     is_live: bool,
     chunks: VecDeque<Chunk>,
 }
 
-impl Draft {
+impl ReplyBuilder {
     pub fn new(is_live: bool) -> Self {
         Self {
-            reply: Reply::default(),
+            reply: Box::default(),
             finish: None,
             has_text: false,
             has_commentary: false,
             has_skipped_event: false,
             announces_a_call: false,
-            layout: Layout::default(),
+            pieces: TurnPieces::default(),
             is_live,
             chunks: VecDeque::new(),
         }
@@ -56,17 +59,18 @@ impl Draft {
         !self.has_text && self.reply.turn.tool_calls.is_empty()
     }
 
-    /// What the vendor has reported so far, which it bills even if the reply breaks off.
-    pub fn billed(&self) -> Usage {
-        self.reply.usage
+    pub fn so_far(&self) -> &Reply {
+        &self.reply
     }
 
     pub fn text(&mut self, text: Cow<str>) {
-        if !text.is_empty() {
-            self.has_text = self.has_text || !text.trim_start().is_empty();
-            self.emit(|| Chunk::Text(text.to_string()));
-            self.layout.extend_text(text.len());
-            append(&mut self.reply.turn.text, text);
+        if text.is_empty() {
+            return;
+        }
+        self.has_text = self.has_text || !text.trim_start().is_empty();
+        self.pieces.extend_text(text.len());
+        if let Some(text) = append(&mut self.reply.turn.text, text, self.is_live) {
+            self.chunks.push_back(Chunk::Text(text));
         }
     }
 
@@ -78,9 +82,8 @@ impl Draft {
     }
 
     pub(super) fn reasoning(&mut self, text: Cow<str>) {
-        if !text.is_empty() {
-            self.emit(|| Chunk::Reasoning(text.to_string()));
-            append(&mut self.reply.turn.reasoning, text);
+        if let Some(text) = append(&mut self.reply.turn.reasoning, text, self.is_live) {
+            self.chunks.push_back(Chunk::Reasoning(text));
         }
     }
 
@@ -92,22 +95,20 @@ impl Draft {
     /// Begins a call, whose position is the number of calls before it.
     pub fn call(&mut self, id: &str, name: &str, arguments: Cow<str>) {
         let index = self.reply.turn.tool_calls.len();
-        self.emit(|| Chunk::ToolCall {
-            index,
-            name: name.to_owned(),
-        });
-        self.layout.push_call(index);
+        if self.is_live {
+            let name = name.to_owned();
+            self.chunks.push_back(Chunk::ToolCall { index, name });
+        }
+        self.pieces.push_call(index);
         self.reply.turn.tool_calls.push(ToolCall::new(id, name, ""));
         self.arguments(index, arguments);
     }
 
     pub(super) fn arguments(&mut self, index: usize, text: Cow<str>) {
-        if !text.is_empty() && index < self.reply.turn.tool_calls.len() {
-            self.emit(|| Chunk::ToolArguments {
-                index,
-                text: text.to_string(),
-            });
-            append(&mut self.reply.turn.tool_calls[index].arguments, text);
+        if let Some(call) = self.reply.turn.tool_calls.get_mut(index)
+            && let Some(text) = append(&mut call.arguments, text, self.is_live)
+        {
+            self.chunks.push_back(Chunk::ToolArguments { index, text });
         }
     }
 
@@ -116,17 +117,18 @@ impl Draft {
         let Some(call) = self.reply.turn.tool_calls.get_mut(index) else {
             return;
         };
-        for (known, late) in [(&mut call.id, id), (&mut call.name, name)] {
-            if known.is_empty() {
-                known.push_str(late);
-            }
+        if call.id.is_empty() {
+            call.id.push_str(id);
+        }
+        if call.name.is_empty() {
+            call.name.push_str(name);
         }
     }
 
     /// Takes the text so far out of the turn, leaving it only for the vendor, spelled as `block` says.
     pub(super) fn set_text_aside(&mut self, block: impl Fn(&str) -> Value) {
         let text = mem::take(&mut self.reply.turn.text);
-        self.layout.make_text_opaque(&text, block);
+        self.pieces.make_text_opaque(&text, block);
         self.has_text = false;
     }
 
@@ -135,22 +137,22 @@ impl Draft {
         self.is_live &= self.is_empty();
         self.has_text = false;
         self.reply.turn = Turn::default();
-        self.layout = Layout::default();
+        self.pieces = TurnPieces::default();
     }
 
+    /// Notes the reply's id and its model, the first time that each is given.
     pub(super) fn identify(&mut self, id: &str, model: &str) {
-        for (known, said) in [(&mut self.reply.id, id), (&mut self.reply.model, model)] {
-            if known.is_none() && !said.is_empty() {
-                *known = Some(said.to_owned());
-            }
+        if self.reply.id.is_none() && !id.is_empty() {
+            self.reply.id = Some(id.to_owned());
+        }
+        if self.reply.model.is_none() && !model.is_empty() {
+            self.reply.model = Some(model.to_owned());
         }
     }
 
     /// Streams repeat running totals, so the last report holds.
-    pub(super) fn usage(&mut self, usage: Option<impl Into<Usage>>) {
-        if let Some(usage) = usage.map(Into::into)
-            && (usage.total_tokens() > 0 || usage.cost.is_some())
-        {
+    pub(super) fn usage(&mut self, usage: Usage) {
+        if usage.total_tokens() > 0 || usage.cost.is_some() {
             self.reply.usage = usage;
         }
     }
@@ -173,6 +175,9 @@ impl Draft {
 
     /// Takes the reason that the server gave, if it gave one.
     pub(super) fn finish_reason(&mut self, reason: &str) -> Result<(), NotAReply> {
+        if reason.is_empty() {
+            return Ok(());
+        }
         self.announces_a_call |= finish::is_a_call(reason);
         if let Some(finish) = finish::parse(reason)? {
             self.finish(finish);
@@ -189,19 +194,27 @@ impl Draft {
         self.finish.is_some()
     }
 
-    pub fn take_reply(&mut self, call: &Call) -> Reply {
-        let finish = self.take_finish(call);
-        if finish == Finish::Stop && self.is_answer_in_reasoning() {
+    /// Settles how the reply ended and tidies it, once all of it has been added.
+    pub fn complete(&mut self, call: &Call) {
+        self.reply.finish = self.take_finish(call);
+        if self.reply.finish == Finish::Stop && self.is_answer_in_reasoning() {
             let answer = mem::take(&mut self.reply.turn.reasoning);
             self.text(answer.into());
         }
-        self.tidy_calls(&call.request.tools);
+        let turn = &mut self.reply.turn;
+        for tool_call in &mut turn.tool_calls {
+            tool_calls::tidy(tool_call, &call.request.tools);
+        }
+        if turn.tool_calls.len() > 1 {
+            let is_kept = tool_calls::remove_repeats(&mut turn.tool_calls);
+            self.pieces.retain_calls(&is_kept);
+        }
+        turn.native = self.pieces.to_native(call, turn);
+        self.reply.usage.requests = 1;
+    }
 
-        let mut reply = mem::take(&mut self.reply);
-        reply.finish = finish;
-        reply.usage.requests = 1;
-        reply.turn.native = mem::take(&mut self.layout).into_native(call, &reply.turn);
-        reply
+    pub fn take(&mut self) -> Reply {
+        mem::take(&mut *self.reply)
     }
 
     fn take_finish(&mut self, call: &Call) -> Finish {
@@ -224,7 +237,7 @@ impl Draft {
             && self.reply.turn.tool_calls.is_empty()
             && call.request.tools.iter().any(|tool| !tool.is_answer);
         if finish == Finish::Stop && has_lost_a_call {
-            return Finish::Malformed("the reply ended in a tool call that did not arrive".into());
+            return Finish::Malformed(wording::LOST_CALL.into());
         }
         finish
     }
@@ -234,7 +247,7 @@ impl Draft {
         if !self.is_empty() || self.has_commentary {
             return false;
         }
-        // llama.cpp's grammar allows a fence.
+        // llama.cpp's grammar allows a fence around the JSON.
         let reasoning = self.reply.turn.reasoning.trim();
         let fenced = reasoning
             .strip_prefix("```json")
@@ -242,80 +255,22 @@ impl Draft {
         serde_json::from_str::<IgnoredAny>(fenced.unwrap_or(reasoning)).is_ok()
     }
 
-    fn tidy_calls(&mut self, tools: &[ToolSpec]) {
-        let calls = &mut self.reply.turn.tool_calls;
-        for call in calls.iter_mut() {
-            if call.arguments.trim().is_empty() {
-                call.arguments = "{}".into();
-            }
-            if let Some(name) = intended_tool(&call.name, tools) {
-                call.name = name.to_owned();
-            }
-        }
-        if calls.len() > 1 {
-            // Some servers send one call twice, id and all. Its tool must run once.
-            let mut seen = HashSet::new();
-            let mut is_kept = Vec::with_capacity(calls.len());
-            calls.retain(|call| {
-                let key = (call.id.clone(), call.name.clone(), call.arguments.clone());
-                let is_new = call.id.is_empty() || seen.insert(key);
-                is_kept.push(is_new);
-                is_new
-            });
-            self.layout.retain_calls(&is_kept);
-        }
-    }
-
-    /// Puts the reply behind the chunks that are still waiting.
-    pub fn close(&mut self, reply: Reply) {
-        self.chunks.push_back(Chunk::Done(Box::new(reply)));
-    }
-
     pub fn next_chunk(&mut self) -> Option<Chunk> {
         self.chunks.pop_front()
     }
-
-    fn emit(&mut self, chunk: impl FnOnce() -> Chunk) {
-        if self.is_live {
-            self.chunks.push_back(chunk());
-        }
-    }
 }
 
-/// Text that arrives whole is moved, not copied.
-fn append(all: &mut String, more: Cow<str>) {
+/// Adds `more` to `all`, and returns it for a chunk if one is wanted and it is not empty.
+fn append(all: &mut String, more: Cow<str>, wants_chunk: bool) -> Option<String> {
+    if wants_chunk && !more.is_empty() {
+        all.push_str(&more);
+        return Some(more.into_owned());
+    }
     if all.is_empty() {
-        *all = more.into_owned()
+        // Text that arrives whole is moved, not copied.
+        *all = more.into_owned();
     } else {
-        all.push_str(&more)
+        all.push_str(&more);
     }
-}
-
-/// The tool that a name stands for, where a server left its model's markup on it, as in
-/// `functions.find`, `functions.find:0` and `find<|channel|>commentary`.
-fn intended_tool<'t>(called: &str, tools: &'t [ToolSpec]) -> Option<&'t str> {
-    const NAMESPACES: [&str; 3] = ["functions.", "default_api.", "default_api:"];
-
-    if tools.iter().any(|tool| &*tool.name == called) {
-        return None;
-    }
-    let mut name = called.trim();
-    for namespace in NAMESPACES {
-        name = name.strip_prefix(namespace).unwrap_or(name);
-    }
-    // What follows must be a bare word. Anything more may be the call's arguments.
-    if let Some((before, word)) = name.split_once("<|channel|>")
-        && word.bytes().all(|byte| byte.is_ascii_alphabetic())
-    {
-        name = before;
-    }
-    if let Some((before, number)) = name.split_once(':')
-        && number.parse::<u32>().is_ok()
-    {
-        name = before;
-    }
-    tools
-        .iter()
-        .map(|tool| &*tool.name)
-        .find(|tool| *tool == name)
+    None
 }

@@ -256,9 +256,9 @@ pub const STATUSES: &[(u16, &[&str])] = &[
 ];
 
 /// Some of an error's texts, in lower case.
-pub struct Wording(String);
+pub struct ErrorText(String);
 
-impl Wording {
+impl ErrorText {
     pub fn of(parts: &[&str]) -> Self {
         Self(parts.join("\n").to_lowercase())
     }
