@@ -84,7 +84,7 @@ impl Files {
     pub(super) fn check(&self) -> Result<(), JobError> {
         if self.shard_size == 0 || self.max_commands == 0 {
             let message = "`shard_size` and `max_commands` must be at least 1";
-            return Err(JobError::Config(message.into()));
+            return Err(JobError::config(message));
         }
         Ok(())
     }

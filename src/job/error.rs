@@ -59,6 +59,10 @@ impl JobError {
         }
     }
 
+    pub(super) fn config(message: &str) -> Self {
+        Self::Config(message.to_owned())
+    }
+
     pub(super) fn store(cause: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
         Self::Store(cause.into())
     }
@@ -70,8 +74,9 @@ impl JobError {
     }
 
     pub(super) fn unknown_cost() -> Self {
-        let message = "`max_cost` cannot be enforced: the cost of a call is unknown; \
-                       give the model its prices, or turn on the `genai-prices` feature";
-        Self::Config(message.into())
+        Self::config(
+            "`max_cost` cannot be enforced: the cost of a call is unknown; \
+             give the model its prices, or turn on the `genai-prices` feature",
+        )
     }
 }

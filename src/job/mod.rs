@@ -1,3 +1,6 @@
+//! Many runs with a store: live, in a vendor's batches, or on your own cluster.
+//!
+#![doc = include_str!("../manual_links.md")]
 #![doc = include_str!("../../docs/jobs.md")]
 
 mod engine;
@@ -21,7 +24,7 @@ use tokio::sync::{Mutex, watch};
 pub use self::engine::{Engine, Files};
 pub use self::error::JobError;
 pub use self::row::{Failure, Output, Row};
-use self::runner::Runner;
+use self::runner::{RunMaker, Runner};
 use self::store::{Change, Store};
 use crate::Run;
 use crate::agent::steps::Fingerprinter;
@@ -49,7 +52,7 @@ use crate::model::Usage;
 /// ```
 pub struct Job {
     store: Store,
-    settings: Settings,
+    settings: JobSettings,
     progress: watch::Sender<Progress>,
     is_cancelled: watch::Sender<bool>,
     /// Held for the length of a run.
@@ -57,7 +60,7 @@ pub struct Job {
 }
 
 #[derive(Debug)]
-struct Settings {
+struct JobSettings {
     engine: Engine,
     concurrency: usize,
     max_cost: Option<f64>,
@@ -84,13 +87,13 @@ pub struct Progress {
 impl Job {
     /// Opens the store in this file, or creates it. No other process can open it until the job is dropped.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, JobError> {
-        Ok(Self::on(Store::open(path.as_ref())?))
+        Ok(Self::with_store(Store::open(path.as_ref())?))
     }
 
-    fn on(store: Store) -> Self {
+    fn with_store(store: Store) -> Self {
         Self {
             store,
-            settings: Settings {
+            settings: JobSettings {
                 engine: Engine::Live,
                 concurrency: 32,
                 max_cost: None,
@@ -126,24 +129,25 @@ impl Job {
 
     /// Whether rows that failed on their answers start again. The default is not to pay for that.
     ///
-    /// A row whose failure [`is_transient`](Failure::is_transient) is taken up again either way.
+    /// A row whose failure [`is_transient`](Failure::is_transient) is resumed either way.
     #[must_use]
     pub fn retry_failed(mut self, retries: bool) -> Self {
         self.settings.retries_failed = retries;
         self
     }
 
-    /// The longest wait between two looks at a batch. The first are quicker. The default is a minute.
+    /// The longest wait between two polls of a batch. The first polls are quicker. The default
+    /// is a minute.
     #[must_use]
     pub fn poll_interval(mut self, longest: Duration) -> Self {
         self.settings.poll_interval = longest;
         self
     }
 
-    /// Does the run of each input that has no result yet, and stores what comes of it.
+    /// Runs each input that has no result yet, and stores the result.
     ///
-    /// Each input comes with an id of its own. `make_run` is called again whenever a row is taken up,
-    /// perhaps in another process, so it must make the same run of the same input. Inputs and values
+    /// Each input comes with a unique id. `make_run` is called again whenever a row is resumed,
+    /// perhaps in another process, so it must make the same run from the same input. Inputs and values
     /// are stored as JSON.
     ///
     /// A row that fails does not fail the job. After an error, or after this future is dropped, call
@@ -162,7 +166,8 @@ impl Job {
         self.settings.check()?;
         let _running = self.running.try_lock().map_err(|_| JobError::InUse)?;
         self.store.wait_for_writes().await;
-        let result = Runner::new(self, make_run)?.run(inputs).await;
+        let runner = Runner::new(self, RunMaker::new(make_run))?;
+        let result = runner.run(inputs).await;
         self.is_cancelled.send_replace(false);
         result
     }
@@ -180,7 +185,8 @@ impl Job {
         self.is_cancelled.send_replace(true);
     }
 
-    /// The row with this id, if it has a result and that is the result of this very run.
+    /// The row with this id, if it has a result that came from the same prompt, schema and other
+    /// inputs as `run`.
     pub fn get<T: DeserializeOwned, D>(
         &self,
         id: &str,
@@ -188,7 +194,9 @@ impl Job {
     ) -> Result<Option<Row<T>>, JobError> {
         let fingerprint = Fingerprinter::default().of(run);
         match self.store.read()?.row(id)? {
-            Some(stored) if stored.fingerprint() == fingerprint => Row::of(id.to_owned(), stored),
+            Some(stored) if stored.fingerprint() == fingerprint => {
+                Row::from_stored(id.to_owned(), stored)
+            }
             _ => Ok(None),
         }
     }
@@ -202,16 +210,16 @@ impl Job {
     ) -> impl Stream<Item = Result<Row<T>, JobError>> + use<T> {
         let rows = self.store.read().and_then(|snapshot| {
             if snapshot.totals()?.may_be_stale {
-                return Err(JobError::Config(
+                return Err(JobError::config(
                     "inputs or the schema have changed, and not all rows were looked at since; \
-                     run the job again, or read rows with `get`"
-                        .into(),
+                     run the job again, or read rows with `get`",
                 ));
             }
             snapshot.into_rows()
         });
+        // If the rows cannot be read at all, the error is the only item.
         let rows = stream::iter([rows]).map_ok(stream::iter).try_flatten();
-        rows.try_filter_map(|(id, stored)| std::future::ready(Row::of(id, stored)))
+        rows.try_filter_map(|(id, stored)| std::future::ready(Row::from_stored(id, stored)))
     }
 
     /// Gives up on the batches that are under way, so that the next run sends their requests again.
@@ -228,18 +236,17 @@ impl Job {
     }
 }
 
-impl Settings {
+impl JobSettings {
     fn check(&self) -> Result<(), JobError> {
         if self.concurrency == 0 || self.poll_interval.is_zero() {
             let message = "`concurrency` and `poll_interval` must be more than zero";
-            return Err(JobError::Config(message.into()));
+            return Err(JobError::config(message));
         }
-        if self
-            .max_cost
-            .is_some_and(|cost| !cost.is_finite() || cost < 0.0)
+        if let Some(cost) = self.max_cost
+            && (!cost.is_finite() || cost < 0.0)
         {
             let message = "`max_cost` must be a finite number, and not negative";
-            return Err(JobError::Config(message.into()));
+            return Err(JobError::config(message));
         }
         match &self.engine {
             Engine::Files(files) => files.check(),

@@ -11,7 +11,7 @@ use crate::json::round_trip::to_faithful_json;
 use crate::model::Usage;
 use crate::{Answer, Edit, ErrorKind, Evidence, Paused, Problems, StructuredError};
 
-/// What came of one input.
+/// The result of one input.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Row<T> {
@@ -39,7 +39,9 @@ pub struct Output<T> {
     pub changes: Vec<Edit>,
 }
 
-/// What is kept of a [`StructuredError`]. `Display` and `Debug` show nothing that a user or a model wrote.
+/// What is kept of a [`StructuredError`].
+///
+/// `Display` and `Debug` leave out the model's text, but may quote a vendor's error message.
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Failure {
@@ -47,10 +49,10 @@ pub struct Failure {
     pub code: String,
     /// The error's message.
     pub message: String,
-    /// The last that the model wrote.
+    /// The model's last reply.
     pub text: String,
-    /// Whether the row was only held up, by an error of the vendor, its deadline or its set-up. The
-    /// next run goes on from where it stopped.
+    /// Whether the row was only interrupted, by a vendor's error, its deadline or a mistake in the
+    /// set-up. The next [`Job::run`](super::Job::run) continues it.
     pub is_transient: bool,
     /// The run, if it waits for approval. Decide on it, and [resume](crate::Agent::resume) it.
     pub paused: Option<Paused>,
@@ -65,13 +67,23 @@ struct Notes {
     changes: Vec<Edit>,
 }
 
+impl Notes {
+    /// `None` if they are all empty.
+    fn to_json(&self) -> Option<String> {
+        if self.evidence.is_empty() && self.dropped.is_empty() && self.changes.is_empty() {
+            return None;
+        }
+        serde_json::to_string(self).ok()
+    }
+}
+
 impl<T: DeserializeOwned> Row<T> {
     /// `None` for a row that is still under way.
-    pub(super) fn of(id: String, stored: Stored) -> Result<Option<Self>, JobError> {
+    pub(super) fn from_stored(id: String, stored: Stored) -> Result<Option<Self>, JobError> {
         let (usage, result) = match stored {
-            Stored::Finished(row) => (row.usage, Ok(Output::of(&row)?)),
+            Stored::Finished(row) => (row.usage, Ok(Output::from_stored(&row)?)),
             Stored::Unfinished(row) => match row.failure {
-                Some(failed) => (failed.usage, Err(Failure::of(failed)?)),
+                Some(failed) => (failed.usage, Err(Failure::from_stored(failed)?)),
                 None => return Ok(None),
             },
         };
@@ -81,10 +93,10 @@ impl<T: DeserializeOwned> Row<T> {
 }
 
 impl<T: DeserializeOwned> Output<T> {
-    fn of(row: &Finished) -> Result<Self, JobError> {
+    fn from_stored(row: &Finished) -> Result<Self, JobError> {
         // serde's own message would quote the value.
         let value = serde_json::from_str(&row.value).map_err(|_| {
-            JobError::Config("a stored value is not of the type that was asked for".into())
+            JobError::config("a stored value is not of the type that was asked for")
         })?;
         let notes = match &row.notes {
             Some(notes) => serde_json::from_str(notes).map_err(JobError::store)?,
@@ -101,7 +113,7 @@ impl<T: DeserializeOwned> Output<T> {
 }
 
 impl Failure {
-    fn of(failed: Failed) -> Result<Self, JobError> {
+    fn from_stored(failed: Failed) -> Result<Self, JobError> {
         let paused = failed.paused.as_deref().map(serde_json::from_str);
         Ok(Self {
             code: failed.code,
@@ -134,18 +146,18 @@ pub(super) fn finished<T: Serialize + DeserializeOwned>(
         dropped: answer.dropped,
         changes: answer.changes,
     };
-    let has_notes =
-        !notes.evidence.is_empty() || !notes.dropped.is_empty() || !notes.changes.is_empty();
     Ok(Finished {
         fingerprint,
         usage: answer.usage.into(),
         attempts: answer.attempts,
         value,
-        notes: has_notes.then(|| serde_json::to_string(&notes).unwrap_or_default()),
+        notes: notes.to_json(),
     })
 }
 
+/// The error as it is stored.
 pub(super) fn failed(error: &StructuredError) -> Failed {
+    // A run that failed before any call, as on a mistake in its set-up, costs nothing to try again.
     let is_unpaid = error.usage().requests == 0;
     Failed {
         code: error.code().into(),

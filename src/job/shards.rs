@@ -31,11 +31,16 @@ impl Files {
 
     /// Runs the command for a shard, unless there is none or the results are there.
     pub(super) async fn run_command(&self, mark: String) -> Result<(), JobError> {
-        let (input, output) = (self.input(&mark), self.output(&mark));
-        let Some(make) = self.command.as_ref().filter(|_| !output.exists()) else {
+        let input = self.input(&mark);
+        let output = self.output(&mark);
+        let Some(make) = &self.command else {
             return Ok(());
         };
-        // What a command that died has left is not taken for its results, nor written to by two.
+        if output.exists() {
+            return Ok(());
+        }
+        // Each try writes to a new name, so half an output from a command that died is never read,
+        // and a command that outlived its job does not write to the same file as this one.
         let unfinished = self
             .folder
             .join(format!("{mark}.{:08x}.part", fastrand::u32(..)));
@@ -53,7 +58,10 @@ impl Files {
 
     /// Removes the files of a shard whose results are stored. One that stays does no harm.
     pub(super) fn remove(&self, mark: &str) {
-        for entry in self.folder.read_dir().into_iter().flatten().flatten() {
+        let Ok(entries) = self.folder.read_dir() else {
+            return;
+        };
+        for entry in entries.flatten() {
             if entry.file_name().to_string_lossy().starts_with(mark) {
                 let _ = fs::remove_file(entry.path());
             }
@@ -83,9 +91,10 @@ impl BatchApi for Shards {
         if let Prepared::Inline(lines) = prepared {
             let target = path.clone();
             let written = tokio::task::spawn_blocking(move || write_whole(&target, &lines)).await;
-            written
-                .unwrap_or_else(|error| Err(error.into()))
-                .map_err(|cause| error(&path, cause))?;
+            match written {
+                Ok(result) => result.map_err(|cause| shard_error(&path, cause))?,
+                Err(panic) => return Err(shard_error(&path, panic.into())),
+            }
         }
         Ok(mark.to_owned())
     }
@@ -102,11 +111,12 @@ impl BatchApi for Shards {
         let file = match File::open(&path) {
             Ok(file) => file,
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(Status::Running),
-            Err(cause) => return Err(error(&path, cause)),
+            Err(cause) => return Err(shard_error(&path, cause)),
         };
         let results = BufReader::new(file).split(b'\n').map(move |line| {
-            let line = line.map_err(|cause| error(&path, cause))?;
+            let line = line.map_err(|cause| shard_error(&path, cause))?;
             let line = str::from_utf8(&line).unwrap_or_default();
+            // Some tools on Windows start a file with a byte order mark.
             Ok(read_result_line(line.trim_start_matches('\u{feff}')))
         });
         Ok(Status::Ended(Ending::Ran, stream::iter(results).boxed()))
@@ -129,7 +139,7 @@ fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
     fs::rename(unfinished, path)
 }
 
-fn error(path: &Path, cause: io::Error) -> ModelError {
+fn shard_error(path: &Path, cause: io::Error) -> ModelError {
     let message = format!("cannot use the shard {}", path.display());
     ModelError::new(ErrorKind::Config, message).with_source(cause)
 }

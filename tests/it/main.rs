@@ -5,6 +5,7 @@ mod agent;
 mod job;
 #[cfg(feature = "providers")]
 mod live;
+mod overlap;
 #[cfg(feature = "providers")]
 mod providers;
 mod repair;

@@ -26,25 +26,23 @@ fn reply(request: &Value, content: &str, finish: &str) -> Response {
     ]))
 }
 
-/// What befalls a request depends only on its run and on how often that has asked.
-fn respond(received: &Received, tries: &Mutex<HashMap<u64, u64>>) -> Response {
+fn error(status: u16, error: Value) -> Response {
+    Response::json(json!({"error": error}))
+        .status(status)
+        .header("retry-after", "0")
+}
+
+/// What happens to a request depends only on its run and on how often that has asked, so the order
+/// in which requests arrive does not matter.
+fn respond(received: &Received, requests_by_run: &Mutex<HashMap<u64, u64>>) -> Response {
     let request = received.json();
-    let run: u64 = request["messages"][1]["content"]
-        .as_str()
-        .unwrap()
-        .parse()
-        .unwrap();
-    let seed = *tries
-        .lock()
-        .unwrap()
-        .entry(run)
-        .and_modify(|seed| *seed += 1)
-        .or_insert(run * 100);
-    let error = |status, error: Value| {
-        Response::json(json!({"error": error}))
-            .status(status)
-            .header("retry-after", "0")
-    };
+    let prompt = request["messages"][1]["content"].as_str().unwrap();
+    let run: u64 = prompt.parse().unwrap();
+    let mut requests_by_run = requests_by_run.lock().unwrap();
+    let requests = requests_by_run.entry(run).or_default();
+    let seed = run * 100 + *requests;
+    *requests += 1;
+
     let half_of_another = json!({"choices": [{"delta": {"content": "{\"value\": 999999999}"}}]});
     match fastrand::Rng::with_seed(seed).u8(..36) {
         0 => error(429, json!({"message": "Slow down."})),
@@ -66,7 +64,8 @@ fn respond(received: &Received, tries: &Mutex<HashMap<u64, u64>>) -> Response {
     }
 }
 
-async fn one(agent: Agent, number: u64) -> Result<u64, StructuredError> {
+/// Half of the runs are awaited, and half are streamed.
+async fn ask(agent: Agent, number: u64) -> Result<u64, StructuredError> {
     let run = agent.run::<u64>(number.to_string());
     if number.is_multiple_of(2) {
         return Ok(run.await?.output);
@@ -80,71 +79,64 @@ async fn one(agent: Agent, number: u64) -> Result<u64, StructuredError> {
 /// Linux only, and telling only when this test runs alone.
 fn resident_kilobytes() -> Option<u64> {
     let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    status
-        .split("VmRSS:")
-        .nth(1)?
-        .split_whitespace()
-        .next()?
-        .parse()
-        .ok()
+    let (_, after_label) = status.split_once("VmRSS:")?;
+    after_label.split_whitespace().next()?.parse().ok()
 }
+
+const EXPECTED_CODES: [&str; 8] = [
+    "BAD_RESPONSE",
+    "CONNECTION",
+    "QUOTA_EXCEEDED",
+    "RATE_LIMITED",
+    "STRUCTURED_INVALID",
+    "TIMEOUT",
+    "TRUNCATED",
+    "UNAVAILABLE",
+];
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn each_run_ends_in_its_own_value_or_a_classified_error() {
-    let asked_for = std::env::var("FORMWORK_SOAK_RUNS")
-        .ok()
-        .map(|runs| runs.parse().unwrap());
-    let (runs, tries) = (asked_for.unwrap_or(400), Mutex::default());
-    let server = Server::answering(move |received| respond(received, &tries)).await;
+    let runs_asked_for = std::env::var("FORMWORK_SOAK_RUNS").ok();
+    let runs: u64 = match &runs_asked_for {
+        Some(runs) => runs.parse().unwrap(),
+        None => 400,
+    };
+    let requests_by_run = Mutex::default();
+    let server = Server::answering(move |received| respond(received, &requests_by_run)).await;
     let model = Provider::builder(Preset::new("soak", Api::Chat, server.url()), "m")
         .api_key("key")
         .idle_timeout(Duration::from_millis(700));
     let agent = Agent::new(model.build().unwrap());
 
-    let spawned = |number| {
-        tokio::spawn(futures_util::future::join(
-            async move { number },
-            one(agent.clone(), number),
-        ))
-    };
     let mut results = stream::iter(0..runs)
-        .map(spawned)
-        .buffer_unordered(200)
-        .enumerate();
-    let (mut outcomes, mut memory) = (BTreeMap::<_, u64>::new(), Vec::new());
-    while let Some((done, result)) = results.next().await {
-        let (number, result) = result.unwrap();
-        *outcomes
-            .entry(
-                result
-                    .map(|value| assert_eq!(value, number))
-                    .map_or_else(|error| error.code(), |()| "ok"),
-            )
-            .or_default() += 1;
-        memory.extend(
-            ((done as u64 + 1).is_multiple_of(runs / 4))
-                .then(resident_kilobytes)
-                .flatten(),
-        );
+        .map(|number| {
+            let task = tokio::spawn(ask(agent.clone(), number));
+            async move { (number, task.await.unwrap()) }
+        })
+        .buffer_unordered(200);
+    let mut ended: u64 = 0;
+    let mut errors = BTreeMap::<&str, u64>::new();
+    let mut memory = Vec::new();
+    while let Some((number, result)) = results.next().await {
+        match result {
+            Ok(value) => assert_eq!(value, number),
+            Err(error) => *errors.entry(error.code()).or_default() += 1,
+        }
+        ended += 1;
+        if ended.is_multiple_of(runs / 4) {
+            memory.extend(resident_kilobytes());
+        }
     }
 
-    println!("{outcomes:?}, resident KB at each quarter: {memory:?}");
-    let expected = [
-        "ok",
-        "BAD_RESPONSE",
-        "CONNECTION",
-        "QUOTA_EXCEEDED",
-        "RATE_LIMITED",
-        "STRUCTURED_INVALID",
-        "TIMEOUT",
-        "TRUNCATED",
-        "UNAVAILABLE",
-    ];
-    assert!(
-        outcomes.keys().all(|code| expected.contains(code)) && outcomes["ok"] > runs * 3 / 4,
-        "{outcomes:?}"
-    );
-    if let (Some(_), [_, half, _, end]) = (asked_for, &memory[..]) {
-        assert!(*end < half + half / 5, "{memory:?}");
+    println!("errors: {errors:?}; resident KB at each quarter: {memory:?}");
+    for code in errors.keys() {
+        assert!(EXPECTED_CODES.contains(code), "{errors:?}");
+    }
+    assert!(errors.values().sum::<u64>() < runs / 4, "{errors:?}");
+    // In an ordinary `cargo test`, the other tests share the process and its memory.
+    if runs_asked_for.is_some()
+        && let [_, half_way, _, at_the_end] = memory[..]
+    {
+        assert!(at_the_end < half_way + half_way / 5, "{memory:?}");
     }
 }

@@ -1,4 +1,4 @@
-//! Watches the batches that are under way, and hands each result to its row.
+//! Polls the batches that are under way, and hands each result to its row.
 
 use std::collections::HashSet;
 use std::pin::pin;
@@ -6,107 +6,109 @@ use std::sync::Arc;
 
 use futures_util::future::{self, Either};
 use futures_util::{StreamExt, TryStreamExt, stream};
-use serde::Serialize;
-use serde::de::DeserializeOwned;
 
-use super::Runner;
-use super::admitting::Item;
-use super::sending::price_factor;
-use super::task::{Mode, Stop};
+use super::admitting::{BatchResult, Item};
+use super::cost::price_factor;
+use super::task::{Mode, Stopped};
+use super::{MakeRun, Runner};
+use crate::ErrorKind;
 use crate::job::store::Batch;
 use crate::job::{Engine, JobError};
 use crate::model::ModelError;
 use crate::providers::batch::{
     BatchApi, Destination, Ending, Outcome, Results, Search, Sought, Status,
 };
-use crate::{ErrorKind, Run};
 
-/// How many looks in a row at one batch may fail.
-const MOST_FAILED_LOOKS: u32 = 12;
+/// How many polls of one batch may fail, one after another.
+const MAX_FAILED_POLLS: u32 = 12;
 
-/// A vendor may list a batch only some seconds after it was sent, so one look is not believed.
-const SEARCHES: u32 = 7;
+/// How often a batch must be absent from the vendor's list before it counts as never created. A
+/// vendor may list one only some seconds after it was sent.
+const SEARCHES_UNTIL_ABSENT: u32 = 7;
 
-/// What this run knows of a batch.
+/// How this run reaches a batch, and how that has gone so far.
 #[derive(Clone)]
-pub(super) struct Watch {
+pub(super) struct Poller {
     api: Arc<dyn BatchApi>,
-    failed_looks: u32,
-    vain_searches: u32,
+    failed_polls: u32,
+    empty_searches: u32,
 }
 
-impl<I, T, D, F> Runner<'_, I, F>
-where
-    I: Serialize + DeserializeOwned,
-    T: Serialize + DeserializeOwned + Send + 'static,
-    D: Send + Sync + 'static,
-    F: Fn(&I) -> Run<T, D>,
-{
-    /// Looks at each batch once. Returns whether any is over.
-    pub(super) async fn look_at_batches(&mut self) -> Result<bool, JobError> {
+impl<M: MakeRun> Runner<'_, M> {
+    /// Polls each batch once, and runs the shards if none has ended. Returns whether any has ended.
+    pub(super) async fn poll_batches(&mut self) -> Result<bool, JobError> {
         let batches_before = self.outbox.batches.len();
-        self.look_at_each().await?;
-        if self.outbox.batches.len() == batches_before && self.stop.is_none() {
-            self.run_commands().await?;
+        self.poll_each_batch().await?;
+        if self.outbox.batches.len() == batches_before && self.stop_reason.is_none() {
+            self.run_shard_commands().await?;
         }
         Ok(self.outbox.batches.len() < batches_before)
     }
 
-    async fn look_at_each(&mut self) -> Result<(), JobError> {
+    async fn poll_each_batch(&mut self) -> Result<(), JobError> {
         for batch in self.outbox.batches.clone() {
             let mark = batch.mark.clone();
-            let Some(mut watch) = self.watch(&batch).await? else {
+            let Some(mut poller) = self.poller_for(&batch).await? else {
                 self.forget(&batch).await?;
                 continue;
             };
-            match self.look_at(batch, &mut watch).await {
-                Ok(()) => watch.failed_looks = 0,
+            match self.poll_batch(batch, &mut poller).await {
+                Ok(()) => poller.failed_polls = 0,
                 Err(JobError::Model(error))
-                    if error.kind().is_retryable() && watch.failed_looks < MOST_FAILED_LOOKS =>
+                    if error.kind().is_retryable() && poller.failed_polls < MAX_FAILED_POLLS =>
                 {
                     tracing::warn!(%error, "cannot reach a batch");
-                    watch.failed_looks += 1;
+                    poller.failed_polls += 1;
                 }
                 Err(error) => return Err(error),
             }
-            if self.outbox.batches.iter().any(|batch| batch.mark == mark) {
-                self.watches.insert(mark, watch);
+            let is_under_way = self.outbox.batches.iter().any(|batch| batch.mark == mark);
+            if is_under_way {
+                self.pollers.insert(mark, poller);
             }
         }
         Ok(())
     }
 
-    /// Runs the command for every shard, and takes their results.
-    async fn run_commands(&mut self) -> Result<(), JobError> {
+    /// Runs the user's command for every shard, and collects each as it ends.
+    async fn run_shard_commands(&mut self) -> Result<(), JobError> {
         let Engine::Files(files) = &self.job.settings.engine else {
             return Ok(());
         };
         let mut marks = Vec::new();
-        for batch in self.outbox.batches.iter().filter(|batch| batch.is_shard) {
-            marks.push(batch.mark.clone());
+        for batch in &self.outbox.batches {
+            if batch.is_shard {
+                marks.push(batch.mark.clone());
+            }
         }
+        // Subscribed before the check, so that no cancellation falls between the two.
         let mut is_cancelled = self.job.is_cancelled.subscribe();
-        if files.command.is_none() || marks.is_empty() || self.is_cancelled() {
+        if files.command.is_none() || self.is_cancelled() {
             return Ok(());
         }
-        let commands = stream::iter(marks).map(|mark| files.run_command(mark));
-        let mut commands = commands.buffer_unordered(files.max_commands);
+
+        let mut commands = stream::iter(marks)
+            .map(|mark| files.run_command(mark))
+            .buffer_unordered(files.max_commands);
         let mut cancellation = pin!(is_cancelled.changed());
-        let mut failure = None;
-        // One that fails does not end the others, whose work would be lost.
-        while let Either::Left((Some(outcome), _)) =
-            future::select(commands.next(), &mut cancellation).await
-        {
-            failure = failure.or(outcome.err());
-            self.look_at_each().await?;
+        let mut result = Ok(());
+        loop {
+            let outcome = match future::select(commands.next(), &mut cancellation).await {
+                Either::Left((Some(outcome), _)) => outcome,
+                Either::Left((None, _)) | Either::Right(_) => return result,
+            };
+            // The first failure is reported only at the end, or the other commands' work would be lost.
+            if result.is_ok() {
+                result = outcome;
+            }
+            self.poll_each_batch().await?;
         }
-        failure.map_or(Ok(()), Err)
     }
 
     /// `None` if no row waits for the batch any more.
-    async fn watch(&mut self, batch: &Batch) -> Result<Option<Watch>, JobError> {
-        if let Some(watch) = self.watches.get(&batch.mark) {
-            return Ok(Some(watch.clone()));
+    async fn poller_for(&mut self, batch: &Batch) -> Result<Option<Poller>, JobError> {
+        if let Some(poller) = self.pollers.get(&batch.mark) {
+            return Ok(Some(poller.clone()));
         }
         let Some(destination) = self.destination_of(batch).await? else {
             return Ok(None);
@@ -114,57 +116,62 @@ where
         if destination.name() != batch.destination {
             return Err(JobError::other_model(&batch.destination));
         }
-        Ok(Some(Watch {
-            api: self.api_for(&destination, batch.is_shard)?.into(),
-            failed_looks: 0,
-            vain_searches: 0,
+        Ok(Some(Poller {
+            api: self.batch_api(&destination, batch.is_shard)?.into(),
+            failed_polls: 0,
+            empty_searches: 0,
         }))
     }
 
-    /// The store holds no keys or addresses. A row's request, made once more, leads to them.
+    /// The store holds no API keys or addresses. So the request of one of the batch's rows is
+    /// captured again, which shows the provider that it is for.
     async fn destination_of(&mut self, batch: &Batch) -> Result<Option<Destination>, JobError> {
         let snapshot = self.job.store.read()?;
         for id in snapshot.members(&batch.mark)? {
             if snapshot.batch_of(&id)?.as_ref() != Some(&batch.mark) {
                 continue;
             }
-            let Some(task) = self.take_up(id, &snapshot)? else {
+            let Some(task) = self.load_task(id, &snapshot)? else {
                 continue;
             };
-            if let Stop::Captured(_, _, line) = task.advance(Mode::Capture).await {
+            if let Stopped::Captured { line, .. } = task.advance(Mode::Capture).await {
                 return Ok(Some(line.destination));
             }
         }
         Ok(None)
     }
 
-    async fn look_at(&mut self, mut batch: Batch, watch: &mut Watch) -> Result<(), JobError> {
-        if batch.id.is_none() {
-            match self.search(&batch, watch).await? {
-                Search::Found(id) => batch.id = Some(id),
+    async fn poll_batch(&mut self, mut batch: Batch, poller: &mut Poller) -> Result<(), JobError> {
+        let id = match &batch.id {
+            Some(id) => id.clone(),
+            None => match self.search(&batch, poller).await? {
+                Search::Found(id) => {
+                    batch.id = Some(id.clone());
+                    self.update_batch(batch.clone()).await?;
+                    id
+                }
                 Search::Absent => return self.forget(&batch).await,
                 Search::Undecided => return Ok(()),
-            }
-            self.update_batch(batch.clone()).await?;
+            },
+        };
+        if let Status::Ended(ending, results) = poller.api.status(&id).await? {
+            return self.collect(&batch, ending, results).await;
         }
-        let id = batch.id.clone().unwrap_or_default();
-        match watch.api.status(&id).await? {
-            Status::Ended(ending, results) => self.collect(&batch, ending, results).await,
-            Status::Running if self.is_cancelled() && !batch.is_cancelled && !batch.is_shard => {
+        if self.is_cancelled() && !batch.is_cancelled && !batch.is_shard {
+            match poller.api.cancel(&id).await {
+                Ok(()) => {}
                 // A batch that has just ended can no longer be cancelled, and need not be.
-                if let Err(error) = watch.api.cancel(&id).await
-                    && !matches!(error.status(), Some(400 | 409))
-                {
-                    return Err(error.into());
-                }
-                batch.is_cancelled = true;
-                self.update_batch(batch).await
+                Err(error) if matches!(error.status(), Some(400 | 409)) => {}
+                Err(error) => return Err(error.into()),
             }
-            Status::Running => Ok(()),
+            batch.is_cancelled = true;
+            self.update_batch(batch).await?;
         }
+        Ok(())
     }
 
-    async fn search(&self, batch: &Batch, watch: &mut Watch) -> Result<Search, JobError> {
+    /// Searches the vendor's list for a batch whose creation was never confirmed.
+    async fn search(&self, batch: &Batch, poller: &mut Poller) -> Result<Search, JobError> {
         let batches = self.outbox.batches.iter();
         let others: HashSet<_> = batches.filter_map(|other| other.id.clone()).collect();
         let sought = Sought {
@@ -173,10 +180,10 @@ where
             requests: batch.requests,
             others: &others,
         };
-        let search = watch.api.find(&sought).await?;
+        let search = poller.api.find(&sought).await?;
         if matches!(search, Search::Absent) && !batch.is_shard {
-            watch.vain_searches += 1;
-            if watch.vain_searches < SEARCHES {
+            poller.empty_searches += 1;
+            if poller.empty_searches < SEARCHES_UNTIL_ABSENT {
                 return Ok(Search::Undecided);
             }
         }
@@ -190,53 +197,52 @@ where
         ending: Ending,
         results: Results,
     ) -> Result<(), JobError> {
-        let unanswered = self.deliver(batch, results).await?;
-        let why = match ending {
-            Ending::Ran => "the batch ended without a result for this request".to_owned(),
+        let unanswered = self.deliver_results(batch, results).await?;
+        // Unless they are told of a loss, the unanswered rows are simply due again.
+        match ending {
+            Ending::Ran => {
+                let why = "the batch ended without a result for this request";
+                self.deliver_losses(batch, unanswered, why).await?;
+            }
             Ending::Cancelled => {
+                // Someone has cancelled it in the vendor's console.
                 if !batch.is_cancelled && !self.is_cancelled() {
                     self.stop_with(JobError::Cancelled);
                 }
-                return self.forget(batch).await;
             }
-            Ending::QueueFull(error) => {
-                self.send_less(batch, error);
-                return self.forget(batch).await;
+            Ending::QueueFull(error) => self.shrink_to_fit_queue(batch, error),
+            Ending::Failed(error) => {
+                if matches!(error.kind(), ErrorKind::Auth | ErrorKind::QuotaExceeded) {
+                    self.stop_with(error.into());
+                } else {
+                    let why = format!("the batch failed: {error}");
+                    self.deliver_losses(batch, unanswered, &why).await?;
+                }
             }
-            Ending::Failed(error)
-                if matches!(error.kind(), ErrorKind::Auth | ErrorKind::QuotaExceeded) =>
-            {
-                self.stop_with(error.into());
-                return self.forget(batch).await;
-            }
-            Ending::Failed(error) => format!("the batch failed: {error}"),
-        };
-        let lost = unanswered
-            .into_iter()
-            .map(|id| Ok(result(batch, id, Outcome::Lost(why.clone()))));
-        self.work_on(stream::iter(lost), Mode::Collect).await?;
+        }
         self.forget(batch).await
     }
 
     /// Hands over the results, and gives back the ids of the rows that had none.
-    async fn deliver(&mut self, batch: &Batch, results: Results) -> Result<Vec<String>, JobError> {
+    async fn deliver_results(
+        &mut self,
+        batch: &Batch,
+        results: Results,
+    ) -> Result<Vec<String>, JobError> {
         let members = self.job.store.read()?.members(&batch.mark)?;
-        let mut members: Vec<_> = members.into_iter().map(Some).collect();
-        let mut lines = 0;
+        // Each id is taken out with its result, so a result that comes twice counts once.
+        let mut waiting: Vec<_> = members.into_iter().map(Some).collect();
+        let mut lines_read = 0;
         let items = results.map_err(JobError::from).try_filter_map(|line| {
-            lines += 1;
-            let item = line.and_then(|(request_id, outcome)| {
-                let position = request_id.strip_prefix(&batch.mark)?.strip_prefix('-')?;
-                let id = members.get_mut(position.parse::<usize>().ok()?)?.take()?;
-                Some(result(batch, id, outcome))
-            });
-            future::ok(item)
+            lines_read += 1;
+            future::ok(match_to_row(batch, line, &mut waiting))
         });
-        self.work_on(items, Mode::Collect).await?;
+        self.process(items, Mode::Collect).await?;
 
-        let unanswered: Vec<_> = members.into_iter().flatten().collect();
-        // As with a proxy's page in place of the file. The real results are paid for, and somewhere.
-        if lines > 0 && unanswered.len() == batch.requests {
+        let unanswered: Vec<_> = waiting.into_iter().flatten().collect();
+        // A proxy may have sent its login page in place of the file. The real results are paid for,
+        // so the batch is kept for a later run.
+        if lines_read > 0 && unanswered.len() == batch.requests {
             let message = format!(
                 "what came back for the batch {} holds no result of it",
                 batch.mark
@@ -246,14 +252,26 @@ where
         Ok(unanswered)
     }
 
+    async fn deliver_losses(
+        &mut self,
+        batch: &Batch,
+        ids: Vec<String>,
+        why: &str,
+    ) -> Result<(), JobError> {
+        let items =
+            stream::iter(ids).map(|id| Ok(result_item(batch, id, Outcome::Lost(why.to_owned()))));
+        self.process(items, Mode::Collect).await?;
+        Ok(())
+    }
+
     /// OpenAI limits the tokens that an account has waiting, and fails a batch that would pass that.
-    fn send_less(&mut self, batch: &Batch, error: ModelError) {
-        let others = self.outbox.batches.len() - 1;
-        if others > 0 {
-            self.outbox.most_batches = others;
+    fn shrink_to_fit_queue(&mut self, batch: &Batch, error: ModelError) {
+        let other_batches = self.outbox.batches.len() - 1;
+        if other_batches > 0 {
+            self.outbox.max_batches = other_batches;
         } else if batch.requests > 1 {
-            self.outbox.most_requests = batch.requests.div_ceil(2);
-            self.outbox.most_batches = 1;
+            self.outbox.max_requests = batch.requests.div_ceil(2);
+            self.outbox.max_batches = 1;
         } else {
             self.stop_with(error.into());
         }
@@ -267,11 +285,22 @@ where
     }
 }
 
-fn result<I>(batch: &Batch, id: String, outcome: Outcome) -> Item<I> {
-    Item::Result {
+/// `None` for a line that cannot be read, or that answers no row which still waits.
+fn match_to_row<I>(
+    batch: &Batch,
+    line: Option<(String, Outcome)>,
+    waiting: &mut [Option<String>],
+) -> Option<Item<I>> {
+    let (request_id, outcome) = line?;
+    let id = waiting.get_mut(batch.position_of(&request_id)?)?.take()?;
+    Some(result_item(batch, id, outcome))
+}
+
+fn result_item<I>(batch: &Batch, id: String, outcome: Outcome) -> Item<I> {
+    Item::BatchResult(BatchResult {
         id,
         mark: batch.mark.clone(),
         outcome,
         price_factor: price_factor(batch.is_shard),
-    }
+    })
 }

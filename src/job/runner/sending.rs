@@ -4,41 +4,37 @@ use std::error::Error;
 use std::hash::{BuildHasher, RandomState};
 use std::time::{Duration, SystemTime};
 
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-
-use super::Runner;
+use super::cost::Reservation;
+use super::{MakeRun, Runner};
+use crate::ErrorKind;
 use crate::job::shards::Shards;
 use crate::job::store::{Batch, Change};
-use crate::job::{Engine, JobError};
-use crate::model::{ModelError, Usage};
+use crate::job::{Engine, JobError, row};
+use crate::model::ModelError;
 use crate::providers::batch::{BatchApi, Destination, Line, Prepared};
-use crate::{ErrorKind, Run};
 
-/// Room for what a vendor's form puts around one request, and around them all.
-const WRAPPING_BYTES: usize = 1024;
+/// Room for the JSON that a vendor wants around one request, and around them all.
+const ENVELOPE_BYTES: usize = 1024;
 
-/// How many tries in a row at creating a batch may fail.
-const MOST_FAILURES: u32 = 6;
-
-/// The length that is set aside for a reply while none has been seen.
-const UNSEEN_REPLY_TOKENS: u64 = 4096;
+/// How many tries at creating a batch may fail, one after another.
+const MAX_FAILED_CREATES: u32 = 6;
 
 pub(super) struct Outbox {
-    /// Those in the store.
+    /// Those that are under way, as the store has them.
     pub batches: Vec<Batch>,
-    drafts: Vec<Draft>,
+    /// At most one for each destination.
+    open_batches: Vec<OpenBatch>,
     /// Whether no more is to be sent until a batch has ended, or `retry_after` has passed.
-    pub is_held: bool,
+    pub is_blocked: bool,
     pub retry_after: Option<Duration>,
-    failures: u32,
-    /// What the account's queue has turned out to take.
-    pub most_batches: usize,
-    pub most_requests: usize,
+    failed_creates: u32,
+    /// How many batches the account's queue has turned out to take, and how large.
+    pub max_batches: usize,
+    pub max_requests: usize,
 }
 
 /// A batch that is being filled. Its rows are still due in the store, so it can be dropped.
-struct Draft {
+struct OpenBatch {
     destination: Destination,
     api: Box<dyn BatchApi>,
     mark: String,
@@ -51,170 +47,158 @@ impl Outbox {
     pub fn new(batches: Vec<Batch>) -> Self {
         Self {
             batches,
-            drafts: Vec::new(),
-            is_held: false,
+            open_batches: Vec::new(),
+            is_blocked: false,
             retry_after: None,
-            failures: 0,
-            most_batches: usize::MAX,
-            most_requests: usize::MAX,
+            failed_creates: 0,
+            max_batches: usize::MAX,
+            max_requests: usize::MAX,
         }
     }
 
-    fn reserved(&self) -> f64 {
-        let sent = self.batches.iter().map(|batch| batch.reserved);
-        sent.chain(self.drafts.iter().map(|draft| draft.reserved))
-            .sum()
+    pub fn is_empty(&self) -> bool {
+        self.batches.is_empty() && self.open_batches.is_empty()
     }
-}
 
-impl Draft {
-    fn has_room_for(&self, line: &Line, most_requests: usize) -> bool {
-        let limits = self.api.limits();
-        self.ids.len() < limits.requests.min(most_requests)
-            && self.requests.len() + line.body.len() + WRAPPING_BYTES <= limits.bytes
+    pub fn requests_under_way(&self) -> u64 {
+        self.batches.iter().map(|batch| batch.requests as u64).sum()
     }
-}
 
-/// All three vendors charge half for a batch.
-pub(super) fn price_factor(is_shard: bool) -> f64 {
-    if is_shard { 1.0 } else { 0.5 }
-}
+    /// The dollars that are set aside for requests with no result yet.
+    pub fn reserved(&self) -> f64 {
+        let sent: f64 = self.batches.iter().map(|batch| batch.reserved).sum();
+        let open: f64 = self.open_batches.iter().map(|open| open.reserved).sum();
+        sent + open
+    }
 
-impl<I, T, D, F> Runner<'_, I, F>
-where
-    I: Serialize + DeserializeOwned,
-    T: Serialize + DeserializeOwned + Send + 'static,
-    D: Send + Sync + 'static,
-    F: Fn(&I) -> Run<T, D>,
-{
-    pub(super) async fn add_to_draft(&mut self, id: String, line: Line) -> Result<(), JobError> {
-        let Some(reserved) = self.reserve(&line)? else {
-            self.outbox.is_held = true;
-            return Ok(());
-        };
-        let drafts = &mut self.outbox.drafts;
-        let position = drafts
+    fn take_open_batch(&mut self, destination: &Destination) -> Option<OpenBatch> {
+        let index = self
+            .open_batches
             .iter()
-            .position(|draft| draft.destination.is_same_as(&line.destination));
-        let mut draft = position.map(|position| drafts.swap_remove(position));
-        let most_requests = self.outbox.most_requests;
-        if let Some(full) = draft.take_if(|draft| !draft.has_room_for(&line, most_requests)) {
-            self.send(full).await?;
-            if self.outbox.is_held {
-                return Ok(());
-            }
-        }
-        let mut draft = match draft {
-            Some(draft) => draft,
-            None => self.new_draft(line.destination.clone())?,
-        };
-        if draft.has_room_for(&line, most_requests) {
-            let request_id = format!("{}-{}", draft.mark, draft.ids.len());
-            draft
-                .api
-                .write(&mut draft.requests, &request_id, &line.body);
-            draft.ids.push(id);
-            draft.reserved += reserved;
-            self.outbox.drafts.push(draft);
-            return Ok(());
-        }
-        let most = draft.api.limits().bytes;
-        let message =
-            format!("the request is larger than a whole batch may be, which is {most} bytes");
-        self.fail_row(id, ModelError::new(ErrorKind::Unsupported, message))
-            .await
+            .position(|open| open.destination.is_same_as(destination))?;
+        Some(self.open_batches.swap_remove(index))
     }
 
-    pub(super) async fn send_drafts(&mut self) -> Result<(), JobError> {
-        while let Some(draft) = self.outbox.drafts.pop() {
-            if self.stop.is_none() && !self.is_cancelled() && self.outbox.retry_after.is_none() {
-                self.send(draft).await?;
+    /// Blocks sending for a while after a batch could not be created, or gives up.
+    fn back_off(&mut self, error: ModelError) -> Result<(), JobError> {
+        self.is_blocked = true;
+        // A 429 with no `Retry-After` means a full queue, which has room again when a batch has ended.
+        let is_queue_full = error.kind() == ErrorKind::RateLimited && error.retry_after().is_none();
+        if is_queue_full && !self.batches.is_empty() {
+            return Ok(());
+        }
+        self.failed_creates += 1;
+        if !error.kind().is_retryable() || self.failed_creates >= MAX_FAILED_CREATES {
+            return Err(error.into());
+        }
+        self.retry_after = Some(error.retry_after().unwrap_or_default());
+        Ok(())
+    }
+}
+
+impl OpenBatch {
+    fn has_room_for(&self, line: &Line, max_requests: usize) -> bool {
+        let limits = self.api.limits();
+        self.ids.len() < limits.requests.min(max_requests)
+            && self.requests.len() + line.body.len() + ENVELOPE_BYTES <= limits.bytes
+    }
+
+    fn push(&mut self, id: String, line: &Line, reserved: f64) {
+        let request_id = Batch::request_id(&self.mark, self.ids.len());
+        self.api.write(&mut self.requests, &request_id, &line.body);
+        self.ids.push(id);
+        self.reserved += reserved;
+    }
+}
+
+impl<M: MakeRun> Runner<'_, M> {
+    /// A row whose request cannot be added yet stays due in the store.
+    pub(super) async fn add_to_batch(&mut self, id: String, line: Line) -> Result<(), JobError> {
+        let Reservation::Granted(reserved) = self.reserve(&line)? else {
+            self.outbox.is_blocked = true;
+            return Ok(());
+        };
+        let max_requests = self.outbox.max_requests;
+        let mut batch = match self.outbox.take_open_batch(&line.destination) {
+            Some(open) if open.has_room_for(&line, max_requests) => open,
+            Some(full) => {
+                self.send(full).await?;
+                if self.outbox.is_blocked {
+                    return Ok(());
+                }
+                self.open_batch(&line.destination)?
+            }
+            None => self.open_batch(&line.destination)?,
+        };
+        if !batch.has_room_for(&line, max_requests) {
+            return self.fail_as_too_large(id, batch.api.limits().bytes).await;
+        }
+        batch.push(id, &line, reserved);
+        self.outbox.open_batches.push(batch);
+        Ok(())
+    }
+
+    pub(super) async fn send_open_batches(&mut self) -> Result<(), JobError> {
+        while let Some(open) = self.outbox.open_batches.pop() {
+            if !self.is_stopping() && self.outbox.retry_after.is_none() {
+                self.send(open).await?;
             }
         }
         Ok(())
     }
 
-    pub(super) fn api_for(
+    pub(super) fn batch_api(
         &self,
         destination: &Destination,
         is_shard: bool,
     ) -> Result<Box<dyn BatchApi>, JobError> {
-        match &self.job.settings.engine {
-            Engine::Files(files) if is_shard => Ok(Box::new(Shards {
-                files: files.clone(),
-                format: destination.file_format()?,
-            })),
-            _ if is_shard => Err(JobError::Config(
-                "shards are under way; run with `Engine::Files` until they are back, or `forget_batches`".into(),
-            )),
-            _ => Ok(destination.batch_api()?),
+        if !is_shard {
+            return Ok(destination.batch_api()?);
         }
+        let Engine::Files(files) = &self.job.settings.engine else {
+            return Err(JobError::config(
+                "shards are under way; run with `Engine::Files` until they are back, \
+                 or `forget_batches`",
+            ));
+        };
+        Ok(Box::new(Shards {
+            files: files.clone(),
+            format: destination.file_format()?,
+        }))
     }
 
-    fn writes_shards(&self) -> bool {
+    pub(super) fn writes_shards(&self) -> bool {
         matches!(self.job.settings.engine, Engine::Files(_))
     }
 
-    fn new_draft(&self, destination: Destination) -> Result<Draft, JobError> {
-        Ok(Draft {
-            api: self.api_for(&destination, self.writes_shards())?,
-            destination,
-            // The user may have seeded fastrand, and a mark must never come twice.
-            mark: format!(
-                "formwork-{:016x}",
-                RandomState::new().hash_one(SystemTime::now())
-            ),
+    fn open_batch(&self, destination: &Destination) -> Result<OpenBatch, JobError> {
+        Ok(OpenBatch {
+            api: self.batch_api(destination, self.writes_shards())?,
+            destination: destination.clone(),
+            mark: new_mark(),
             ids: Vec::new(),
             requests: Vec::new(),
             reserved: 0.0,
         })
     }
 
-    /// What to set aside for this request, or `None` if it must wait until more is known of the cost.
-    fn reserve(&self, line: &Line) -> Result<Option<f64>, JobError> {
-        let Some(ceiling) = self.job.settings.max_cost else {
-            return Ok(Some(0.0));
-        };
-        let totals = self.totals_now();
-        let seen = Usage::from(totals.usage);
-        let mut reply_tokens = match seen.output_tokens.checked_div(seen.requests) {
-            Some(average) => average.saturating_mul(2),
-            None => line.max_tokens.map_or(UNSEEN_REPLY_TOKENS, u64::from),
-        };
-        reply_tokens = reply_tokens.min(line.max_tokens.map_or(u64::MAX, u64::from));
-        let expected = Usage::new(line.body.len().div_ceil(3) as u64, reply_tokens);
-        let cost = line
-            .destination
-            .cost_of(expected)
-            .ok_or_else(JobError::unknown_cost)?;
-        let cost = cost * price_factor(self.writes_shards());
-
-        let spent = totals.cost;
-        if spent + self.outbox.reserved() + cost <= ceiling {
-            Ok(Some(cost))
-        } else if self.outbox.batches.is_empty() && self.outbox.drafts.is_empty() {
-            Err(JobError::CostCeiling { spent, ceiling })
-        } else {
-            Ok(None)
-        }
-    }
-
-    /// The batch is stored before it is created. If its id is then never stored, it is looked for.
-    async fn send(&mut self, draft: Draft) -> Result<(), JobError> {
-        if self.outbox.batches.len() >= self.outbox.most_batches {
-            self.outbox.is_held = true;
+    /// The batch is stored before it is created. If the vendor's id for it then never arrives, it
+    /// is searched for by its mark, and so is not paid for twice.
+    async fn send(&mut self, open: OpenBatch) -> Result<(), JobError> {
+        if self.outbox.batches.len() >= self.outbox.max_batches {
+            self.outbox.is_blocked = true;
             return Ok(());
         }
-        let prepared = match draft.api.prepare(&draft.mark, draft.requests).await {
+        let prepared = match open.api.prepare(&open.mark, open.requests).await {
             Ok(prepared) => prepared,
-            Err(error) => return self.try_later(error),
+            Err(error) => return self.outbox.back_off(error),
         };
         let mut batch = Batch {
-            mark: draft.mark,
+            mark: open.mark,
             is_shard: self.writes_shards(),
-            destination: draft.destination.name(),
-            requests: draft.ids.len(),
-            reserved: draft.reserved,
+            destination: open.destination.name(),
+            requests: open.ids.len(),
+            reserved: open.reserved,
             file_id: match &prepared {
                 Prepared::Uploaded { file_id } => Some(file_id.clone()),
                 Prepared::Inline(_) => None,
@@ -223,48 +207,32 @@ where
             is_cancelled: false,
         };
         self.outbox.batches.push(batch.clone());
-        self.changes
-            .push(Change::AddBatch(batch.clone(), draft.ids));
+        self.changes.push(Change::AddBatch(batch.clone(), open.ids));
         self.commit().await?;
 
-        match draft.api.create(&batch.mark, prepared).await {
+        match open.api.create(&batch.mark, prepared).await {
             Ok(id) => {
                 tracing::info!(id, requests = batch.requests, "created a batch");
-                self.outbox.failures = 0;
+                self.outbox.failed_creates = 0;
                 batch.id = Some(id);
                 self.update_batch(batch).await
             }
-            Err(error) if is_refusal(&error) => {
-                self.remove_batch(&batch.mark).await?;
-                self.try_later(error)
+            Err(error) => {
+                if was_surely_not_created(&error) {
+                    self.remove_batch(&batch.mark).await?;
+                }
+                self.outbox.back_off(error)
             }
-            Err(error) => self.try_later(error),
         }
     }
 
-    fn try_later(&mut self, error: ModelError) -> Result<(), JobError> {
-        let outbox = &mut self.outbox;
-        outbox.is_held = true;
-        if error.kind() == ErrorKind::RateLimited
-            && error.retry_after().is_none()
-            && !outbox.batches.is_empty()
-        {
-            // The queue is full, and has room again when a batch has ended.
-            return Ok(());
-        }
-        outbox.failures += 1;
-        if !error.kind().is_retryable() || outbox.failures >= MOST_FAILURES {
-            return Err(error.into());
-        }
-        outbox.retry_after = Some(error.retry_after().unwrap_or_default());
-        Ok(())
-    }
-
-    async fn fail_row(&mut self, id: String, error: ModelError) -> Result<(), JobError> {
+    async fn fail_as_too_large(&mut self, id: String, max_bytes: usize) -> Result<(), JobError> {
+        let message =
+            format!("the request is larger than a whole batch may be, which is {max_bytes} bytes");
+        let error = ModelError::new(ErrorKind::Unsupported, message);
         let row = self.job.store.read()?.unfinished(&id)?;
-        if let Some(mut row) = row {
-            row.failure = Some(crate::job::row::failed(&error.into()));
-            self.keep_failed(id, row);
+        if let Some(row) = row {
+            self.fail_row(id, row, row::failed(&error.into()));
         }
         self.commit().await
     }
@@ -281,19 +249,28 @@ where
 
     pub(super) async fn remove_batch(&mut self, mark: &str) -> Result<(), JobError> {
         self.outbox.batches.retain(|batch| batch.mark != mark);
-        self.watches.remove(mark);
+        self.pollers.remove(mark);
         self.changes.push(Change::RemoveBatch(mark.to_owned()));
         self.commit().await
     }
 }
 
-/// Whether the batch was surely not created. After a timeout or a 500, it may have been.
-fn is_refusal(error: &ModelError) -> bool {
-    let cause = error
-        .source()
-        .and_then(|cause| cause.downcast_ref::<reqwest::Error>());
-    cause.is_some_and(reqwest::Error::is_connect)
-        || error
-            .status()
-            .is_some_and(|status| (300..500).contains(&status) && status != 408)
+/// Not from fastrand, since the user may have seeded that, and a mark must never come twice.
+fn new_mark() -> String {
+    let random = RandomState::new().hash_one(SystemTime::now());
+    format!("formwork-{random:016x}")
+}
+
+/// After a timeout or a 500, the batch may exist all the same.
+fn was_surely_not_created(error: &ModelError) -> bool {
+    if let Some(cause) = error.source()
+        && let Some(cause) = cause.downcast_ref::<reqwest::Error>()
+        && cause.is_connect()
+    {
+        return true;
+    }
+    match error.status() {
+        Some(408) | None => false,
+        Some(status) => (300..500).contains(&status),
+    }
 }

@@ -20,6 +20,9 @@ use super::JobError;
 
 const VERSION: u32 = 1;
 
+const DAMAGED: &str = "the file is damaged";
+const CLOSED: &str = "the store is closed";
+
 /// redb's own default is a gigabyte.
 const CACHE_BYTES: usize = 32 << 20;
 
@@ -41,8 +44,8 @@ const MEMBERS: TableDefinition<&str, &[u8]> = TableDefinition::new("members");
 type Fallible<T> = Result<T, Box<dyn Error + Send + Sync>>;
 
 pub(super) struct Store {
-    /// Only compacting needs it alone.
-    database: Arc<RwLock<Database>>,
+    /// Only compacting and closing need it alone. It is `None` once the store is dropped.
+    database: Arc<RwLock<Option<Database>>>,
     /// Held by a write, which goes on even if the run that began it is dropped.
     writing: Arc<Mutex<()>>,
 }
@@ -52,9 +55,9 @@ impl Store {
         if !path.exists() {
             create(path).map_err(JobError::Store)?;
         }
-        // redb asserts that a file is as long as its header says.
+        // redb panics on a file that is shorter than its header says.
         let opened = std::panic::catch_unwind(|| builder().create(path));
-        match opened.map_err(|_| JobError::store("the file is damaged"))? {
+        match opened.map_err(|_| JobError::store(DAMAGED))? {
             Ok(database) => Self::new(database),
             Err(DatabaseError::DatabaseAlreadyOpen) => Err(JobError::InUse),
             Err(DatabaseError::Storage(StorageError::Io(error)))
@@ -69,7 +72,7 @@ impl Store {
     pub fn new(database: Database) -> Result<Self, JobError> {
         check_format(&database).map_err(JobError::Store)?;
         Ok(Self {
-            database: Arc::new(RwLock::new(database)),
+            database: Arc::new(RwLock::new(Some(database))),
             writing: Arc::default(),
         })
     }
@@ -77,14 +80,15 @@ impl Store {
     /// The store as it is now. Pages are not reused while a snapshot lives, so drop it soon.
     pub fn read(&self) -> Result<Snapshot, JobError> {
         let database = self.database.read().unwrap_or_else(PoisonError::into_inner);
-        Snapshot::of(&database).map_err(JobError::Store)
+        let database = database.as_ref().ok_or(CLOSED).map_err(JobError::store)?;
+        Snapshot::new(database).map_err(JobError::Store)
     }
 
     /// Makes all these changes or none. They are on the disk when it returns.
     pub async fn commit(&self, changes: Vec<Change>) -> Result<(), JobError> {
         self.write(move |database| {
             let database = database.read().unwrap_or_else(PoisonError::into_inner);
-            writing::commit(&database, changes)
+            writing::commit(database.as_ref().ok_or(CLOSED)?, changes)
         })
         .await
     }
@@ -93,7 +97,7 @@ impl Store {
     pub async fn compact(&self) -> Result<(), JobError> {
         self.write(|database| {
             let mut database = database.write().unwrap_or_else(PoisonError::into_inner);
-            match database.compact() {
+            match database.as_mut().ok_or(CLOSED)?.compact() {
                 // Someone is reading results.
                 Ok(_) | Err(CompactionError::TransactionInProgress) => Ok(()),
                 Err(error) => Err(error.into()),
@@ -102,13 +106,14 @@ impl Store {
         .await
     }
 
+    /// Waits for a write that a dropped run has begun.
     pub async fn wait_for_writes(&self) {
         drop(self.writing.lock().await);
     }
 
     async fn write(
         &self,
-        write: impl FnOnce(&RwLock<Database>) -> Fallible<()> + Send + 'static,
+        write: impl FnOnce(&RwLock<Option<Database>>) -> Fallible<()> + Send + 'static,
     ) -> Result<(), JobError> {
         let writing = self.writing.clone().lock_owned().await;
         let database = self.database.clone();
@@ -119,6 +124,17 @@ impl Store {
         task.await
             .map_err(JobError::store)?
             .map_err(JobError::Store)
+    }
+}
+
+impl Drop for Store {
+    /// Waits for a write that a dropped run has begun, so that the file can be opened again at once.
+    fn drop(&mut self) {
+        let mut database = self
+            .database
+            .write()
+            .unwrap_or_else(PoisonError::into_inner);
+        *database = None;
     }
 }
 
@@ -133,33 +149,33 @@ pub(super) fn builder() -> Builder {
 
 /// A store gets its name only when it is whole, since redb cannot open one that it half made.
 ///
-/// As a temporary file, it is for its owner alone.
+/// It keeps the permissions of a temporary file, so only its owner can read it.
 fn create(path: &Path) -> Fallible<()> {
-    let folder = path
-        .parent()
-        .filter(|folder| !folder.as_os_str().is_empty());
-    let folder = folder.unwrap_or(Path::new("."));
+    let folder = match path.parent() {
+        Some(parent) if !parent.as_os_str().is_empty() => parent,
+        _ => Path::new("."),
+    };
     std::fs::create_dir_all(folder)?;
     let file = NamedTempFile::new_in(folder)?;
     check_format(&builder().create_file(file.reopen()?)?)?;
     match file.persist_noclobber(path) {
-        Err(failed) if failed.error.kind() != io::ErrorKind::AlreadyExists => {
-            Err(failed.error.into())
-        }
-        _ => Ok(()),
+        Ok(_) => Ok(()),
+        // Another process has made the store meanwhile.
+        Err(failed) if failed.error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
+        Err(failed) => Err(failed.error.into()),
     }
 }
 
-/// Checks that the database is a store of this version, or makes an empty one so.
+/// Checks that the database is a store of this version, or makes an empty one into a store.
 fn check_format(database: &Database) -> Fallible<()> {
     let transaction = database.begin_read()?;
     if transaction.list_tables()?.next().is_none() {
         return writing::create_tables(database);
     }
-    let format = transaction.open_table(FORMAT);
-    let version = format
-        .map_err(|_| "it is some other kind of database")?
-        .get(())?;
+    let Ok(format) = transaction.open_table(FORMAT) else {
+        return Err("it is some other kind of database".into());
+    };
+    let version = format.get(())?;
     match version.map(|version| version.value()) {
         Some(VERSION) => Ok(()),
         _ => Err("a later version of formwork wrote it".into()),

@@ -5,11 +5,12 @@ use std::ops::Bound;
 use redb::{Database, ReadOnlyTable, ReadTransaction, ReadableTable};
 
 use super::{
-    BATCHES, BLOCKS, Batch, FINISHED, Fallible, MEMBERS, SENT, Stored, TOTALS, Totals, UNFINISHED,
-    Unfinished,
+    BATCHES, BLOCKS, Batch, DAMAGED, FINISHED, Fallible, MEMBERS, SENT, Stored, TOTALS, Totals,
+    UNFINISHED, Unfinished,
 };
 use crate::job::JobError;
 
+/// The store as it was at one moment.
 pub struct Snapshot {
     transaction: ReadTransaction,
     finished: ReadOnlyTable<&'static str, (u32, u16)>,
@@ -19,7 +20,7 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
-    pub(super) fn of(database: &Database) -> Fallible<Self> {
+    pub(super) fn new(database: &Database) -> Fallible<Self> {
         let transaction = database.begin_read()?;
         Ok(Self {
             finished: transaction.open_table(FINISHED)?,
@@ -32,10 +33,8 @@ impl Snapshot {
 
     pub fn row(&self, id: &str) -> Result<Option<Stored>, JobError> {
         if let Some(place) = self.finished.get(id).map_err(JobError::store)? {
-            return self
-                .finished_at(place.value())
-                .map(Some)
-                .map_err(JobError::Store);
+            let row = self.finished_at(place.value()).map_err(JobError::Store)?;
+            return Ok(Some(row));
         }
         Ok(self.unfinished(id)?.map(Stored::Unfinished))
     }
@@ -56,27 +55,32 @@ impl Snapshot {
     pub fn unfinished_ids(
         &self,
         after: Option<&str>,
-        most: usize,
+        count: usize,
     ) -> Result<Vec<String>, JobError> {
         read(|| {
             let start = after.map_or(Bound::Unbounded, Bound::Excluded);
             let rows = self.unfinished.range::<&str>((start, Bound::Unbounded))?;
-            rows.take(most)
-                .map(|row| Ok(row?.0.value().to_owned()))
-                .collect()
+            let mut ids = Vec::new();
+            for row in rows.take(count) {
+                let (id, _) = row?;
+                ids.push(id.value().to_owned());
+            }
+            Ok(ids)
         })
     }
 
     pub fn batches(&self) -> Result<Vec<Batch>, JobError> {
         read(|| {
-            let table = self.transaction.open_table(BATCHES)?;
-            let batches = table.iter()?;
-            batches
-                .map(|batch| Ok(postcard::from_bytes(batch?.1.value())?))
-                .collect()
+            let mut batches = Vec::new();
+            for entry in self.transaction.open_table(BATCHES)?.iter()? {
+                let (_, bytes) = entry?;
+                batches.push(postcard::from_bytes(bytes.value())?);
+            }
+            Ok(batches)
         })
     }
 
+    /// The ids of the batch's rows, in the order of their requests.
     pub fn members(&self, mark: &str) -> Result<Vec<String>, JobError> {
         read(|| {
             let members = self.transaction.open_table(MEMBERS)?.get(mark)?;
@@ -121,8 +125,7 @@ impl Snapshot {
     }
 }
 
-const DAMAGED: &str = "the file is damaged";
-
+/// Lets `?` be used on the several error types of redb and postcard.
 fn read<T>(read: impl FnOnce() -> Fallible<T>) -> Result<T, JobError> {
     read().map_err(JobError::Store)
 }

@@ -32,8 +32,8 @@ pub struct Unfinished {
     pub input: String,
     /// The state of the run in the form of a paused one, unless it has not begun.
     pub checkpoint: Option<String>,
-    /// How many batches have lost the request that is due.
-    pub losses: u32,
+    /// How often the request that is due has been sent again, after a batch lost it.
+    pub resends: u32,
     pub failure: Option<Failed>,
 }
 
@@ -51,7 +51,7 @@ pub struct Failed {
 /// A batch or a shard. It is stored before it is created, and until its results are.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Batch {
-    /// Our random name for it. The id of each request is this, a `-`, and its position.
+    /// Our own random name for it, which exists before the vendor's id does.
     pub mark: String,
     pub is_shard: bool,
     /// The name of the model that it is for.
@@ -75,7 +75,7 @@ pub struct Totals {
     pub may_be_stale: bool,
 }
 
-/// A [`Usage`], which is free to gain fields.
+/// A copy of [`Usage`], so that a new field there does not change what is stored.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(in crate::job) struct StoredUsage {
     requests: u64,
@@ -93,6 +93,19 @@ impl Stored {
             Self::Finished(row) => row.fingerprint,
             Self::Unfinished(row) => row.fingerprint,
         }
+    }
+}
+
+impl Batch {
+    /// The id of the request at this position in the batch with this mark.
+    pub fn request_id(mark: &str, position: usize) -> String {
+        format!("{mark}-{position}")
+    }
+
+    /// `None` if the id is not that of a request in this batch.
+    pub fn position_of(&self, request_id: &str) -> Option<usize> {
+        let position = request_id.strip_prefix(&self.mark)?.strip_prefix('-')?;
+        position.parse().ok()
     }
 }
 

@@ -12,14 +12,14 @@ const BLOCK_BYTES: usize = 4 * 4096 - 64;
 
 /// A change to a row also takes it out of any batch.
 pub enum Change {
-    Finish(String, Finished),
-    Keep(String, Unfinished),
+    PutFinished(String, Finished),
+    PutUnfinished(String, Unfinished),
     /// A new batch, and the ids of its rows.
     AddBatch(Batch, Vec<String>),
     UpdateBatch(Batch),
     /// Rows that are still in the batch with this mark are due again.
     RemoveBatch(String),
-    Totals(Totals),
+    SetTotals(Totals),
 }
 
 pub(super) fn create_tables(database: &Database) -> Fallible<()> {
@@ -35,24 +35,24 @@ pub(super) fn commit(database: &Database, changes: Vec<Change>) -> Fallible<()> 
     let mut finished = Vec::new();
     for change in changes {
         match change {
-            Change::Finish(id, row) => {
+            Change::PutFinished(id, row) => {
                 tables.remove_row(&id)?;
                 finished.push((id, row));
             }
-            Change::Keep(id, row) => {
+            Change::PutUnfinished(id, row) => {
                 tables.remove_row(&id)?;
-                tables
-                    .unfinished
-                    .insert(&*id, &*postcard::to_stdvec(&row)?)?;
+                let bytes = postcard::to_stdvec(&row)?;
+                tables.unfinished.insert(&*id, &*bytes)?;
             }
             Change::AddBatch(batch, ids) => tables.add_batch(&batch, &ids)?,
             Change::UpdateBatch(batch) => tables.put_batch(&batch)?,
             Change::RemoveBatch(mark) => tables.remove_batch(&mark)?,
-            Change::Totals(totals) => {
+            Change::SetTotals(totals) => {
                 tables.totals.insert((), &*postcard::to_stdvec(&totals)?)?;
             }
         }
     }
+    // Added together, so that each block is written once.
     tables.add_finished(&finished)?;
     drop(tables);
     Ok(transaction.commit()?)
@@ -69,6 +69,7 @@ struct Tables<'t> {
     members: Table<'t, &'static str, &'static [u8]>,
 }
 
+/// Finished rows, end to end.
 #[derive(Default)]
 struct Block {
     number: u32,
@@ -96,6 +97,7 @@ impl<'t> Tables<'t> {
         let Some((number, _)) = self.finished.remove(id)?.map(|place| place.value()) else {
             return Ok(());
         };
+        // Other rows have offsets into the block, so it is freed only as a whole.
         let rows = self.rows_in(number)?;
         if rows > 1 {
             self.block_rows.insert(number, rows - 1)?;

@@ -23,25 +23,17 @@ async fn a_correction_that_loses_a_field_is_asked_about_once() {
         (with_phone(36), Some("555")),
         (json!({"phone": null, "age": 36}), None),
     ];
-    for format in [
-        ResponseFormat::Provider,
-        ResponseFormat::Tool,
-        ResponseFormat::Text,
-    ] {
+    for format in EXPLICIT_FORMATS {
         for (third, phone) in &cases {
             let lossy = json!({"age": 36, "phone": null});
             let mock = native().answer(with_phone(-4)).answer(lossy).answer(third);
             let run = agent(&mock).response_format(format).run::<Contact>("Who?");
             let answer = run.await.unwrap();
-            assert_eq!(
-                (answer.output.phone.as_deref(), answer.attempts),
-                (*phone, 3)
-            );
+            assert_eq!(answer.output.phone.as_deref(), *phone);
+            assert_eq!(answer.attempts, 3);
             let told = last_sent(&mock);
-            assert!(
-                told.contains("phone: left out") && told.contains("unchanged"),
-                "{told}"
-            );
+            assert!(told.contains("phone: left out"), "{told}");
+            assert!(told.contains("unchanged"), "{told}");
         }
     }
 }
@@ -58,19 +50,20 @@ async fn with_no_attempt_left_a_doubt_is_a_refusal() {
 }
 
 #[tokio::test]
-async fn a_field_that_had_a_problem_or_no_place_may_go() {
+async fn a_correction_may_drop_a_field_that_had_a_problem_or_is_not_in_the_type() {
     let firsts = [
         json!({"age": 36, "phone": [1, 2]}),
         json!({"age": -4, "phone": null, "note": "x"}),
     ];
     for first in firsts {
         let mock = native().answer(first).answer(json!({"age": 36}));
-        assert_eq!(
-            agent(&mock).run::<Contact>("Who?").await.unwrap().attempts,
-            2
-        );
+        let answer = agent(&mock).run::<Contact>("Who?").await.unwrap();
+        assert_eq!(answer.attempts, 2);
     }
+}
 
+#[tokio::test]
+async fn a_correction_may_drop_a_field_only_if_the_validators_hint_names_it() {
     let cases = [
         (Retry::at("/phone", "That is a fax."), 2),
         (Retry::new("Leave out the phone."), 2),
@@ -117,19 +110,17 @@ async fn what_looks_like_an_accident_is_accepted_when_it_is_given_again() {
         .unwrap();
 
     let texts = texts(&answer.messages);
-    assert!(
-        texts[2].contains("give it again unchanged")
-            && texts[6].contains("give it again unchanged")
-    );
+    assert!(texts[2].contains("give it again unchanged"));
+    assert!(texts[6].contains("give it again unchanged"));
     assert_eq!(texts[4], echo.to_string());
-    assert_eq!((json!(answer.output), answer.attempts), (echo, 2));
+    assert_eq!(json!(answer.output), echo);
+    assert_eq!(answer.attempts, 2);
 }
 
 #[tokio::test]
 async fn a_lost_field_is_found_in_each_item_of_a_list_and_in_each_dialect() {
     for dialect in [Dialect::Plain, Dialect::OpenAi, Dialect::LlamaCpp] {
-        let mock = native()
-            .with_capabilities(|can| can.dialect = dialect)
+        let mock = speaking(dialect)
             .answer([with_phone(-4), with_phone(5)])
             .answer([with_phone(4), json!({"age": 5})])
             .answer([with_phone(4), with_phone(5)]);
@@ -144,8 +135,7 @@ async fn a_lost_field_is_found_in_each_item_of_a_list_and_in_each_dialect() {
 
 #[tokio::test]
 async fn a_field_lost_from_a_map_is_found_after_a_validators_hint() {
-    let mock = native()
-        .with_capabilities(|can| can.dialect = Dialect::OpenAi)
+    let mock = speaking(Dialect::OpenAi)
         .answer(json!({"ann": with_phone(1), "bo": with_phone(2)}))
         .answer(json!({"ann": {"age": 1}, "bo": {"age": 2}}))
         .answer(json!({"ann": {"age": 1}, "bo": with_phone(2)}));
@@ -174,26 +164,35 @@ async fn fields_that_only_come_together_are_missed_together() {
         .answer(json!({"nights": 1}))
         .answer(whole(1));
     let visit = agent(&mock).run::<Visit>("Where?").await.unwrap().output;
-    assert_eq!((visit.nights, visit.route.unwrap().to), (1, "Lima".into()));
+    assert_eq!(visit.nights, 1);
+    assert_eq!(visit.route.unwrap().to, "Lima");
 }
 
-fn unsure(text: &str) -> MockModel {
+/// A mock whose reply ends for a reason that we do not know.
+fn unknown_ending(text: &str) -> MockModel {
     native().reply(Reply::text(text).with_finish(Finish::Other("network_error".into())))
 }
 
 #[tokio::test]
-async fn after_an_unknown_ending_only_a_closed_object_or_list_is_accepted() {
-    let person = agent(&unsure(&format!("Here: {}", good()))).run::<Person>("Who?");
+async fn after_an_unknown_ending_a_closed_object_or_list_is_accepted() {
+    let person = agent(&unknown_ending(&format!("Here: {}", good()))).run::<Person>("Who?");
     assert_eq!(person.await.unwrap().output, ada());
-    let list = agent(&unsure("```json\n[1, 2]\n```")).run::<Vec<u8>>("Which?");
+    let list = agent(&unknown_ending("```json\n[1, 2]\n```")).run::<Vec<u8>>("Which?");
     assert_eq!(list.await.unwrap().output, [1, 2]);
-    let wrapped = agent(&unsure(r#"{"value": 12}"#)).run::<u8>("How many?");
+    let wrapped = agent(&unknown_ending(r#"{"value": 12}"#)).run::<u8>("How many?");
     assert_eq!(wrapped.await.unwrap().output, 12);
+}
 
-    let one_line = agent(&unsure(&good().to_string())).response_format(ResponseFormat::Text);
+#[tokio::test]
+async fn after_an_unknown_ending_anything_else_counts_as_cut_off() {
+    let one_line =
+        agent(&unknown_ending(&good().to_string())).response_format(ResponseFormat::Text);
     let errors = [
-        agent(&unsure("12")).run::<u8>("How many?").await.err(),
-        agent(&unsure("The first half [1]"))
+        agent(&unknown_ending("12"))
+            .run::<u8>("How many?")
+            .await
+            .err(),
+        agent(&unknown_ending("The first half [1]"))
             .run::<String>("Tell.")
             .await
             .err(),
@@ -239,11 +238,12 @@ async fn arguments_that_may_not_have_arrived_never_reach_a_tool() {
             true,
         ),
     ];
-    for (reply, runs) in cases {
+    for (reply, should_run) in cases {
         let mock = MockModel::new().reply(reply).text("Done.");
         let agent = agent(&mock).tool(find.clone()).tool(double());
         agent.run::<String>("Go.").await.unwrap();
         let told = last_sent(&mock);
-        assert_eq!(!told.starts_with("Error"), runs, "{told}");
+        let has_run = !told.starts_with("Error");
+        assert_eq!(has_run, should_run, "{told}");
     }
 }

@@ -1,6 +1,7 @@
+//! The messages of a run, as they are saved and sent again.
+
 use formwork::model::{Attachment, Message, Reply};
 use formwork::{Event, MockModel};
-use futures_util::StreamExt;
 
 use super::*;
 
@@ -45,12 +46,9 @@ fn the_first_stored_form_opens_whole() {
 
 #[tokio::test]
 async fn missing_and_repeated_ids_are_replaced_the_same_way_each_time() {
-    let mut reply = (0..3).fold(Reply::default(), |reply, number| {
-        reply.with_tool_call("double", number)
-    });
-    reply.turn.tool_calls[..2]
-        .iter_mut()
-        .for_each(|call| call.id = "same".into());
+    let mut reply = calls("double", [0, 1, 2]);
+    reply.turn.tool_calls[0].id = "same".into();
+    reply.turn.tool_calls[1].id = "same".into();
     let answer = agent(&MockModel::new().reply(reply).text("Done."))
         .tool(double())
         .run::<String>("Go.")
@@ -59,13 +57,8 @@ async fn missing_and_repeated_ids_are_replaced_the_same_way_each_time() {
     let Message::Assistant(turn) = &answer.messages[1] else {
         panic!("no turn")
     };
-    assert_eq!(
-        turn.tool_calls
-            .iter()
-            .map(|call| &call.id)
-            .collect::<Vec<_>>(),
-        ["same", "m0001c001", "m0001c002"]
-    );
+    let ids: Vec<_> = turn.tool_calls.iter().map(|call| &call.id).collect();
+    assert_eq!(ids, ["same", "m0001c001", "m0001c002"]);
 }
 
 #[tokio::test]
@@ -96,10 +89,8 @@ async fn a_history_with_a_call_or_a_result_missing_is_never_sent() {
                 .history(history)
                 .await
                 .unwrap_err();
-            assert!(
-                error.code() == "CONFIG" && error.to_string().starts_with(why),
-                "{error}"
-            );
+            assert_eq!(error.code(), "CONFIG");
+            assert!(error.to_string().starts_with(why), "{error}");
         }
     }
     assert_eq!(mock.requests().len(), 2);
@@ -128,7 +119,7 @@ async fn answers_and_events_can_be_stored_and_sent() {
         .answer(bad())
         .answer(json!({"name": "Ada", "age": "36"}));
     let run = agent(&mock).tool(double()).run::<Person>("Who?");
-    let events: Vec<_> = run.stream().map(Result::unwrap).collect().await;
+    let events = events_of(run).await;
 
     let loaded: Vec<Event<Person>> = serde_json::from_str(&json!(events).to_string()).unwrap();
 

@@ -1,3 +1,5 @@
+//! Limits on steps, tokens, cost and time.
+
 use std::time::Duration;
 
 use formwork::model::{ChatModel, Finish, ModelError, Reply, Request, Usage};
@@ -5,20 +7,16 @@ use formwork::{Context, MockModel, ResponseFormat, Tool};
 
 use super::*;
 
-/// It calls a tool for ever, at 15 tokens and this cost a call.
+/// An agent whose model calls a tool for ever, at 15 tokens and this cost a call.
 fn busy(cost: Option<f64>) -> Agent {
     let mut usage = Usage::new(10, 5);
     usage.cost = cost;
-    Agent::new(MockModel::new().respond(move |_| {
-        Ok(Reply::default()
-            .with_tool_call("double", 1)
-            .with_usage(usage))
-    }))
-    .tool(double())
+    let call = calls("double", [1]).with_usage(usage);
+    Agent::new(MockModel::new().respond(move |_| Ok(call.clone()))).tool(double())
 }
 
 #[tokio::test]
-async fn each_limit_stops_the_run_and_starts_afresh() {
+async fn each_limit_stops_a_run_and_starts_afresh_for_the_next() {
     let cases = [
         (busy(None), "STRUCTURED_NO_MATCH", 20),
         (
@@ -36,11 +34,8 @@ async fn each_limit_stops_the_run_and_starts_afresh() {
     for (agent, code, requests) in cases {
         for _ in 0..2 {
             let error = agent.run::<Person>("Go.").await.unwrap_err();
-            assert_eq!(
-                (error.code(), error.usage().requests),
-                (code, requests),
-                "{error}"
-            );
+            assert_eq!(error.code(), code, "{error}");
+            assert_eq!(error.usage().requests, requests, "{error}");
             assert_valid_history(error.messages());
         }
     }
@@ -58,15 +53,12 @@ async fn steps_that_run_out_on_a_failed_answer_give_the_strategys_code() {
 
 #[tokio::test]
 async fn a_good_answer_that_reaches_a_ceiling_is_kept() {
-    assert_eq!(
-        agent(&native().answer(ada()))
-            .max_total_tokens(1)
-            .run::<Person>("Go.")
-            .await
-            .unwrap()
-            .output,
-        ada()
-    );
+    let answer = agent(&native().answer(ada()))
+        .max_total_tokens(1)
+        .run::<Person>("Go.")
+        .await
+        .unwrap();
+    assert_eq!(answer.output, ada());
 }
 
 #[tokio::test(start_paused = true)]
@@ -78,23 +70,24 @@ async fn a_deadline_keeps_what_was_paid_for() {
         .tool(stall)
         .deadline(Duration::from_secs(5));
     let error = agent.run::<Person>("Go.").await.unwrap_err();
-    assert_eq!(
-        (error.code(), error.usage().requests, error.messages().len()),
-        ("DEADLINE_EXCEEDED", 1, 3)
-    );
+    assert_eq!(error.code(), "DEADLINE_EXCEEDED");
+    assert_eq!(error.usage().requests, 1);
+    assert_eq!(error.messages().len(), 3);
     assert_valid_history(error.messages());
 }
 
 #[test]
 fn an_unknown_cost_stays_unknown() {
-    let (mut priced, mut total) = (Usage::new(1, 1), Usage::default());
+    let mut priced = Usage::new(1, 1);
+    let mut total = Usage::default();
     priced.cost = Some(0.5);
     total += priced;
     total += priced;
     assert_eq!(total.cost, Some(1.0));
     total += Usage::new(1, 1);
     total += priced;
-    assert_eq!((total.cost, total.requests), (None, 4));
+    assert_eq!(total.cost, None);
+    assert_eq!(total.requests, 4);
 }
 
 #[test]
@@ -122,13 +115,15 @@ fn delegating(passes_errors_on: bool) -> Agent {
 }
 
 #[tokio::test]
-async fn a_run_that_is_charged_to_another_counts_there_and_stops_at_its_ceilings() {
+async fn a_run_that_is_charged_to_another_counts_in_its_usage() {
     let usage = delegating(false).run::<String>("Go.").await.unwrap().usage;
-    assert_eq!(
-        (usage.requests, usage.total_tokens(), usage.cost),
-        (6, 64, Some(1.0))
-    );
+    assert_eq!(usage.requests, 6);
+    assert_eq!(usage.total_tokens(), 64);
+    assert_eq!(usage.cost, Some(1.0));
+}
 
+#[tokio::test]
+async fn a_run_that_is_charged_to_another_stops_at_its_ceilings() {
     for passes_errors_on in [false, true] {
         let agents = [
             delegating(passes_errors_on).max_total_tokens(30),
@@ -136,15 +131,13 @@ async fn a_run_that_is_charged_to_another_counts_there_and_stops_at_its_ceilings
         ];
         for agent in agents {
             let error = agent.run::<String>("Go.").await.unwrap_err();
-            assert_eq!(
-                (error.code(), error.usage().requests),
-                ("BUDGET_EXCEEDED", 3)
-            );
+            assert_eq!(error.code(), "BUDGET_EXCEEDED");
+            assert_eq!(error.usage().requests, 3);
         }
     }
 }
 
-/// It has lost its usage, as a reply that the vendor could not read often has.
+/// Its malformed replies come with no usage, as they do from Groq.
 struct Unreadable(MockModel);
 
 #[formwork::async_trait]
@@ -171,9 +164,7 @@ async fn a_broken_reply_without_usage_is_estimated() {
             .run::<Person>("Go.")
     };
     let usage = run(100_000).await.unwrap().usage;
-    assert!(
-        usage.output_tokens > 1000 && usage.cost.is_none(),
-        "{usage:?}"
-    );
+    assert!(usage.output_tokens > 1000, "{usage:?}");
+    assert!(usage.cost.is_none(), "{usage:?}");
     assert_eq!(run(1000).await.unwrap_err().code(), "BUDGET_EXCEEDED");
 }

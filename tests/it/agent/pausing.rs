@@ -1,3 +1,5 @@
+//! Runs that wait for approval, and are resumed.
+
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -28,7 +30,7 @@ impl Log {
     }
 
     /// An agent that can look an order up, and with approval refund it.
-    fn desk(&self, mock: &MockModel) -> Agent {
+    fn agent(&self, mock: &MockModel) -> Agent {
         let log = self.clone();
         let look_up = async move |cx: &Context, (): ()| {
             log.push(cx, "look_up");
@@ -70,40 +72,40 @@ async fn a_run_goes_on_in_another_agent_where_it_stopped() {
         .with_tool_call("refund", "{euros: '30'}")
         .with_tool_call("look_up", "{}");
     let first = MockModel::new().answer(bad()).reply(calls);
-    let run = log.desk(&first).run::<Person>("Go.").output_name("person");
+    let run = log.agent(&first).run::<Person>("Go.").output_name("person");
     let run = run.instructions("Be kind.").example("Who?", &ada());
     let error = run.await.unwrap_err();
-    assert_eq!((error.code(), error.is_retryable()), ("PAUSED", false));
+    assert_eq!(error.code(), "PAUSED");
+    assert!(!error.is_retryable());
     assert_eq!(log.lines(), ["m0003c001 look_up"]);
 
     let mut paused = reloaded(&error);
     let [call] = &paused.calls()[..] else {
         panic!("{paused:?}")
     };
-    assert_eq!(
-        (&*call.name, &*call.arguments),
-        ("refund", r#"{"euros":30}"#)
-    );
-    assert!(!paused.approve("m0003c001") && paused.approve(&call.id));
+    assert_eq!(call.name, "refund");
+    assert_eq!(call.arguments, r#"{"euros":30}"#);
+    assert!(!paused.approve("m0003c001"));
+    assert!(paused.approve(&call.id));
     let second = MockModel::new().answer(ada());
-    let answer = log.desk(&second).resume::<Person>(paused).await.unwrap();
+    let answer = log.agent(&second).resume::<Person>(paused).await.unwrap();
 
     assert_eq!(log.lines(), ["m0003c001 look_up", "m0003c000 refund 30"]);
-    assert_eq!((answer.attempts, answer.usage.requests), (2, 3));
+    assert_eq!(answer.attempts, 2);
+    assert_eq!(answer.usage.requests, 3);
     assert_eq!(texts(&answer.messages)[4..6], ["Refunded.", "Found."]);
-    let (before, after) = (&first.requests()[1], &second.requests()[0]);
+    let before = &first.requests()[1];
+    let after = &second.requests()[0];
     assert!(after.messages.starts_with(&before.messages));
-    assert_eq!(
-        json!((&after.system, &after.tools)),
-        json!((&before.system, &before.tools))
-    );
+    assert_eq!(after.system, before.system);
+    assert_eq!(json!(after.tools), json!(before.tools));
 }
 
 #[tokio::test]
 async fn arguments_that_do_not_pass_are_corrected_before_anyone_is_asked() {
     let mock = refund(5000).tool_call("refund", json!({"euros": 50}));
     let error = Log::default()
-        .desk(&mock)
+        .agent(&mock)
         .run::<Person>("Go.")
         .await
         .unwrap_err();
@@ -113,11 +115,9 @@ async fn arguments_that_do_not_pass_are_corrected_before_anyone_is_asked() {
 #[tokio::test]
 async fn each_call_is_approved_denied_or_answered_and_the_run_can_be_streamed() {
     let log = Log::default();
-    let calls = (1..=3).fold(Reply::default(), |reply, euros| {
-        reply.with_tool_call("refund", json!({"euros": euros}))
-    });
-    let desk = log.desk(&MockModel::new().reply(calls).answer(ada()));
-    let mut events: Vec<_> = desk.run::<Person>("Go.").stream().collect().await;
+    let calls = calls("refund", [1, 2, 3].map(|euros| json!({"euros": euros})));
+    let agent = log.agent(&MockModel::new().reply(calls).answer(ada()));
+    let mut events: Vec<_> = agent.run::<Person>("Go.").stream().collect().await;
     let mut paused = reloaded(&events.pop().unwrap().unwrap_err());
     assert!(events.is_empty(), "{events:?}");
 
@@ -128,12 +128,9 @@ async fn each_call_is_approved_denied_or_answered_and_the_run_can_be_streamed() 
     paused.answer(&ids[1], ("Paid by hand.", &receipt));
     paused.approve(&ids[2]);
     let paused = serde_json::from_value(json!(paused)).unwrap();
-    let events = desk.resume::<Person>(paused).stream().map(Result::unwrap);
-    let events: Vec<_> = events.collect().await;
+    let events = events_of(agent.resume::<Person>(paused)).await;
 
-    let Some(Event::Done(answer)) = events.last() else {
-        panic!("{events:?}")
-    };
+    let answer = final_answer(&events);
     let expected = [
         "Not run: the call was denied. Too late.",
         r#"["Paid by hand.","[attachment 1]"]"#,
@@ -152,35 +149,37 @@ async fn each_call_is_approved_denied_or_answered_and_the_run_can_be_streamed() 
 async fn a_resume_that_cannot_start_says_why_and_loses_nothing() {
     let log = Log::default();
     let mock = refund(30).answer(ada());
-    let desk = log.desk(&mock);
-    let undecided = reloaded(&desk.run::<Person>("Go.").await.unwrap_err());
+    let agent = log.agent(&mock);
+    let undecided = reloaded(&agent.run::<Person>("Go.").await.unwrap_err());
     let mut paused = undecided.clone();
     paused.approve("m0001c000");
 
+    let without_tools = Agent::new(mock.clone());
     let history = [Message::user("Earlier.")];
     let cases = [
         (
-            desk.resume::<Person>(undecided.clone()).await.err(),
+            agent.resume::<Person>(undecided.clone()).await.err(),
             &undecided,
             "is undecided",
         ),
         (
-            desk.resume::<bool>(paused.clone()).await.err(),
+            agent.resume::<bool>(paused.clone()).await.err(),
             &paused,
             "another type",
         ),
         (
-            desk.resume::<String>(paused.clone()).await.err(),
+            agent.resume::<String>(paused.clone()).await.err(),
             &paused,
             "another type",
         ),
         (
-            agent(&mock).resume::<Person>(paused.clone()).await.err(),
+            without_tools.resume::<Person>(paused.clone()).await.err(),
             &paused,
             "no such tool",
         ),
         (
-            desk.resume::<Person>(paused.clone())
+            agent
+                .resume::<Person>(paused.clone())
                 .history(history)
                 .await
                 .err(),
@@ -190,32 +189,30 @@ async fn a_resume_that_cannot_start_says_why_and_loses_nothing() {
     ];
     for (error, given, why) in cases {
         let error = error.unwrap();
-        assert!(
-            error.code() == "CONFIG" && error.to_string().contains(why),
-            "{error}"
-        );
+        assert_eq!(error.code(), "CONFIG");
+        assert!(error.to_string().contains(why), "{error}");
         assert_eq!(json!(reloaded(&error)), json!(given));
     }
     assert!(log.lines().is_empty());
-    assert!(desk.resume::<Person>(paused).await.is_ok());
+    assert!(agent.resume::<Person>(paused).await.is_ok());
 }
 
 #[tokio::test]
-async fn new_descriptions_and_a_new_model_do_not_strand_a_run() {
+async fn new_descriptions_and_a_new_model_do_not_keep_a_run_from_resuming() {
     let log = Log::default();
     let schema = |description| {
         Schema::from_value(json!({"type": "integer", "description": description})).unwrap()
     };
     let first = log
-        .desk(&MockModel::new().text("No."))
+        .agent(&MockModel::new().text("No."))
         .max_attempts(1)
         .escalate_to(refund(30));
     let mut paused = reloaded(&first.run_as(&schema("Old"), "Go.").await.unwrap_err());
     paused.approve(&paused.calls()[0].id);
 
-    let model = native().with_capabilities(|can| can.dialect = Dialect::OpenAi);
+    let model = speaking(Dialect::OpenAi);
     let answer = log
-        .desk(&model.answer(30))
+        .agent(&model.answer(30))
         .resume_as(&schema("New"), paused)
         .await;
     assert_eq!(answer.unwrap().output, 30);
@@ -232,35 +229,37 @@ async fn limits_and_validators_hold_after_a_resume() {
             .respond(|request| Ok(Reply::answer(request, good()).with_usage(Usage::new(60, 0))))
     };
     let cases = [
-        (log.desk(&mock()).max_total_tokens(100), "BUDGET_EXCEEDED"),
-        (log.desk(&mock()).max_steps(2), "STRUCTURED_NO_MATCH"),
+        (log.agent(&mock()).max_total_tokens(100), "BUDGET_EXCEEDED"),
+        (log.agent(&mock()).max_steps(2), "STRUCTURED_NO_MATCH"),
     ];
-    for (desk, code) in cases {
-        let run = desk.resume::<Person>(approved(&desk).await);
+    for (agent, code) in cases {
+        let run = agent.resume::<Person>(approved(&agent).await);
         let error = run
             .validate(|_, _| Err(Retry::new("No.").into()))
             .await
             .unwrap_err();
-        assert_eq!((error.code(), error.usage().input_tokens), (code, 120));
+        assert_eq!(error.code(), code);
+        assert_eq!(error.usage().input_tokens, 120);
     }
 }
 
 #[tokio::test]
 async fn after_an_outage_a_resumed_run_goes_on_without_its_tools_running_again() {
     let log = Log::default();
-    let desk = log.desk(
+    let agent = log.agent(
         &refund(30)
             .error(ErrorKind::Unavailable, "Down.")
             .answer(ada()),
     );
-    let error = desk
-        .resume::<Person>(approved(&desk).await)
+    let error = agent
+        .resume::<Person>(approved(&agent).await)
         .await
         .unwrap_err();
     assert_eq!(error.code(), "UNAVAILABLE");
 
-    let answer = desk.resume::<Person>(reloaded(&error)).await.unwrap();
-    assert_eq!((answer.output, log.lines().len()), (ada(), 1));
+    let answer = agent.resume::<Person>(reloaded(&error)).await.unwrap();
+    assert_eq!(answer.output, ada());
+    assert_eq!(log.lines().len(), 1);
 }
 
 #[tokio::test(start_paused = true)]
@@ -275,14 +274,14 @@ async fn after_its_deadline_a_resumed_run_repeats_only_the_call_that_was_interru
     let calls = Reply::default()
         .with_tool_call("refund", json!({"euros": 1}))
         .with_tool_call("wait", "");
-    let desk = log.desk(&MockModel::new().reply(calls).answer(ada()));
-    let desk = desk.tool(Tool::new("wait", "Waits.", wait).needs_approval());
-    let mut paused = approved(&desk).await;
+    let agent = log.agent(&MockModel::new().reply(calls).answer(ada()));
+    let agent = agent.tool(Tool::new("wait", "Waits.", wait).needs_approval());
+    let mut paused = approved(&agent).await;
     paused.approve("m0001c001");
-    let hurried = desk.clone().deadline(Duration::from_secs(5));
+    let hurried = agent.clone().deadline(Duration::from_secs(5));
     let error = hurried.resume::<Person>(paused).await.unwrap_err();
 
-    desk.resume::<Person>(reloaded(&error)).await.unwrap();
+    agent.resume::<Person>(reloaded(&error)).await.unwrap();
 
     assert_eq!(
         log.lines(),
@@ -294,9 +293,9 @@ async fn after_its_deadline_a_resumed_run_repeats_only_the_call_that_was_interru
 async fn an_approval_fits_no_later_call_even_if_the_vendor_repeats_its_id() {
     let mut call = Reply::default().with_tool_call("refund", json!({"euros": 1}));
     call.turn.tool_calls[0].id = "call_0".into();
-    let desk = Log::default().desk(&MockModel::new().reply(call.clone()).reply(call));
-    let error = desk
-        .resume::<Person>(approved(&desk).await)
+    let agent = Log::default().agent(&MockModel::new().reply(call.clone()).reply(call));
+    let error = agent
+        .resume::<Person>(approved(&agent).await)
         .await
         .unwrap_err();
     assert_eq!(error.code(), "PAUSED");
@@ -306,12 +305,14 @@ async fn an_approval_fits_no_later_call_even_if_the_vendor_repeats_its_id() {
 #[tokio::test]
 async fn a_paused_run_prints_no_content() {
     let error = Log::default()
-        .desk(&refund(77))
+        .agent(&refund(77))
         .run::<Person>("A secret.")
         .await
         .unwrap_err();
     let printed = format!("{error} {error:?} {:?}", error.paused());
-    assert!(printed.contains("refund") && !printed.contains("secret") && !printed.contains("77"));
+    assert!(printed.contains("refund"));
+    assert!(!printed.contains("secret"));
+    assert!(!printed.contains("77"));
 }
 
 #[tokio::test]
@@ -322,14 +323,19 @@ async fn the_first_stored_form_resumes() {
     let log = Log::default();
     let mock = MockModel::new().answer(ada());
 
-    let answer = log.desk(&mock).resume::<Person>(paused).await.unwrap();
+    let answer = log.agent(&mock).resume::<Person>(paused).await.unwrap();
 
     assert_eq!(log.lines(), ["m0003c000 refund 30"]);
-    assert_eq!((answer.attempts, answer.usage.requests), (2, 3));
+    assert_eq!(answer.attempts, 2);
+    assert_eq!(answer.usage.requests, 3);
     assert_eq!(texts(&answer.messages)[4..6], ["Refunded.", "Found."]);
     assert_eq!(mock.requests()[0].system.as_deref(), Some("Be kind."));
     assert_eq!(mock.requests()[0].messages[0].text(), "Who?");
+}
 
+#[test]
+fn a_later_stored_form_is_refused() {
+    let stored = include_str!("../stored/paused-1.json");
     let newer = stored.replace(r#""formwork_paused": 1"#, r#""formwork_paused": 2"#);
     let error = serde_json::from_str::<Paused>(&newer).unwrap_err();
     assert!(error.to_string().contains("needs a newer formwork"));

@@ -110,6 +110,7 @@ async fn a_correction_changes_the_answer() {
             _ => Err(Retry::at("/name", "Give her full name, which is Ada Lovelace.").into()),
         });
         let answer = answer_of(format, run).await;
-        assert!(answer.output.age == 36 && answer.attempts > 1, "{answer:?}");
+        assert_eq!(answer.output.age, 36, "{answer:?}");
+        assert!(answer.attempts > 1, "{answer:?}");
     }
 }

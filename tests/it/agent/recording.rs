@@ -1,26 +1,38 @@
-use std::path::PathBuf;
+//! Replies that are recorded to a file and replayed.
+
+use std::path::{Path, PathBuf};
 
 use formwork::model::{
     Attachment, ChatModel, Failover, Finish, ModelError, Recording, Reply, Request,
 };
 use formwork::{ErrorKind, Event, MockModel};
-use futures_util::{StreamExt, future};
+use futures_util::future;
 use tempfile::TempDir;
 
 use super::*;
 
-fn place() -> (TempDir, PathBuf) {
+/// A path in a folder that does not exist yet. It is removed with the `TempDir`.
+fn new_path() -> (TempDir, PathBuf) {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("new/replies.jsonl");
     (folder, path)
 }
 
+fn recording_agent(model: impl ChatModel, path: &Path) -> Agent {
+    Agent::new(Recording::new(model, path).unwrap())
+}
+
+fn replaying_agent(path: &Path) -> Agent {
+    Agent::new(Recording::replay(path).unwrap())
+}
+
+/// Replies with the prompt in capitals.
 fn echo() -> MockModel {
     MockModel::new().respond(|request| Ok(Reply::text(request.messages[0].text().to_uppercase())))
 }
 
-async fn ask_all(mock: &MockModel, path: &PathBuf, prompts: &[&str]) {
-    let agent = Agent::new(Recording::new(mock.clone(), path).unwrap());
+async fn ask_all(mock: &MockModel, path: &Path, prompts: &[&str]) {
+    let agent = recording_agent(mock.clone(), path);
     let runs = prompts
         .iter()
         .map(|prompt| tokio::spawn(agent.run::<String>(*prompt).into_future()));
@@ -31,7 +43,7 @@ async fn ask_all(mock: &MockModel, path: &PathBuf, prompts: &[&str]) {
 
 #[tokio::test]
 async fn a_run_with_a_fallback_a_tool_and_a_correction_replays_offline() {
-    let (_folder, path) = place();
+    let (_folder, path) = new_path();
     let mock = native().with_capabilities(|can| can.native_schema_with_tools = true);
     let mock = mock
         .error(ErrorKind::FormatRejected, "No.")
@@ -45,34 +57,26 @@ async fn a_run_with_a_fallback_a_tool_and_a_correction_replays_offline() {
             .run::<Person>("Who?")
             .attach(Attachment::bytes("image/png", [7; 100_000]))
     };
-    let Some(Ok(Event::Done(live))) = run(Recording::new(mock, &path).unwrap())
-        .stream()
-        .collect::<Vec<_>>()
-        .await
-        .pop()
-    else {
-        panic!("no answer")
-    };
+    let live = events_of(run(Recording::new(mock, &path).unwrap())).await;
 
     let replayed = run(Recording::replay(&path).unwrap()).await.unwrap();
-    assert_eq!(format!("{replayed:?}"), format!("{live:?}"));
-    let events: Vec<_> = run(Recording::replay(&path).unwrap())
-        .stream()
-        .collect()
-        .await;
-    assert!(
-        events
-            .iter()
-            .filter(|event| matches!(event, Ok(Event::Changed(_))))
-            .count()
-            > 4
+    assert_eq!(
+        format!("{replayed:?}"),
+        format!("{:?}", final_answer(&live))
     );
+
+    let mut changes = events_of(run(Recording::replay(&path).unwrap())).await;
+    changes.retain(|event| matches!(event, Event::Changed(_)));
+    assert!(changes.len() > 4, "a replay streams in pieces");
+
+    // The attachment is not in the file.
     assert!(std::fs::metadata(&path).unwrap().len() < 10_000);
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn no_request_is_paid_for_twice_and_a_torn_line_loses_only_itself() {
-    let ((_folder, path), mock) = (place(), echo());
+    let (_folder, path) = new_path();
+    let mock = echo();
     ask_all(&mock, &path, &["a", "b", "a", "é", "b", "a"]).await;
     assert_eq!(mock.requests().len(), 3);
 
@@ -86,49 +90,33 @@ async fn no_request_is_paid_for_twice_and_a_torn_line_loses_only_itself() {
 
 #[tokio::test]
 async fn a_run_recorded_after_a_fallback_replays_on_its_own() {
-    let (_folder, path) = place();
-    let live = Agent::new(
-        Recording::new(
-            native()
-                .error(ErrorKind::FormatRejected, "No.")
-                .answer(1)
-                .answer(2),
-            &path,
-        )
-        .unwrap(),
-    );
+    let (_folder, path) = new_path();
+    let mock = native()
+        .error(ErrorKind::FormatRejected, "No.")
+        .answer(1)
+        .answer(2);
+    let live = recording_agent(mock, &path);
     for prompt in ["First.", "Second."] {
         live.run::<u8>(prompt).await.unwrap();
     }
-    assert_eq!(
-        Agent::new(Recording::replay(&path).unwrap())
-            .run::<u8>("Second.")
-            .await
-            .unwrap()
-            .output,
-        2
-    );
+    let answer = replaying_agent(&path).run::<u8>("Second.").await.unwrap();
+    assert_eq!(answer.output, 2);
 }
 
 #[tokio::test]
 async fn an_outage_is_not_recorded() {
-    let (_folder, path) = place();
-    let agent = Agent::new(
-        Recording::new(
-            MockModel::new()
-                .error(ErrorKind::Unavailable, "Down.")
-                .text("Up."),
-            &path,
-        )
-        .unwrap(),
-    );
+    let (_folder, path) = new_path();
+    let mock = MockModel::new()
+        .error(ErrorKind::Unavailable, "Down.")
+        .text("Up.");
+    let agent = recording_agent(mock, &path);
     assert!(agent.run::<String>("Hi.").await.is_err());
     assert_eq!(agent.run::<String>("Hi.").await.unwrap().output, "Up.");
 }
 
 #[tokio::test]
 async fn a_new_request_is_shown_beside_the_nearest() {
-    let (_folder, path) = place();
+    let (_folder, path) = new_path();
     ask_all(
         &echo(),
         &path,
@@ -138,15 +126,13 @@ async fn a_new_request_is_shown_beside_the_nearest() {
         ],
     )
     .await;
-    let error = Agent::new(Recording::replay(&path).unwrap())
+    let error = replaying_agent(&path)
         .run::<String>("Book a table for six on Friday.")
         .await
         .unwrap_err();
     let expected = r#"at messages[0].text it has "Book a table for six on Friday.", where the nearest has "Book a table for two on Friday.""#;
-    assert!(
-        error.code() == "RECORDING" && error.to_string().contains(expected),
-        "{error}"
-    );
+    assert_eq!(error.code(), "RECORDING");
+    assert!(error.to_string().contains(expected), "{error}");
 }
 
 #[test]
@@ -157,12 +143,8 @@ fn other_files_are_refused_and_left_alone() {
         ("{\"formwork_recording\": 3}\n", "a later version"),
     ] {
         std::fs::write(file.path(), content).unwrap();
-        assert!(
-            Recording::new(echo(), file.path())
-                .unwrap_err()
-                .to_string()
-                .contains(why)
-        );
+        let error = Recording::new(echo(), file.path()).unwrap_err();
+        assert!(error.to_string().contains(why), "{error}");
         assert_eq!(std::fs::read_to_string(file.path()).unwrap(), content);
     }
 }
@@ -175,14 +157,9 @@ async fn the_first_stored_form_replays() {
     ))
     .unwrap();
     let reply = recording.chat(&Request::new("Hi.")).await.unwrap();
-    assert_eq!(
-        (
-            &*reply.turn.text,
-            reply.usage.output_tokens,
-            recording.capabilities().dialect
-        ),
-        ("Hello.", 2, formwork::Dialect::LlamaCpp)
-    );
+    assert_eq!(reply.turn.text, "Hello.");
+    assert_eq!(reply.usage.output_tokens, 2);
+    assert_eq!(recording.capabilities().dialect, Dialect::LlamaCpp);
 }
 
 fn with_link() -> Request {
@@ -193,13 +170,13 @@ fn with_link() -> Request {
     let mut request = Request::default();
     request
         .messages
-        .push(formwork::model::Message::user_with("Look.", vec![link]));
+        .push(Message::user_with("Look.", vec![link]));
     request
 }
 
 #[tokio::test]
 async fn the_file_is_private_and_holds_no_links() {
-    let (_folder, path) = place();
+    let (_folder, path) = new_path();
     Recording::new(echo(), &path)
         .unwrap()
         .chat(&with_link())
@@ -214,10 +191,8 @@ async fn the_file_is_private_and_holds_no_links() {
     #[cfg(unix)]
     {
         use std::os::unix::fs::PermissionsExt;
-        assert_eq!(
-            std::fs::metadata(&path).unwrap().permissions().mode() & 0o077,
-            0
-        );
+        let mode = std::fs::metadata(&path).unwrap().permissions().mode();
+        assert_eq!(mode & 0o077, 0, "only its owner may use it");
     }
 }
 
@@ -226,14 +201,14 @@ struct Unnamed<const N: u8>;
 
 #[formwork::async_trait]
 impl<const N: u8> ChatModel for Unnamed<N> {
-    async fn chat(&self, _: &Request) -> Result<Reply, formwork::model::ModelError> {
+    async fn chat(&self, _: &Request) -> Result<Reply, ModelError> {
         Ok(Reply::text(N.to_string()))
     }
 }
 
 #[tokio::test]
 async fn models_without_a_name_do_not_share_replies() {
-    let (_folder, path) = place();
+    let (_folder, path) = new_path();
     let first = Recording::new(Unnamed::<1>, &path)
         .unwrap()
         .chat(&with_link())
@@ -267,17 +242,17 @@ async fn the_first_releases_links_and_unnamed_models_still_replay() {
 
 #[tokio::test]
 async fn a_reply_that_the_vendor_broke_off_is_asked_for_again() {
-    let (_folder, path) = place();
+    let (_folder, path) = new_path();
     let aborted = Reply::text("Hel").with_finish(Finish::Interrupted("abort".into()));
     let mock = MockModel::new().reply(aborted).text("Hello.");
-    let ask = || Agent::new(Recording::new(mock.clone(), &path).unwrap()).run::<String>("Hi.");
+    let ask = || recording_agent(mock.clone(), &path).run::<String>("Hi.");
     assert_eq!(ask().await.unwrap_err().code(), "TRUNCATED");
     assert_eq!(ask().await.unwrap().output, "Hello.");
 }
 
 #[tokio::test]
 async fn a_failovers_reply_belongs_to_the_model_that_gave_it() {
-    let (_folder, path) = place();
+    let (_folder, path) = new_path();
     let variant =
         |name: &str| MockModel::new().with_capabilities(|can| can.variant = Some(name.into()));
     let first = variant("first")
@@ -307,25 +282,28 @@ fn another_server_or_body_field_is_another_model() {
         at("http://127.0.0.1:1/v1").body_field("top_k", 1),
     ]
     .map(|builder| builder.build().unwrap().capabilities().variant);
-    assert!(plain == same && plain != elsewhere && plain != with_field);
+    assert_eq!(plain, same);
+    assert_ne!(plain, elsewhere);
+    assert_ne!(plain, with_field);
 }
 
 #[tokio::test]
 async fn the_file_has_the_instructions_once_and_none_of_our_words() {
-    let (_folder, path) = place();
-    let script = |mock: MockModel| mock.answer(bad()).answer(ada());
+    let (_folder, path) = new_path();
     let run = |model, prompt| {
         let agent = Agent::new(model).instructions("Find people.");
         agent.run::<Person>(prompt).example("Ada?", &ada())
     };
     for prompt in ["Who?", "Who else?"] {
-        run(Recording::new(script(native()), &path).unwrap(), prompt)
+        let mock = native().answer(bad()).answer(ada());
+        run(Recording::new(mock, &path).unwrap(), prompt)
             .await
             .unwrap();
     }
     let text = std::fs::read_to_string(&path).unwrap();
     assert_eq!(text.matches("Find people.").count(), 1);
-    assert!(!text.contains("Error:") && !text.contains("JSON"), "{text}");
+    assert!(!text.contains("Error:"), "{text}");
+    assert!(!text.contains("JSON"), "{text}");
 
     // This model is asked by a tool, so the schema, the example and the correction all differ.
     let silent = Recording::new(MockModel::new(), &path).unwrap();
@@ -334,19 +312,15 @@ async fn the_file_has_the_instructions_once_and_none_of_our_words() {
 
 #[tokio::test]
 async fn a_fallback_after_a_refusal_without_a_cause_replays() {
-    let (_folder, path) = place();
+    let (_folder, path) = new_path();
     let mock = native().respond(|request| match request.response_format {
         Some(_) => {
             Err(ModelError::new(ErrorKind::BadRequest, "Invalid argument.").with_status(400))
         }
         None => Ok(Reply::answer(request, 7)),
     });
-    let live = Agent::new(Recording::new(mock, &path).unwrap())
-        .run::<u8>("Who?")
-        .await;
-    let replayed = Agent::new(Recording::replay(&path).unwrap())
-        .run::<u8>("Who?")
-        .await;
+    let live = recording_agent(mock, &path).run::<u8>("Who?").await;
+    let replayed = replaying_agent(&path).run::<u8>("Who?").await;
     assert_eq!(
         format!("{:?}", replayed.unwrap()),
         format!("{:?}", live.unwrap())
@@ -355,7 +329,7 @@ async fn a_fallback_after_a_refusal_without_a_cause_replays() {
 
 #[tokio::test]
 async fn an_update_is_known_by_its_record_and_the_users_own_schema() {
-    let (_folder, path) = place();
+    let (_folder, path) = new_path();
     let mock = MockModel::new().answer(json!({"changes": [{"age": 37}]}));
     let update = |model, person: &Person| Agent::new(model).update(person, "A year on.");
     update(Recording::new(mock, &path).unwrap(), &ada())
@@ -370,8 +344,6 @@ async fn an_update_is_known_by_its_record_and_the_users_own_schema() {
     let replay = || Recording::replay(&path).unwrap();
     assert_eq!(update(replay(), &ada()).await.unwrap().output.age, 37);
     let other = Person { age: 9, ..ada() };
-    assert_eq!(
-        update(replay(), &other).await.unwrap_err().code(),
-        "RECORDING"
-    );
+    let error = update(replay(), &other).await.unwrap_err();
+    assert_eq!(error.code(), "RECORDING");
 }

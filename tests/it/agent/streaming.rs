@@ -1,8 +1,10 @@
+//! The events and partial values of a streamed run.
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use formwork::model::{ChatModel, Chunk, ModelError, Reply, ReplyStream, Request};
-use formwork::{Answer, AnswerStream, Event, MockModel, Reset, ResponseFormat, StructuredError};
+use formwork::{Answer, AnswerStream, Change, Event, MockModel, Reset, StructuredError};
 use futures_util::{StreamExt, stream};
 
 use super::*;
@@ -18,23 +20,22 @@ struct Watched<T> {
 
 /// Drains the stream, and checks that partial values grow and that the changes rebuild them.
 async fn watch<T>(mut stream: AnswerStream<T>) -> Watched<T> {
-    let (mut drafts, mut resets, mut others, mut copy) =
-        (vec![Vec::new()], Vec::new(), Vec::new(), Value::Null);
+    let mut drafts = vec![Vec::new()];
+    let mut resets = Vec::new();
+    let mut others = Vec::new();
+    let mut copy = Value::Null;
     let result = loop {
         match stream.next().await.unwrap() {
             Ok(Event::Changed(change)) => {
-                assert!(
-                    serde_json::from_value::<formwork::Change>(json!(change))
-                        .unwrap()
-                        .apply(&mut copy)
-                );
+                // A change is meant to be sent on, as to a browser.
+                let change: Change = serde_json::from_value(json!(change)).unwrap();
+                assert!(change.apply(&mut copy));
                 assert_eq!(stream.partial(), Some(&copy));
                 let draft = drafts.last_mut().unwrap();
-                assert!(
-                    draft
-                        .last()
-                        .is_none_or(|before| grows(before, &copy) && *before != copy)
-                );
+                if let Some(before) = draft.last() {
+                    assert!(grows(before, &copy));
+                    assert_ne!(*before, copy);
+                }
                 draft.push(copy.clone());
             }
             Ok(Event::Reset(why)) => {
@@ -57,10 +58,16 @@ async fn watch<T>(mut stream: AnswerStream<T>) -> Watched<T> {
 }
 
 /// Streams whatever the closure makes of the number of the request.
-struct Scripted<F>(AtomicUsize, F);
+struct Scripted<F> {
+    requests: AtomicUsize,
+    chunks: F,
+}
 
 fn scripted(chunks: impl Fn(usize) -> ReplyStream<'static> + Send + Sync + 'static) -> Agent {
-    Agent::new(Scripted(AtomicUsize::new(0), chunks))
+    Agent::new(Scripted {
+        requests: AtomicUsize::new(0),
+        chunks,
+    })
 }
 
 #[formwork::async_trait]
@@ -70,7 +77,7 @@ impl<F: Fn(usize) -> ReplyStream<'static> + Send + Sync + 'static> ChatModel for
     }
 
     fn stream<'a>(&'a self, _: &'a Request) -> ReplyStream<'a> {
-        self.1(self.0.fetch_add(1, SeqCst))
+        (self.chunks)(self.requests.fetch_add(1, SeqCst))
     }
 }
 
@@ -87,11 +94,7 @@ fn whole() -> [Result<Chunk, ModelError>; 2] {
 
 #[tokio::test]
 async fn every_strategy_fills_in_corrects_and_ends_as_awaiting_does() {
-    for format in [
-        ResponseFormat::Provider,
-        ResponseFormat::Tool,
-        ResponseFormat::Text,
-    ] {
+    for format in EXPLICIT_FORMATS {
         let run = || {
             agent(&MockModel::new().answer([bad()]).answer([ada()]))
                 .response_format(format)
@@ -102,42 +105,31 @@ async fn every_strategy_fills_in_corrects_and_ends_as_awaiting_does() {
             format!("{:?}", watched.result),
             format!("{:?}", run().await)
         );
-        assert!(
-            matches!(&watched.resets[..], [Reset::Correction(problems)] if problems.to_string().contains("age"))
-        );
-        assert!(
-            watched.drafts[1].contains(&json!([{"name": "Ada"}]))
-                && watched.drafts[1].last() == Some(&json!([ada()]))
-        );
+        let [Reset::Correction(problems)] = &watched.resets[..] else {
+            panic!("{:?}", watched.resets)
+        };
+        assert!(problems.to_string().contains("age"));
+        assert!(watched.drafts[1].contains(&json!([{"name": "Ada"}])));
+        assert_eq!(watched.drafts[1].last(), Some(&json!([ada()])));
     }
 }
 
 #[tokio::test]
-async fn prose_reasoning_and_the_wrapper_never_show() {
+async fn partial_values_show_no_prose_reasoning_or_wrapper() {
     let reply = r#"<think>{"value": ["draft"]}</think>As [1] says: ```json {"value": ["Tagus"]}``` [2] Atlas"#;
-    let watched = watch(
-        agent(&native().text(reply))
-            .run::<Vec<String>>("Rivers?")
-            .stream(),
-    )
-    .await;
-    assert!(
-        watched.resets.is_empty()
-            && watched.drafts[0]
-                .iter()
-                .all(|partial| grows(partial, &json!(["Tagus"])))
-    );
-    let said: String = watched
-        .others
-        .iter()
-        .map(|event| {
-            if let Event::Text(text) = event {
-                &**text
-            } else {
-                ""
-            }
-        })
-        .collect();
+    let run = agent(&native().text(reply)).run::<Vec<String>>("Rivers?");
+    let watched = watch(run.stream()).await;
+
+    assert!(watched.resets.is_empty());
+    for partial in &watched.drafts[0] {
+        assert!(grows(partial, &json!(["Tagus"])), "{partial}");
+    }
+    let mut said = String::new();
+    for event in &watched.others {
+        if let Event::Text(text) = event {
+            said += text;
+        }
+    }
     assert_eq!(said, reply);
 }
 
@@ -145,31 +137,30 @@ async fn prose_reasoning_and_the_wrapper_never_show() {
 async fn text_before_a_tool_call_was_only_a_draft() {
     let mut reply = Reply::text(r#"{"name": "Bo"}"#).with_tool_call("double", 2);
     reply.turn.reasoning = "Hm.".into();
-    let watched = watch(
-        agent(&MockModel::new().reply(reply).answer(ada()))
-            .tool(double())
-            .run::<Person>("Who?")
-            .stream(),
-    )
-    .await;
-    assert_eq!(
-        (watched.resets, watched.drafts[1].last()),
-        (vec![Reset::Draft], Some(&good()))
-    );
-    assert!(
-        matches!(&watched.others[..], [Event::Reasoning(_), .., Event::ToolCall(call), Event::ToolResult(result)] if call.id == result.call_id && result.content == "4")
-    );
+    let run = agent(&MockModel::new().reply(reply).answer(ada()))
+        .tool(double())
+        .run::<Person>("Who?");
+    let watched = watch(run.stream()).await;
+    assert_eq!(watched.resets, [Reset::Draft]);
+    assert_eq!(watched.drafts[1].last(), Some(&good()));
+    let [
+        Event::Reasoning(_),
+        ..,
+        Event::ToolCall(call),
+        Event::ToolResult(result),
+    ] = &watched.others[..]
+    else {
+        panic!("{:?}", watched.others)
+    };
+    assert_eq!(result.call_id, call.id);
+    assert_eq!(result.content, "4");
 }
 
 #[tokio::test]
 async fn plain_text_is_its_own_partial() {
     for reply in ["Good day.", " <think>Be polite.</think>\n\nGood day."] {
-        let watched = watch(
-            agent(&MockModel::new().text(reply))
-                .run::<String>("Hi.")
-                .stream(),
-        )
-        .await;
+        let run = agent(&MockModel::new().text(reply)).run::<String>("Hi.");
+        let watched = watch(run.stream()).await;
         assert_eq!(watched.drafts, [["Good", "Good day", "Good day."]]);
         assert_eq!(watched.result.unwrap().output, "Good day.");
     }
@@ -185,34 +176,31 @@ async fn a_model_that_cannot_stream_still_works() {
         }
     }
     let watched = watch(Agent::new(Whole).run::<Person>("Who?").stream()).await;
-    assert_eq!(
-        (watched.drafts[0].last(), watched.result.unwrap().output),
-        (Some(&good()), ada())
-    );
+    assert_eq!(watched.drafts[0].last(), Some(&good()));
+    assert_eq!(watched.result.unwrap().output, ada());
 }
 
 #[tokio::test]
-async fn a_retried_request_resets_and_a_broken_one_fails() {
+async fn a_retried_request_resets_and_is_no_failed_attempt() {
     let retried = scripted(|_| {
         stream::iter([text(r#"{"name": "Bo"#), Ok(Chunk::Restart)])
             .chain(stream::iter(whole()))
             .boxed()
     });
     let watched = watch(retried.run::<Person>("Who?").stream()).await;
-    assert_eq!(
-        (watched.resets, watched.result.unwrap().attempts),
-        (vec![Reset::Retry], 1)
-    );
+    assert_eq!(watched.resets, [Reset::Retry]);
+    assert_eq!(watched.result.unwrap().attempts, 1);
+}
 
+#[tokio::test]
+async fn a_stream_that_breaks_off_fails_even_if_its_text_is_whole() {
     let broken = scripted(|_| stream::iter(whole()).take(1).boxed());
     let error = watch(broken.run::<Person>("Who?").stream())
         .await
         .result
         .unwrap_err();
-    assert_eq!(
-        (error.code(), error.text()),
-        ("CONNECTION", &*good().to_string())
-    );
+    assert_eq!(error.code(), "CONNECTION");
+    assert_eq!(error.text(), &*good().to_string());
 }
 
 #[tokio::test]
@@ -227,10 +215,8 @@ async fn endless_whitespace_is_a_failed_attempt() {
         .await
         .result
         .unwrap();
-    assert_eq!(
-        (answer.attempts, &*answer.failed_attempts[0].text),
-        (2, r#"{"name": "Ada","#)
-    );
+    assert_eq!(answer.attempts, 2);
+    assert_eq!(answer.failed_attempts[0].text, r#"{"name": "Ada","#);
 }
 
 #[tokio::test]
@@ -259,7 +245,8 @@ async fn a_partial_reads_as_a_struct_of_options() {
         note: Option<String>,
     }
     let mock = MockModel::new().answer(json!({"host": "1:2:3:4:5:6:7:8", "note": "primary"}));
-    let (mut stream, mut seen) = (agent(&mock).run::<Value>("Where?").stream(), Vec::new());
+    let mut stream = agent(&mock).run::<Value>("Where?").stream();
+    let mut seen = Vec::new();
     while stream.next().await.is_some() {
         seen.extend(stream.partial_as::<SoFar>().unwrap());
     }
@@ -277,5 +264,6 @@ async fn a_partial_reads_as_a_struct_of_options() {
             }
         ]
     );
-    assert!(seen.len() > 3 && stream.partial_as::<u8>().is_err());
+    assert!(seen.len() > 3);
+    assert!(stream.partial_as::<u8>().is_err());
 }

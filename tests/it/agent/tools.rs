@@ -1,30 +1,20 @@
+//! Calls of tools, and what the model is told of them.
+
 use std::error::Error;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;
 
 use formwork::model::{Attachment, Reply};
 use formwork::{Context, MockModel, Rejection, Retry, Tool};
 
 use super::*;
-
-fn calls(name: &str, arguments: impl IntoIterator<Item = u64>) -> Reply {
-    arguments
-        .into_iter()
-        .fold(Reply::default(), |reply, argument| {
-            reply.with_tool_call(name, argument)
-        })
-}
+use crate::overlap::Overlap;
 
 #[tokio::test(start_paused = true)]
 async fn calls_run_together_up_to_the_limit_and_keep_their_order() {
-    let counts = Arc::new([AtomicUsize::new(0), AtomicUsize::new(0)]);
-    let shared = counts.clone();
+    let overlap = Overlap::default();
+    let shared = overlap.clone();
     let wait = Tool::new("wait", "Waits.", async move |seconds: u64| {
-        let [running, most] = &*shared;
-        most.fetch_max(running.fetch_add(1, SeqCst) + 1, SeqCst);
-        tokio::time::sleep(Duration::from_secs(seconds)).await;
-        running.fetch_sub(1, SeqCst);
+        shared.sleep(Duration::from_secs(seconds)).await;
         Ok(seconds)
     });
     let mock = MockModel::new()
@@ -37,7 +27,8 @@ async fn calls_run_together_up_to_the_limit_and_keep_their_order() {
         .await
         .unwrap();
     assert_eq!(texts(&answer.messages)[2..7], ["9", "1", "5", "2", "3"]);
-    assert_eq!((counts[1].load(SeqCst), answer.attempts), (3, 1));
+    assert_eq!(overlap.most(), 3);
+    assert_eq!(answer.attempts, 1);
     assert_valid_history(&answer.messages);
 }
 
@@ -66,10 +57,8 @@ async fn what_the_model_can_mend_goes_back_to_it() {
         "Not now.",
         r#"Error: there is no tool named "gone". The tools are "greet", "picky", "structured_response"."#,
     ];
-    assert_eq!(
-        (&texts(&answer.messages)[2..6], answer.attempts),
-        (&expected[..], 1)
-    );
+    assert_eq!(texts(&answer.messages)[2..6], expected);
+    assert_eq!(answer.attempts, 1);
 }
 
 #[tokio::test]
@@ -88,10 +77,8 @@ async fn any_other_error_ends_the_run_and_is_its_source() {
         .run::<Person>("Go.")
         .await
         .unwrap_err();
-    assert_eq!(
-        (error.code(), &*error.to_string()),
-        ("TOOL_FAILED", r#"the tool "read" failed"#)
-    );
+    assert_eq!(error.code(), "TOOL_FAILED");
+    assert_eq!(error.to_string(), r#"the tool "read" failed"#);
     assert!(error.source().unwrap().is::<std::io::Error>());
     assert_eq!(error.messages()[2].text(), "1");
     assert_valid_history(error.messages());
@@ -113,9 +100,11 @@ async fn an_answer_beside_calls_is_not_accepted_until_they_have_run() {
     let answer = agent.run::<Person>("Go.").await.unwrap();
 
     let texts = texts(&answer.messages);
-    assert_eq!((texts[2], texts[5]), ("8", "8"));
+    assert_eq!(texts[2], "8");
+    assert_eq!(texts[5], "8");
     assert!(texts[6].starts_with("Not accepted"));
-    assert_eq!((answer.output, answer.attempts), (ada(), 2));
+    assert_eq!(answer.output, ada());
+    assert_eq!(answer.attempts, 2);
     assert_valid_history(&answer.messages);
 }
 
@@ -184,10 +173,8 @@ async fn mistakes_are_named_before_any_call() {
     ];
     for (agent, expected) in cases {
         let error = agent.run::<Person>("Go.").await.unwrap_err();
-        assert!(
-            error.code() == "CONFIG" && error.to_string().starts_with(expected),
-            "{error}"
-        );
+        assert_eq!(error.code(), "CONFIG");
+        assert!(error.to_string().starts_with(expected), "{error}");
     }
     assert!(mock.requests().is_empty());
 }

@@ -1,3 +1,5 @@
+//! What reaches traces and printed errors.
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -16,7 +18,8 @@ async fn spans_have_the_standard_names_and_content_only_on_request() {
         .with_max_level(Level::DEBUG)
         .with_span_events(FmtSpan::CLOSE)
         .with_writer(writer);
-    // With a single subscriber, tracing caches what other tests' threads, which have none, say of a span.
+    // With only one subscriber, tracing would cache a span as disabled when another test's thread,
+    // which has none, reaches it first.
     let _second = tracing::Dispatch::new(tracing_subscriber::registry());
     let _guard = tracing::subscriber::set_default(subscriber.finish());
     let traced = async |has_content| {
@@ -35,7 +38,8 @@ async fn spans_have_the_standard_names_and_content_only_on_request() {
         std::fs::read_to_string(file.path()).unwrap()
     };
 
-    let (quiet, loud) = (traced(false).await, traced(true).await);
+    let quiet = traced(false).await;
+    let loud = traced(true).await;
 
     let names = [
         "invoke_agent people",
@@ -49,10 +53,8 @@ async fn spans_have_the_standard_names_and_content_only_on_request() {
         assert!(quiet.contains(name), "{name} is not in {quiet}");
     }
     for content in ["Whisper", "secret", "7654321", "15308642", "hush", "Ada"] {
-        assert!(
-            !quiet.contains(content) && loud.contains(content),
-            "{content}"
-        );
+        assert!(!quiet.contains(content), "{content}");
+        assert!(loud.contains(content), "{content}");
     }
 }
 
@@ -74,12 +76,8 @@ async fn no_error_prints_what_a_model_or_a_validator_wrote() {
     for mock in mocks {
         let error = run(mock).await.unwrap_err();
         assert!(!format!("{error} {error:?}").contains("hush"), "{error:?}");
-        assert!(
-            error.failed_attempts()[0]
-                .problems
-                .to_string()
-                .contains("hush")
-        );
+        let problems = &error.failed_attempts()[0].problems;
+        assert!(problems.to_string().contains("hush"));
     }
 
     let error = run(native().reply(refusal)).await.unwrap_err();

@@ -1,3 +1,5 @@
+//! The user's own rules for an answer.
+
 use std::error::Error;
 
 use formwork::{MockModel, Retry};
@@ -21,17 +23,17 @@ async fn validators_run_in_order_and_the_first_retry_ends_the_attempt() {
         })
         .validate_async(async |cx, number| {
             tokio::task::yield_now().await;
-            assert_eq!((cx.step, cx.attempt, cx.usage.requests), (3, 2, 3));
+            assert_eq!(cx.step, 3);
+            assert_eq!(cx.attempt, 2);
+            assert_eq!(cx.usage.requests, 3);
             Ok(number + cx.deps)
         })
         .await
         .unwrap();
+    assert_eq!(answer.output, 140);
     assert_eq!(
-        (
-            answer.output,
-            &*answer.failed_attempts[0].problems.to_string()
-        ),
-        (140, "Make it even.")
+        answer.failed_attempts[0].problems.to_string(),
+        "Make it even."
     );
     assert_eq!(
         last_sent(&mock),
@@ -46,7 +48,8 @@ async fn an_error_in_a_validator_ends_the_run() {
         .validate(|_, text| Ok(text.parse::<u8>()?.to_string()))
         .await
         .unwrap_err();
-    assert_eq!((error.code(), error.text()), ("VALIDATOR_FAILED", "many"));
+    assert_eq!(error.code(), "VALIDATOR_FAILED");
+    assert_eq!(error.text(), "many");
     assert!(error.source().unwrap().is::<std::num::ParseIntError>());
 }
 

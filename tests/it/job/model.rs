@@ -21,30 +21,27 @@ pub fn questions_of(row: u32) -> Vec<Question> {
 }
 
 pub fn question(body: &Value) -> Question {
-    let messages = ["messages", "input", "contents"]
-        .iter()
-        .find_map(|name| body[name].as_array());
-    let messages = messages.unwrap();
-    let prompt = messages
-        .iter()
-        .find(|message| message["role"] == "user")
-        .unwrap()
-        .to_string();
-    let digits = prompt
-        .split_once("row ")
-        .unwrap()
-        .1
-        .split(|c: char| !c.is_ascii_digit())
-        .next();
-    let is_the_models = |message: &&Value| {
-        message["role"] == "assistant"
-            || message["role"] == "model"
-            || message["type"] == "function_call"
-    };
-    (
-        digits.unwrap().parse().unwrap(),
-        messages.iter().filter(is_the_models).count(),
-    )
+    let mut lists = ["messages", "input", "contents"].iter();
+    let messages = lists.find_map(|name| body[name].as_array()).unwrap();
+    let prompt = messages.iter().find(|message| message["role"] == "user");
+    let prompt = prompt.unwrap().to_string();
+    let (_, after_row) = prompt.split_once("row ").unwrap();
+    let digits: String = after_row.chars().take_while(char::is_ascii_digit).collect();
+    let turns = messages.iter().filter(|message| is_the_models(message));
+    (digits.parse().unwrap(), turns.count())
+}
+
+fn is_the_models(message: &Value) -> bool {
+    message["role"] == "assistant"
+        || message["role"] == "model"
+        || message["type"] == "function_call"
+}
+
+/// What the model does with its `{"n": ..}`.
+#[derive(Clone, Copy)]
+enum Turn {
+    Answer,
+    CallTool,
 }
 
 /// The reply in the API of the request. Each takes 100 tokens and gives 10.
@@ -53,54 +50,85 @@ pub fn reply(body: &Value) -> Option<Value> {
     if row == TOO_LONG {
         return None;
     }
-    let calls = row % 3 == 2 && turns == 0;
-    let is_wrong = row % 3 == 1 && turns == 0;
-    let value = json!({"n": if is_wrong { row + ERROR } else { row }});
-    let text = value.to_string();
-
-    let reply = if body["contents"].is_array() {
-        let part = if calls {
-            json!({"functionCall": {"name": "look", "args": value}})
-        } else {
-            json!({"text": text})
-        };
-        json!({
-            "candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}],
-            "usageMetadata": {"promptTokenCount": 100, "candidatesTokenCount": 10, "totalTokenCount": 110},
-        })
+    let (turn, n) = match (row % 3, turns) {
+        (1, 0) => (Turn::Answer, row + ERROR),
+        (2, 0) => (Turn::CallTool, row),
+        _ => (Turn::Answer, row),
+    };
+    let value = json!({"n": n});
+    Some(if body["contents"].is_array() {
+        gemini_reply(turn, &value)
     } else if body["input"].is_array() {
-        let item = if calls {
-            json!({"type": "function_call", "id": "fc_1", "call_id": "call_1", "name": "look", "arguments": text})
-        } else {
-            let content = json!({"type": "output_text", "text": text, "annotations": []});
-            json!({"type": "message", "id": "msg_1", "role": "assistant", "status": "completed", "content": [content]})
-        };
-        json!({"id": "resp_1", "object": "response", "status": "completed", "output": [item],
-               "usage": {"input_tokens": 100, "output_tokens": 10}})
+        responses_reply(turn, &value)
     } else if body["model"] == "claude" {
-        let (block, reason) = if calls {
-            (
-                json!({"type": "tool_use", "id": "toolu_1", "name": "look", "input": value}),
-                "tool_use",
-            )
-        } else {
-            (json!({"type": "text", "text": text}), "end_turn")
-        };
-        json!({"id": "msg_1", "type": "message", "role": "assistant", "model": "claude", "content": [block],
-               "stop_reason": reason, "usage": {"input_tokens": 100, "output_tokens": 10}})
+        messages_reply(turn, &value)
     } else {
-        let call = json!({"id": "call_1", "type": "function", "function": {"name": "look", "arguments": text}});
-        let (message, reason) = if calls {
+        chat_reply(turn, &value, &body["model"])
+    })
+}
+
+fn gemini_reply(turn: Turn, value: &Value) -> Value {
+    let part = match turn {
+        Turn::Answer => json!({"text": value.to_string()}),
+        Turn::CallTool => json!({"functionCall": {"name": "look", "args": value}}),
+    };
+    json!({
+        "candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}],
+        "usageMetadata": {"promptTokenCount": 100, "candidatesTokenCount": 10, "totalTokenCount": 110},
+    })
+}
+
+fn responses_reply(turn: Turn, value: &Value) -> Value {
+    let item = match turn {
+        Turn::Answer => json!({
+            "type": "message", "id": "msg_1", "role": "assistant", "status": "completed",
+            "content": [{"type": "output_text", "text": value.to_string(), "annotations": []}],
+        }),
+        Turn::CallTool => json!({
+            "type": "function_call", "id": "fc_1", "call_id": "call_1",
+            "name": "look", "arguments": value.to_string(),
+        }),
+    };
+    json!({
+        "id": "resp_1", "object": "response", "status": "completed", "output": [item],
+        "usage": {"input_tokens": 100, "output_tokens": 10},
+    })
+}
+
+fn messages_reply(turn: Turn, value: &Value) -> Value {
+    let (block, stop_reason) = match turn {
+        Turn::Answer => (
+            json!({"type": "text", "text": value.to_string()}),
+            "end_turn",
+        ),
+        Turn::CallTool => (
+            json!({"type": "tool_use", "id": "toolu_1", "name": "look", "input": value}),
+            "tool_use",
+        ),
+    };
+    json!({
+        "id": "msg_1", "type": "message", "role": "assistant", "model": "claude",
+        "content": [block], "stop_reason": stop_reason,
+        "usage": {"input_tokens": 100, "output_tokens": 10},
+    })
+}
+
+fn chat_reply(turn: Turn, value: &Value, model: &Value) -> Value {
+    let text = value.to_string();
+    let (message, finish_reason) = match turn {
+        Turn::Answer => (json!({"role": "assistant", "content": text}), "stop"),
+        Turn::CallTool => {
+            let function = json!({"name": "look", "arguments": text});
+            let call = json!({"id": "call_1", "type": "function", "function": function});
             (
                 json!({"role": "assistant", "tool_calls": [call]}),
                 "tool_calls",
             )
-        } else {
-            (json!({"role": "assistant", "content": text}), "stop")
-        };
-        json!({"id": "chat_1", "object": "chat.completion", "created": 1, "model": body["model"],
-               "choices": [{"index": 0, "message": message, "finish_reason": reason}],
-               "usage": {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}})
+        }
     };
-    Some(reply)
+    json!({
+        "id": "chat_1", "object": "chat.completion", "created": 1, "model": model,
+        "choices": [{"index": 0, "message": message, "finish_reason": finish_reason}],
+        "usage": {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110},
+    })
 }

@@ -16,7 +16,7 @@ use super::vendor::{KEY, Vendor};
 
 pub const PRESETS: [&str; 4] = ["openai", "openai-chat", "anthropic", "gemini"];
 
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Number {
     pub n: u32,
 }
@@ -49,6 +49,7 @@ pub fn inputs(rows: Range<u32>) -> impl Stream<Item = (String, String)> {
     stream::iter(rows.map(|row| (row.to_string(), format!("row {row}"))))
 }
 
+/// A run that refuses the model's wrong answers.
 pub fn ask(agent: &Agent, text: &str) -> Run<Number> {
     agent
         .run(text)
@@ -58,6 +59,7 @@ pub fn ask(agent: &Agent, text: &str) -> Run<Number> {
         })
 }
 
+/// The job with this engine, and with no waiting between polls.
 pub fn quick(job: Job, engine: Engine) -> Job {
     job.engine(engine).poll_interval(Duration::from_millis(1))
 }
@@ -69,12 +71,8 @@ pub async fn run(job: &Job, agent: &Agent, rows: Range<u32>) -> Result<Progress,
 /// The rows that have a value, each of which must be the right one.
 pub async fn finished(job: &Job) -> Vec<u32> {
     let mut finished = Vec::new();
-    for row in job
-        .results::<Number>()
-        .try_collect::<Vec<_>>()
-        .await
-        .unwrap()
-    {
+    let rows: Vec<_> = job.results::<Number>().try_collect().await.unwrap();
+    for row in rows {
         if let Ok(output) = row.result {
             assert_eq!(output.value.n.to_string(), row.id);
             finished.push(output.value.n);

@@ -1,32 +1,60 @@
+//! A job's file.
+
 use std::error::Error;
 use std::fs;
 
-use futures_util::TryStreamExt;
+use futures_util::{FutureExt, TryStreamExt};
 
 use super::*;
 
 #[tokio::test]
-async fn a_store_has_one_user_at_a_time_and_is_private() {
-    let place = Place::new();
-    let (job, agent) = (place.open(Engine::Live), Agent::new(echo()));
-    assert!(matches!(Job::open(place.path()), Err(JobError::InUse)));
+async fn a_store_has_one_user_at_a_time() {
+    let folder = Folder::new();
+    let job = folder.open(Engine::Live);
+    let agent = Agent::new(echo());
+    assert!(matches!(
+        Job::open(folder.store_path()),
+        Err(JobError::InUse)
+    ));
     let (first, second) = tokio::join!(run(&job, &agent, 0..3), run(&job, &agent, 0..3));
-    assert!(first.is_ok() && matches!(second, Err(JobError::InUse)));
-    #[cfg(unix)]
-    {
-        use std::os::unix::fs::PermissionsExt;
-        assert_eq!(
-            fs::metadata(place.path()).unwrap().permissions().mode() & 0o077,
-            0
-        );
+    assert!(first.is_ok());
+    assert!(matches!(second, Err(JobError::InUse)));
+}
+
+#[tokio::test]
+async fn a_store_opens_at_once_after_a_running_job_is_dropped() {
+    let folder = Folder::new();
+    let agent = Agent::new(echo());
+    for row in 0..20 {
+        let job = folder.open(Engine::Live);
+        // One poll takes the run into its first write.
+        let _ = run(&job, &agent, row..row + 1).now_or_never();
     }
+    let progress = run(&folder.open(Engine::Live), &agent, 0..20)
+        .await
+        .unwrap();
+    assert_eq!(progress.done, 20);
+}
+
+#[cfg(unix)]
+#[test]
+fn only_its_owner_can_use_a_store() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let folder = Folder::new();
+    drop(folder.open(Engine::Live));
+    let mode = fs::metadata(folder.store_path())
+        .unwrap()
+        .permissions()
+        .mode();
+    assert_eq!(mode & 0o077, 0);
 }
 
 #[test]
 fn other_files_are_refused_and_left_alone() {
-    let place = Place::new();
-    drop(place.open(Engine::Live));
-    let cut_short = fs::read(place.path()).unwrap()[..5000].to_vec();
+    let folder = Folder::new();
+    drop(folder.open(Engine::Live));
+    let cut_short = fs::read(folder.store_path()).unwrap()[..5000].to_vec();
     for (content, why) in [
         (
             b"{\"id\": 1, \"text\": \"mine\"}\n".to_vec(),
@@ -34,20 +62,20 @@ fn other_files_are_refused_and_left_alone() {
         ),
         (cut_short, "damaged"),
     ] {
-        fs::write(place.path(), &content).unwrap();
-        let error = Job::open(place.path()).unwrap_err();
+        fs::write(folder.store_path(), &content).unwrap();
+        let error = Job::open(folder.store_path()).unwrap_err();
         assert!(
             error.source().unwrap().to_string().contains(why),
             "{error:?}"
         );
-        assert_eq!(fs::read(place.path()).unwrap(), content);
+        assert_eq!(fs::read(folder.store_path()).unwrap(), content);
     }
 }
 
 #[tokio::test]
 async fn values_of_any_size_come_back_and_replaced_ones_free_their_room() {
-    let place = Place::new();
-    let job = place.open(Engine::Live);
+    let folder = Folder::new();
+    let job = folder.open(Engine::Live);
     let text = |row: usize| {
         "é".repeat(if row.is_multiple_of(50) {
             40_000
@@ -64,7 +92,7 @@ async fn values_of_any_size_come_back_and_replaced_ones_free_their_room() {
         job.run(inputs, |row| agent.run::<String>(text(*row)))
             .await
             .unwrap();
-        sizes.push(fs::metadata(place.path()).unwrap().len());
+        sizes.push(fs::metadata(folder.store_path()).unwrap().len());
     }
     let rows: Vec<_> = job.results::<String>().try_collect().await.unwrap();
     assert_eq!(rows.len(), 500);
@@ -74,31 +102,43 @@ async fn values_of_any_size_come_back_and_replaced_ones_free_their_room() {
     assert!(sizes[3] < sizes[0] * 3 / 2, "{sizes:?}");
 }
 
+/// To keep it small, the sample is run-length encoded. Each piece has a count of how often its last
+/// byte stands, its length, and its bytes.
+fn first_stored_form() -> Vec<u8> {
+    let mut rest = &include_bytes!("../stored/job-1.pieces")[..];
+    let mut bytes = Vec::new();
+    while !rest.is_empty() {
+        let repeats = take_u32(&mut rest);
+        let length = take_u32(&mut rest);
+        let piece = rest.split_off(..length).unwrap();
+        bytes.extend(piece);
+        bytes.resize(bytes.len() + repeats - 1, *bytes.last().unwrap());
+    }
+    bytes
+}
+
+fn take_u32(bytes: &mut &[u8]) -> usize {
+    let taken = bytes.split_off(..4).unwrap();
+    u32::from_le_bytes(taken.try_into().unwrap()) as usize
+}
+
 /// The sample has a finished row, a failed one, and rows in a shard with a correction and a tool's
-/// result. To keep it small, it is in pieces: how often the last byte stands, a length, and the bytes.
+/// result.
 #[tokio::test]
 async fn the_first_stored_form_opens() {
-    let sample = include_bytes!("../stored/job-1.pieces");
-    let mut bytes = Vec::new();
-    let mut rest = &sample[..];
-    while let Some((head, tail)) = rest.split_first_chunk::<8>() {
-        let [repeats, length] =
-            [0, 4].map(|at| u32::from_le_bytes(head[at..at + 4].try_into().unwrap()));
-        bytes.extend(&tail[..length as usize]);
-        bytes.resize(bytes.len() + repeats as usize - 1, bytes[bytes.len() - 1]);
-        rest = &tail[length as usize..];
-    }
-    let (vendor, place) = (Vendor::start().await, Place::new());
-    fs::create_dir_all(place.path().parent().unwrap()).unwrap();
-    fs::write(place.path(), bytes).unwrap();
+    let vendor = Vendor::start().await;
+    let folder = Folder::new();
+    fs::create_dir_all(folder.store_path().parent().unwrap()).unwrap();
+    fs::write(folder.store_path(), first_stored_form()).unwrap();
 
-    let (job, agent) = (place.open(Engine::Live), agent(&vendor, "vllm"));
+    let job = folder.open(Engine::Live);
+    let agent = agent(&vendor, "vllm");
     assert_eq!(finished(&job).await, [996]);
-    let failed = job.get("999", &ask(&agent, "row 999")).unwrap().unwrap();
-    assert_eq!(failed.result.err().unwrap().code, "CONTEXT_OVERFLOW");
+    assert_eq!(failure_of(&job, &agent, 999).code, "CONTEXT_OVERFLOW");
     job.forget_batches().await.unwrap();
     let progress = run(&job, &agent, 996..999).await.unwrap();
-    assert_eq!((progress.done, progress.usage.requests), (3, 5));
+    assert_eq!(progress.done, 3);
+    assert_eq!(progress.usage.requests, 5);
     vendor.state().billed.sort();
     assert_eq!(vendor.state().billed, [(997, 1), (998, 1)]);
 }

@@ -5,7 +5,7 @@ mod runs;
 use std::path::PathBuf;
 
 use formwork::model::Recording;
-use formwork::{Agent, ErrorKind, MockModel, ResponseFormat, Schema};
+use formwork::{Agent, ErrorKind, MockModel, Schema};
 use serde_json::{Value, json};
 
 use self::runs::{FORMATS, Order};
@@ -21,8 +21,10 @@ async fn check_all(recording: impl Fn() -> Recording, name: &str) {
     for format in FORMATS {
         let orders = runs::orders(&runs::agent(recording(), format), format).await;
         let [first, second] = orders.unwrap_or_else(|error| panic!("{name}, {format:?}: {error}"));
-        assert_eq!((first.attempts, first.usage.requests), (3, 4));
-        assert_eq!((first.output.quantity, second.output.quantity), (2, 3));
+        assert_eq!(first.attempts, 3);
+        assert_eq!(first.usage.requests, 4);
+        assert_eq!(first.output.quantity, 2);
+        assert_eq!(second.output.quantity, 3);
 
         let counts = runs::counts(recording(), format).await;
         let counts = counts.unwrap_or_else(|error| panic!("{name}, {format:?}: {error}"));
@@ -38,7 +40,7 @@ async fn tools_corrections_and_histories_replay_under_each_strategy() {
 }
 
 #[tokio::test]
-async fn they_spare_a_live_models_calls_and_can_be_added_to() {
+async fn an_old_recording_saves_live_calls_and_can_be_added_to() {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::copy(sample("plain"), file.path()).unwrap();
     let mock = MockModel::new().answer(8);
@@ -51,14 +53,8 @@ async fn they_spare_a_live_models_calls_and_can_be_added_to() {
 
     Agent::new(live()).run::<u8>("Planets?").await.unwrap();
     let replay = || Recording::replay(file.path()).unwrap();
-    assert_eq!(
-        Agent::new(replay())
-            .run::<u8>("Planets?")
-            .await
-            .unwrap()
-            .output,
-        8
-    );
+    let answer = Agent::new(replay()).run::<u8>("Planets?").await.unwrap();
+    assert_eq!(answer.output, 8);
     check_all(replay, "added to").await;
     assert_eq!(mock.requests().len(), 1);
 }
@@ -73,11 +69,7 @@ async fn a_change_by_the_user_is_a_new_request() {
         |schema| schema["$defs"]["Size"]["enum"] = json!(["Small", "Medium", "Large"]),
     ];
     for name in SAMPLES {
-        for format in [
-            ResponseFormat::Provider,
-            ResponseFormat::Tool,
-            ResponseFormat::Text,
-        ] {
+        for format in super::EXPLICIT_FORMATS {
             let agent = runs::agent(Recording::replay(sample(name)).unwrap(), format);
             let prompt = runs::prompt(format);
             let mut runs = vec![
@@ -91,12 +83,9 @@ async fn a_change_by_the_user_is_a_new_request() {
             }
             for (index, run) in runs.into_iter().enumerate() {
                 let error = run.await.unwrap_err();
-                let outcome = (error.kind(), error.usage().requests);
-                assert_eq!(
-                    outcome,
-                    (ErrorKind::Recording, 0),
-                    "{name}, {format:?}, {index}"
-                );
+                let case = format!("{name}, {format:?}, {index}");
+                assert_eq!(error.kind(), ErrorKind::Recording, "{case}");
+                assert_eq!(error.usage().requests, 0, "{case}");
             }
         }
     }
