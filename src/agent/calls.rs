@@ -9,7 +9,7 @@ use super::error::Cause;
 use super::machine::{Admission, Arguments, Call, Machine};
 use super::receive::{Listener, Signal};
 use super::rejection::{BoxError, Reason};
-use super::tool::{Output, Start};
+use super::tool::{Output, StartCall};
 use super::{Context, Rejection, StructuredError, Tool, trace};
 use crate::model::ErrorKind;
 use crate::schema::{Asked, Sent};
@@ -18,7 +18,7 @@ use crate::schema::{Asked, Sent};
 struct Admitted<D> {
     /// Its position among the turn's calls.
     index: usize,
-    start: Start<D>,
+    start: StartCall<D>,
 }
 
 /// Runs the calls that are due, several at a time.
@@ -101,7 +101,11 @@ async fn admit_all<D>(
     Ok(admitted)
 }
 
-fn check<D>(machine: &Machine, tools: &[Tool<D>], call: &Call) -> (Arguments, Option<Start<D>>) {
+fn check<D>(
+    machine: &Machine,
+    tools: &[Tool<D>],
+    call: &Call,
+) -> (Arguments, Option<StartCall<D>>) {
     let name = call.call.name.as_str();
     let Some(tool) = tools.iter().find(|tool| &*tool.definition.name == name) else {
         return (Arguments::UnknownTool, None);

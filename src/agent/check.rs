@@ -140,13 +140,12 @@ fn check_calls<T: DeserializeOwned>(
 ) -> Result<Checked<T>, Problems> {
     let state = machine.state();
     let checked = schema.check::<T>(or_empty_object(&state.text), asked)?;
-    let several = || Err(Problems::whole(wording::SEVERAL_ANSWERS));
     for (index, call) in machine.answer_calls().enumerate() {
         check_arrival(state, call)?;
         if index > 0 {
             match schema.check::<T>(or_empty_object(&call.arguments), asked) {
                 Ok(other) if other.json == checked.json => {}
-                _ => return several(),
+                _ => return Err(Problems::whole(wording::SEVERAL_ANSWERS)),
             }
         }
     }
@@ -156,7 +155,7 @@ fn check_calls<T: DeserializeOwned>(
         && let Ok(other) = schema.check::<T>(text, asked)
         && other.json != checked.json
     {
-        return several();
+        return Err(Problems::whole(wording::SEVERAL_ANSWERS));
     }
     Ok(checked)
 }

@@ -65,12 +65,12 @@ pub(super) type CheckArguments<D> =
     Arc<dyn Fn(&str, Asked<'_>) -> Result<CheckedCall<D>, Problems> + Send + Sync>;
 
 /// The user's function, with its typed arguments inside.
-pub(super) type Start<D> =
+pub(super) type StartCall<D> =
     Box<dyn FnOnce(Context<D>) -> BoxFuture<'static, Result<Output, Rejection>> + Send>;
 
 /// A call whose arguments fit.
 pub(super) struct CheckedCall<D> {
-    pub start: Start<D>,
+    pub start: StartCall<D>,
     pub repairs: Vec<Repair>,
     pub json: Option<Json>,
     pub doubt: Option<Problems>,

@@ -181,6 +181,11 @@ pub(super) struct Places {
 }
 
 impl Places {
+    #[cfg(feature = "chunking")]
+    pub fn is_quoted(&self) -> bool {
+        self.mark == Some(Mark::Quoted)
+    }
+
     /// Adds the places that another part found for the same value.
     #[cfg(feature = "chunking")]
     pub fn unite(ours: &mut Option<Self>, theirs: Option<Self>) {

@@ -179,9 +179,8 @@ impl Extraction {
 
     /// Marks what these problems are about, for [`finish`](Self::finish) to leave out.
     pub fn blame(&self, candidate: &mut Candidate, problems: &[Problem]) -> Result<(), Problems> {
-        let unmended = || Err(capped(problems.to_vec()));
         if problems.is_empty() {
-            return unmended();
+            return Err(capped(problems.to_vec()));
         }
         let Goal::Update(_) = self.goal else {
             candidate.value.attach(problems);
@@ -190,7 +189,7 @@ impl Extraction {
         for problem in problems {
             let positions = changes_behind(problem, &candidate.edits);
             if positions.is_empty() {
-                return unmended();
+                return Err(capped(problems.to_vec()));
             }
             for position in positions {
                 let faults = candidate.faulty_changes.entry(position).or_default();
@@ -297,21 +296,21 @@ pub(super) fn check<T: DeserializeOwned>(
 /// The changes that made the value with this problem, or else those that were made near it.
 fn changes_behind(problem: &Problem, edits: &[(usize, Edit)]) -> Vec<usize> {
     let path = problem.path.segments();
-    let positions_where = |is_behind: &dyn Fn(&[Segment]) -> bool| -> Vec<usize> {
-        let edits = edits
-            .iter()
-            .filter(|(_, edit)| is_behind(edit.path.segments()));
-        edits.map(|(position, _)| *position).collect()
-    };
-    if path.is_empty() {
+    let Some((_, parent)) = path.split_last() else {
         return Vec::new();
+    };
+    let mut direct = Vec::new();
+    let mut beside = Vec::new();
+    for (position, edit) in edits {
+        let edited = edit.path.segments();
+        if path.starts_with(edited) || edited.starts_with(path) {
+            direct.push(*position);
+        } else if !parent.is_empty() && edited.starts_with(parent) {
+            // Setting only the city of an address that was null leaves its street missing.
+            beside.push(*position);
+        }
     }
-    let direct = positions_where(&|edited| path.starts_with(edited) || edited.starts_with(path));
-    if !direct.is_empty() || path.len() == 1 {
-        return direct;
-    }
-    // Setting only the city of an address that was null leaves its street missing.
-    positions_where(&|edited| edited.starts_with(&path[..path.len() - 1]))
+    if direct.is_empty() { beside } else { direct }
 }
 
 fn capped(problems: Vec<Problem>) -> Problems {

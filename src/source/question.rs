@@ -34,9 +34,12 @@ impl Question {
     pub fn answer(schema: &Compiled) -> &Self {
         schema.extension::<Questions>().answer.get_or_init(|| {
             let marks = Marks::of(&schema.shapes);
-            let derive = || form::answer(&schema.shapes, Completeness::Whole);
+            let mut asked = None;
+            if marks.has_cited {
+                asked = Some(form::answer(&schema.shapes, Completeness::Whole));
+            }
             Self {
-                asked: schema.shapes.has_mark(Mark::Cited).then(derive),
+                asked,
                 guidance: wording::marks(&marks),
             }
         })
@@ -191,14 +194,6 @@ impl Marks {
 /// Why a schema's marks cannot be honoured, if they cannot.
 pub(crate) fn mistake_in_marks(schema: &Compiled) -> Option<&'static str> {
     let shapes = &schema.shapes;
-    let cannot_stand_in_text = |leaf| match &shapes[leaf].kind {
-        Kind::Boolean | Kind::Null => true,
-        Kind::Enum(choices) => choices
-            .values
-            .iter()
-            .all(|value| matches!(value, Value::Bool(_) | Value::Null)),
-        _ => false,
-    };
     let known = &schema.extension::<Questions>().has_stray_mark;
     if *known.get_or_init(|| has_stray_mark(schema.source())) {
         return Some(
@@ -213,10 +208,28 @@ pub(crate) fn mistake_in_marks(schema: &Compiled) -> Option<&'static str> {
             "the output has `quoted` or `cited` values, which need the `evidence` feature",
         );
     }
-    shapes
-        .marked(Mark::Quoted)
-        .any(|id| shapes.leaves(id).all(cannot_stand_in_text))
-        .then_some("a boolean is marked `quoted`, but cannot stand in a text; mark it `cited`")
+    for id in shapes.marked(Mark::Quoted) {
+        if shapes
+            .leaves(id)
+            .all(|leaf| is_boolean_or_null(&shapes[leaf].kind))
+        {
+            return Some(
+                "a boolean is marked `quoted`, but cannot stand in a text; mark it `cited`",
+            );
+        }
+    }
+    None
+}
+
+fn is_boolean_or_null(kind: &Kind) -> bool {
+    match kind {
+        Kind::Boolean | Kind::Null => true,
+        Kind::Enum(choices) => choices
+            .values
+            .iter()
+            .all(|value| matches!(value, Value::Bool(_) | Value::Null)),
+        _ => false,
+    }
 }
 
 /// Whether a mark stands under a keyword that no shape follows, or is referred to from there.

@@ -24,6 +24,7 @@ pub(super) const NOT_REPLACEABLE: &str =
     "this cannot be replaced whole; change its items one by one";
 pub(super) const NO_FIELD: &str = "a change must name exactly one field";
 pub(super) const NO_KEY: &str = "a change must name a key";
+pub(super) const NO_SUCH_KEY: &str = "the map has no such key";
 pub(super) const CONTRADICTED: &str = "another change to this key contradicts it";
 pub(super) const REMOVED_AND_CHANGED: &str = "one change removes an item that another changes";
 

@@ -6,7 +6,7 @@ use futures_util::{StreamExt, stream};
 use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::transcript::Transcript;
-use super::{Reader, is_local};
+use super::{ChunkedRun, is_local};
 use crate::agent::answer::Outcome;
 use crate::agent::error::Cause;
 use crate::agent::extract;
@@ -24,7 +24,7 @@ pub(super) struct Accepted<T> {
     pub is_merged: bool,
 }
 
-impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Reader<T, D> {
+impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> ChunkedRun<T, D> {
     /// No prompt is much longer than `most_bytes`, which is known to fit.
     pub(super) async fn conclude(
         &self,

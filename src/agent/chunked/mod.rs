@@ -79,7 +79,7 @@ impl KnownSizes {
 }
 
 /// All that the calls of one chunked run share.
-struct Reader<T, D> {
+struct ChunkedRun<T, D> {
     /// Without the ceilings and the deadline, which are the whole run's.
     agent: Agent<D>,
     context: Context<D>,
@@ -121,9 +121,9 @@ where
     D: Send + Sync + 'static,
 {
     let deadline = run.agent.settings.deadline;
-    let reader = Reader::new(run, chunking, listener)?;
-    let mut transcript = Transcript::new(reader.history.clone());
-    let reading = reader.read(&mut transcript);
+    let chunked = ChunkedRun::new(run, chunking, listener)?;
+    let mut transcript = Transcript::new(chunked.history.clone());
+    let reading = chunked.read(&mut transcript);
     let result = match deadline {
         Some(deadline) => match timeout(deadline, reading).await {
             Ok(result) => result,
@@ -131,10 +131,10 @@ where
         },
         None => reading.await,
     };
-    transcript.finish(result, reader.context.budget.spending().usage)
+    transcript.finish(result, chunked.context.budget.spending().usage)
 }
 
-impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Reader<T, D> {
+impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> ChunkedRun<T, D> {
     fn new(
         run: Run<T, D>,
         chunking: Chunking,

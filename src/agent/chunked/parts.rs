@@ -8,7 +8,7 @@ use futures_util::stream::FuturesUnordered;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::transcript::Transcript;
-use super::{Chunking, FinishedPart, Progress, Reader, is_local, is_too_long};
+use super::{ChunkedRun, Chunking, FinishedPart, Progress, is_local, is_too_long};
 use crate::agent::answer::Outcome;
 use crate::agent::error::Cause;
 use crate::agent::machine::Task;
@@ -60,7 +60,7 @@ struct Parts<'r> {
     first_skipped: Option<Cause>,
 }
 
-impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Reader<T, D> {
+impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> ChunkedRun<T, D> {
     pub(super) async fn read_parts(
         &self,
         size: &mut Size,

@@ -55,10 +55,9 @@ fn it_goes_through_tools_and_a_correction_to_the_answer() {
     assert_eq!(machine.admit(0, fit(None)).unwrap(), Admission::Run);
     machine.on_tool_output(0, Output::new(&"Seen.").unwrap());
     machine.on_tools_done().unwrap();
-    assert_eq!(
-        (machine.next(), &*last_sent(&mut machine)),
-        (Next::CallModel, "Seen.")
-    );
+
+    assert_eq!(machine.next(), Next::CallModel);
+    assert_eq!(&*last_sent(&mut machine), "Seen.");
 
     machine.on_reply(Reply::text("Many.")).unwrap();
     assert_eq!(machine.next(), Next::CheckAnswer);
@@ -71,7 +70,9 @@ fn it_goes_through_tools_and_a_correction_to_the_answer() {
         .on_reply(Reply::default().with_tool_call(ANSWER, 7))
         .unwrap();
     machine.on_verdict(Verdict::Passed).unwrap();
-    assert_eq!((machine.next(), machine.attempt()), (Next::Finish, 2));
+
+    assert_eq!(machine.next(), Next::Finish);
+    assert_eq!(machine.attempt(), 2);
     assert_eq!(machine.state().conversation.own_messages, [4]);
     assert_eq!(machine.finish().messages.len(), 7);
 }
@@ -331,8 +332,7 @@ fn storing_the_state_at_every_step_changes_nothing() {
         pauses += log.iter().filter(|entry| *entry == "paused").count();
         codes.insert(expected["code"].as_str().unwrap().to_owned());
     }
-    assert!(
-        pauses > 100 && codes.len() >= 8,
-        "{pauses} pauses, {codes:?}"
-    );
+
+    assert!(pauses > 100, "{pauses} pauses, {codes:?}");
+    assert!(codes.len() >= 8, "{pauses} pauses, {codes:?}");
 }

@@ -49,11 +49,12 @@ impl Excerpt {
 
     /// A span that runs from one piece into the next takes in all that lies between them.
     fn in_document(&self, span: &Span) -> Span {
-        let moved = |offset: usize| {
-            let started = self.pieces.partition_point(|(start, _)| *start <= offset);
-            let (start, piece) = &self.pieces[started - 1];
-            piece.start + (offset - start)
-        };
-        moved(span.start)..moved(span.end)
+        self.offset_in_document(span.start)..self.offset_in_document(span.end)
+    }
+
+    fn offset_in_document(&self, offset: usize) -> usize {
+        let started = self.pieces.partition_point(|(start, _)| *start <= offset);
+        let (start, piece) = &self.pieces[started - 1];
+        piece.start + (offset - start)
     }
 }

@@ -272,9 +272,10 @@ fn append(text: &mut String, rest: &str, keeps_line_breaks: bool) {
 
 /// Whether two scalars are equal, or are two spellings of one quoted text.
 fn says_the_same(ours: &Node, theirs: &Node) -> bool {
-    let is_quoted = |places: &Places| places.mark == Some(Mark::Quoted);
     match (ours.as_str(), theirs.as_str()) {
-        (Some(our_text), Some(their_text)) if ours.places.as_ref().is_some_and(is_quoted) => {
+        (Some(our_text), Some(their_text))
+            if ours.places.as_ref().is_some_and(Places::is_quoted) =>
+        {
             Needle::text(our_text) == Needle::text(their_text)
         }
         _ => ours.equals(theirs),

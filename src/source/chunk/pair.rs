@@ -66,15 +66,15 @@ pub(super) fn place_of(item: &Node) -> Option<&Places> {
 
 /// The places in a part of that value of an item which stands there least often.
 pub(super) fn fewest_places(item: &Node, part: &Span) -> Vec<Span> {
-    let in_part = |anchor: Anchor<'_>| -> Vec<Span> {
-        let all = anchor.places.all.iter().cloned();
-        all.filter(|place| shared_bytes(place, part) > 0).collect()
-    };
-    let each = anchors(item).into_iter().map(in_part);
-    let fewest = each
-        .filter(|places| !places.is_empty())
-        .min_by_key(Vec::len);
-    fewest.unwrap_or_default()
+    let mut fewest = Vec::new();
+    for anchor in anchors(item) {
+        let mut places = anchor.places.all.to_vec();
+        places.retain(|place| shared_bytes(place, part) > 0);
+        if !places.is_empty() && (fewest.is_empty() || places.len() < fewest.len()) {
+            fewest = places;
+        }
+    }
+    fewest
 }
 
 /// The bytes from an item's first place to its last.
@@ -123,9 +123,8 @@ fn anchors(item: &Node) -> Vec<Anchor<'_>> {
         }
     });
     // An unmarked value may match the text by chance.
-    let is_quoted = |anchor: &Anchor<'_>| anchor.places.mark == Some(Mark::Quoted);
-    if anchors.iter().any(is_quoted) {
-        anchors.retain(is_quoted);
+    if anchors.iter().any(|anchor| anchor.places.is_quoted()) {
+        anchors.retain(|anchor| anchor.places.is_quoted());
     }
     anchors
 }

@@ -95,21 +95,25 @@ fn count_cells(line: &str, delimiter: char) -> usize {
 
 /// Whether the line can be a row of names. "Ann,5" is data, and "well, you see" is prose.
 fn is_header(line: &str, delimiter: char) -> bool {
-    let is_punctuation = |(at, _)| line[at + 1..].starts_with([' ', '”', '’', '\'', ')']);
-    let is_sentence = |cell: &str| cell.split_whitespace().count() > 6;
-    let is_prose = matches!(delimiter, ',' | ';')
-        && (line.match_indices(delimiter).any(is_punctuation)
-            || line.split(delimiter).any(is_sentence));
     let mut cells = line.split(delimiter).map(str::trim);
     let starts_with_a_name = cells
         .next()
         .is_some_and(|cell| !cell.starts_with(|c: char| c.is_ascii_digit()));
-    // The columns after the first may be years.
-    let is_name = |cell: &str| {
-        let is_year = cell.len() == 4 && (cell.starts_with("19") || cell.starts_with("20"));
-        is_year
-            || !cell.contains(|c: char| c.is_ascii_digit())
-            || cell.starts_with(char::is_alphabetic)
-    };
-    !is_prose && !line.ends_with([',', ';']) && starts_with_a_name && cells.all(is_name)
+    let is_prose = matches!(delimiter, ',' | ';') && is_punctuation(line, delimiter);
+    !is_prose && !line.ends_with([',', ';']) && starts_with_a_name && cells.all(is_column_name)
+}
+
+/// Whether the commas or semicolons are those of a sentence, as in "well, you see".
+fn is_punctuation(line: &str, delimiter: char) -> bool {
+    let mut cells = line.split(delimiter).enumerate();
+    cells.any(|(position, cell)| {
+        let follows_a_clause = position > 0 && cell.starts_with([' ', '”', '’', '\'', ')']);
+        follows_a_clause || cell.split_whitespace().count() > 6
+    })
+}
+
+/// "Q1" and the year "2024" can name a column, and "17" cannot.
+fn is_column_name(cell: &str) -> bool {
+    let is_year = cell.len() == 4 && (cell.starts_with("19") || cell.starts_with("20"));
+    is_year || !cell.contains(|c: char| c.is_ascii_digit()) || cell.starts_with(char::is_alphabetic)
 }

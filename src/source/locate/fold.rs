@@ -9,10 +9,10 @@ use super::unicode::{decomposed, is_combining_mark};
 pub(super) struct Folded {
     pub text: String,
     /// The stretches whose length changed, in order. Between them, offsets move in step.
-    edits: Vec<Edit>,
+    resized: Vec<Resized>,
 }
 
-struct Edit {
+struct Resized {
     folded: Range<usize>,
     original: Range<usize>,
 }
@@ -21,7 +21,7 @@ impl Folded {
     pub fn new(original: &str) -> Self {
         let mut folded = Self {
             text: String::with_capacity(original.len()),
-            edits: Vec::new(),
+            resized: Vec::new(),
         };
         let mut start = 0;
         while let Some(first) = original[start..].chars().next() {
@@ -36,7 +36,7 @@ impl Folded {
                 folded.push_cluster(first, rest)
             };
             if folded.text.len() - folded_start != length {
-                folded.edits.push(Edit {
+                folded.resized.push(Resized {
                     folded: folded_start..folded.text.len(),
                     original: start..start + length,
                 });
@@ -98,12 +98,12 @@ impl Folded {
     /// The original's range for a folded one, unless that takes only a part of one character.
     pub fn original(&self, folded: Range<usize>) -> Option<Range<usize>> {
         let up_to_start = self
-            .edits
-            .partition_point(|edit| edit.folded.end <= folded.start);
+            .resized
+            .partition_point(|stretch| stretch.folded.end <= folded.start);
         let before_end = self
-            .edits
-            .partition_point(|edit| edit.folded.start < folded.end);
-        if let Some(next) = self.edits.get(up_to_start)
+            .resized
+            .partition_point(|stretch| stretch.folded.start < folded.end);
+        if let Some(next) = self.resized.get(up_to_start)
             && next.folded.start < folded.start
         {
             return None;
@@ -113,14 +113,16 @@ impl Folded {
 
     /// An offset of the original that is near this folded one. It may be inside a character.
     pub fn near(&self, folded: usize) -> usize {
-        let passed = self.edits.partition_point(|edit| edit.folded.end <= folded);
+        let passed = self
+            .resized
+            .partition_point(|stretch| stretch.folded.end <= folded);
         self.shifted(passed, folded).unwrap_or(folded)
     }
 
-    /// Where a folded offset lies that follows the first `passed` edits.
+    /// Where a folded offset lies that follows the first `passed` resized.
     fn shifted(&self, passed: usize, folded: usize) -> Option<usize> {
-        match self.edits[..passed].last() {
-            Some(edit) => Some(edit.original.end + folded.checked_sub(edit.folded.end)?),
+        match self.resized[..passed].last() {
+            Some(stretch) => Some(stretch.original.end + folded.checked_sub(stretch.folded.end)?),
             None => Some(folded),
         }
     }

@@ -2,13 +2,13 @@
 //!
 //! An answer mostly follows its text: the fields of an object stand close together, and the items
 //! of a list stand in order. So each step from one value's place to the next has a cost, and the
-//! cheapest way through all the values wins (a Viterbi search with a narrow beam).
+//! cheapest route through all the values wins (a Viterbi search with a narrow beam).
 
 use std::collections::HashMap;
 
 use super::{Span, Spans};
 
-/// How many ways are kept after each value.
+/// How many routes are kept after each value.
 const BEAM: usize = 12;
 /// Up to this many places are all tried. Of more, only those near a neighbour's are.
 const FEW: usize = 24;
@@ -39,15 +39,15 @@ pub(in crate::source) struct Claim<'a> {
     pub is_support: bool,
 }
 
-/// One way through the claims so far.
+/// One route through the claims so far.
 #[derive(Clone, Copy)]
-struct Way {
+struct Route {
     /// The position of the last claim's place among its spans.
     place: usize,
-    /// The position of the way that this one continues, among those of the claim before.
+    /// The position of the route that this one continues, among those of the claim before.
     previous: usize,
     cost: f64,
-    /// What it is bound to cost later. That only decides which ways are kept.
+    /// What it is bound to cost later. That only decides which routes are kept.
     debt: f64,
 }
 
@@ -59,41 +59,41 @@ pub(in crate::source) fn likeliest(text: &str, claims: &[Claim<'_>]) -> Vec<usiz
         *counts.entry(claim.spans.as_ptr()).or_default() += 1;
     }
     let mut still_to_come = counts.clone();
-    let mut search = Search {
+    let mut beam = Beam {
         text,
         claims,
-        ways: Vec::with_capacity(claims.len()),
+        routes: Vec::with_capacity(claims.len()),
     };
     for claim in claims {
         let repeats = still_to_come.entry(claim.spans.as_ptr()).or_default();
         *repeats -= 1;
         // Too many claims for their places must share them, as rows share a heading.
         let must_share = counts[&claim.spans.as_ptr()] > claim.spans.len();
-        search.advance(claim, if must_share { 0 } else { *repeats });
+        beam.advance(claim, if must_share { 0 } else { *repeats });
     }
 
     let mut places = vec![0; claims.len()];
     let mut best = 0;
-    for (place, ways) in places.iter_mut().zip(&search.ways).rev() {
-        *place = ways[best].place;
-        best = ways[best].previous;
+    for (place, routes) in places.iter_mut().zip(&beam.routes).rev() {
+        *place = routes[best].place;
+        best = routes[best].previous;
     }
     places
 }
 
-struct Search<'a> {
+struct Beam<'a> {
     text: &'a str,
     claims: &'a [Claim<'a>],
-    /// For each claim so far, the cheapest ways that end in it, the cheapest first.
-    ways: Vec<Vec<Way>>,
+    /// For each claim so far, the cheapest routes that end in it, the cheapest first.
+    routes: Vec<Vec<Route>>,
 }
 
-impl Search<'_> {
+impl Beam<'_> {
     /// Takes in the next claim, whose text is claimed `repeats` more times after it.
     fn advance(&mut self, claim: &Claim<'_>, repeats: usize) {
         let trails = self.trails();
         let may_overlap = self.may_overlap(claim);
-        let mut ways = Vec::new();
+        let mut routes = Vec::new();
         for place in self.places_to_try(claim, &trails) {
             let span = &claim.spans[place];
             let (previous, cost) = trails
@@ -104,45 +104,45 @@ impl Search<'_> {
                 .unwrap_or_default();
             // Of three "Yes" in a list and three in the text, the first must take the first.
             let later_places = claim.spans.len() - place - 1;
-            ways.push(Way {
+            routes.push(Route {
                 place,
                 previous,
                 cost: cost + self.place_cost(claim, place),
                 debt: repeats.saturating_sub(later_places) as f64 * BACKWARD_IN_A_LIST,
             });
         }
-        ways.sort_by(|a, b| (a.cost + a.debt).total_cmp(&(b.cost + b.debt)));
-        ways.truncate(BEAM);
-        ways.shrink_to_fit();
-        self.ways.push(ways);
+        routes.sort_by(|a, b| (a.cost + a.debt).total_cmp(&(b.cost + b.debt)));
+        routes.truncate(BEAM);
+        routes.shrink_to_fit();
+        self.routes.push(routes);
     }
 
     /// For each of the claims before, the latest first, whether this one may share its place.
     fn may_overlap(&self, claim: &Claim<'_>) -> Vec<bool> {
         let mut is_same_item = !claim.starts_an_item;
         let mut verdicts = Vec::with_capacity(MEMORY);
-        for earlier in self.claims[..self.ways.len()].iter().rev().take(MEMORY) {
+        for earlier in self.claims[..self.routes.len()].iter().rev().take(MEMORY) {
             verdicts.push(is_same_item && (claim.is_support || earlier.is_support));
             is_same_item &= !earlier.starts_an_item;
         }
         verdicts
     }
 
-    /// The ways so far, each with the places that it took last.
+    /// The routes so far, each with the places that it took last.
     fn trails(&self) -> Vec<Trail> {
-        let Some(latest) = self.ways.last() else {
+        let Some(latest) = self.routes.last() else {
             return vec![Trail::default()];
         };
         let mut trails = Vec::new();
-        for (mut position, way) in latest.iter().enumerate() {
+        for (mut position, route) in latest.iter().enumerate() {
             let mut spans = Vec::with_capacity(MEMORY);
-            for (claim, ways) in self.claims.iter().zip(&self.ways).rev().take(MEMORY) {
-                spans.push(claim.spans[ways[position].place].clone());
-                position = ways[position].previous;
+            for (claim, routes) in self.claims.iter().zip(&self.routes).rev().take(MEMORY) {
+                spans.push(claim.spans[routes[position].place].clone());
+                position = routes[position].previous;
             }
             trails.push(Trail {
                 spans,
-                cost: way.cost,
+                cost: route.cost,
             });
         }
         trails
@@ -156,7 +156,7 @@ impl Search<'_> {
         let behind = trails
             .iter()
             .map(|trail| trail.spans.first().map_or(0, |span| span.end));
-        let coming = self.claims[self.ways.len() + 1..].iter().take(4);
+        let coming = self.claims[self.routes.len() + 1..].iter().take(4);
         let rarest = coming.min_by_key(|claim| claim.spans.len());
         let ahead = rarest
             .filter(|claim| claim.spans.len() <= FEW)

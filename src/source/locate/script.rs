@@ -21,17 +21,13 @@ pub(super) fn is_word_boundary(text: &str, offset: usize) -> bool {
         return false;
     }
     // "il-\nlegal" is one word, and so is "example.co.uk".
-    let joins = |before: &str, after: &str| {
-        let is_small = |c: char| c.is_ascii_lowercase();
-        before.ends_with(is_small) && after.starts_with(is_small)
-    };
     for joint in ["-\n", "-\r\n", "."] {
         if before
             .strip_suffix(joint)
-            .is_some_and(|before| joins(before, after))
+            .is_some_and(|before| meet_in_small_letters(before, after))
             || after
                 .strip_prefix(joint)
-                .is_some_and(|after| joins(before, after))
+                .is_some_and(|after| meet_in_small_letters(before, after))
         {
             return false;
         }
@@ -49,6 +45,11 @@ pub(super) fn is_word_boundary(text: &str, offset: usize) -> bool {
     }
     // An accent belongs to its letter, and a skin tone to its emoji.
     is_grapheme_boundary(text, offset)
+}
+
+fn meet_in_small_letters(before: &str, after: &str) -> bool {
+    before.ends_with(|c: char| c.is_ascii_lowercase())
+        && after.starts_with(|c: char| c.is_ascii_lowercase())
 }
 
 fn is_spaced_letter(c: char) -> bool {

@@ -45,7 +45,7 @@ pub(super) fn read(text: &str, mut found: impl FnMut(Number, Range<usize>)) {
         let mut words = Words { text, end: start };
         let first = words.peek();
         offset = first.end;
-        if !is_word_boundary(text, start) {
+        if !may_start_a_number(&text[first]) || !is_word_boundary(text, start) {
             continue;
         }
         if let Some(value) = words.number() {
@@ -59,6 +59,28 @@ pub(super) fn read(text: &str, mut found: impl FnMut(Number, Range<usize>)) {
                 None => found(number, start..words.end),
             }
         }
+    }
+}
+
+/// A quick test that most words fail. It lets through "a", "Twelve" and also "tea".
+fn may_start_a_number(word: &str) -> bool {
+    match word.as_bytes() {
+        [first, second, ..] => matches!(
+            &[first.to_ascii_lowercase(), second.to_ascii_lowercase()],
+            b"ze"
+                | b"on"
+                | b"tw"
+                | b"th"
+                | b"fo"
+                | b"fi"
+                | b"si"
+                | b"se"
+                | b"ei"
+                | b"ni"
+                | b"te"
+                | b"el"
+        ),
+        _ => word.eq_ignore_ascii_case("a"),
     }
 }
 

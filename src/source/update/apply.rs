@@ -239,7 +239,7 @@ impl Applier<'_> {
             (entry, ..) => {
                 let why = match entry {
                     Some(_) => wording::CONTRADICTED,
-                    None => "the map has no such key",
+                    None => wording::NO_SUCH_KEY,
                 };
                 for &change in changes {
                     self.refuse(change, why);

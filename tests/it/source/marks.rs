@@ -53,7 +53,8 @@ async fn each_way_of_asking_gives_the_plain_type_and_its_evidence() {
                 .await
                 .unwrap();
 
-            assert!(answer.output.overdue && answer.dropped.is_empty());
+            assert!(answer.output.overdue);
+            assert!(answer.dropped.is_empty());
             assert_eq!(answer.output.vendor, "Acme Ltd");
             assert_eq!(located(&answer, LETTER, "/vendor"), "ACME Ltd");
             assert_eq!(located(&answer, LETTER, "/overdue"), "three weeks late");
@@ -61,10 +62,9 @@ async fn each_way_of_asking_gives_the_plain_type_and_its_evidence() {
 
             let request = &mock.requests()[0];
             let sent = format!("{request:?}");
-            assert!(
-                !sent.contains("x-source") && sent.contains("Past its due date"),
-                "{sent}"
-            );
+
+            assert!(!sent.contains("x-source"), "{sent}");
+            assert!(sent.contains("Past its due date"), "{sent}");
             let system = request.system.as_deref().unwrap();
             assert!(
                 system.contains(r#"Copy the values of "vendor" exactly"#),

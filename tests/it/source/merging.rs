@@ -75,10 +75,9 @@ async fn a_required_value_that_no_part_has_is_not_asked_for_again() {
     parts[0]["tenant"] = Value::Null;
     let (mock, run) = contract(parts, &[]);
     let error = run.await.unwrap_err();
-    assert_eq!(
-        (error.code(), mock.requests().len()),
-        ("STRUCTURED_INVALID", 3)
-    );
+
+    assert_eq!(error.code(), "STRUCTURED_INVALID");
+    assert_eq!(mock.requests().len(), 3);
     assert_eq!(
         error.failed_attempts()[0].problems[0].path.to_string(),
         "tenant"
@@ -95,10 +94,9 @@ async fn the_model_settles_what_parts_disagree_on() {
     assert_eq!(located(&answer, &PARAGRAPHS.join("\n\n"), "/rent"), "950");
     let requests = mock.requests();
     let question = last_message(&requests[3]);
-    assert!(
-        question.contains("for 900 a month") && question.contains("From May the rent is 950"),
-        "{question}"
-    );
+
+    assert!(question.contains("for 900 a month"), "{question}");
+    assert!(question.contains("From May the rent is 950"), "{question}");
 }
 
 #[tokio::test]
@@ -109,10 +107,9 @@ async fn a_dispute_that_is_not_settled_is_never_decided_silently() {
     let nonsense = [json!("Hm."), json!("Hm."), json!("Hm.")];
     assert!(contract(parts.clone(), &nonsense).1.await.is_err());
     let answer = contract(parts, &nonsense).1.salvage().await.unwrap();
-    assert_eq!(
-        (answer.output.pets, dropped_paths(&answer)),
-        (None, vec!["pets".to_owned()])
-    );
+
+    assert_eq!(answer.output.pets, None);
+    assert_eq!(dropped_paths(&answer), vec!["pets".to_owned()]);
 }
 
 #[tokio::test]
@@ -160,14 +157,15 @@ async fn the_merged_value_is_corrected_without_the_document() {
         false => Ok(contract),
     });
     let answer = run.await.unwrap();
-    assert_eq!((answer.attempts, answer.output.fees.len()), (2, 1));
+
+    assert_eq!(answer.attempts, 2);
+    assert_eq!(answer.output.fees.len(), 1);
     assert_eq!(answer.evidence.spans("/tenant"), [14..21; 1]);
     let requests = mock.requests();
     let correction = last_message(&requests[3]);
-    assert!(
-        correction.contains("No fee may") && !correction.contains("The tenant is"),
-        "{correction}"
-    );
+
+    assert!(correction.contains("No fee may"), "{correction}");
+    assert!(!correction.contains("The tenant is"), "{correction}");
 }
 
 #[tokio::test]
@@ -235,10 +233,9 @@ async fn salvage_in_a_part_drops_whole_items_and_moves_no_field_of_a_tuple() {
         .chunked(Chunking::Bytes(70));
     let answer = run.salvage().await.unwrap();
     assert_eq!(dropped_paths(&answer), ["fees[0]", "rents[0]"]);
-    assert_eq!(
-        (answer.output.rents, answer.output.fees),
-        ((900, 950), vec![("water".into(), 20)])
-    );
+
+    assert_eq!(answer.output.rents, (900, 950));
+    assert_eq!(answer.output.fees, vec![("water".into(), 20)]);
 }
 
 #[tokio::test]

@@ -88,7 +88,9 @@ async fn as_needed_finds_a_size_once_and_the_agent_remembers_it() {
 
     let first_run = sizes(&mock);
     let overflows = first_run.iter().take_while(|&&size| size > 1000).count();
-    assert_eq!((first_run[0], overflows), (text.len(), 5));
+
+    assert_eq!(first_run[0], text.len());
+    assert_eq!(overflows, 5);
     parcels(&agent.clone(), &text, Chunking::AsNeeded)
         .await
         .unwrap();
@@ -161,8 +163,9 @@ async fn each_part_of_a_table_has_its_header() {
         for request in mock.requests() {
             let part = last_message(&request);
             for id in numbers_in(part) {
+                assert!(part.contains(header), "{part:?}");
                 assert!(
-                    part.contains(header) && part.contains(&row.replace('#', &id.to_string())),
+                    part.contains(&row.replace('#', &id.to_string())),
                     "{part:?}"
                 );
             }
@@ -243,10 +246,9 @@ async fn the_ceiling_covers_all_parts() {
         .salvage()
         .await
         .unwrap_err();
-    assert_eq!(
-        (error.kind(), error.usage().requests),
-        (ErrorKind::BudgetExceeded, 3)
-    );
+
+    assert_eq!(error.kind(), ErrorKind::BudgetExceeded);
+    assert_eq!(error.usage().requests, 3);
 }
 
 /// Takes longer for some parts than for others, and counts the calls that are under way.

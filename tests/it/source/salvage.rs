@@ -161,10 +161,11 @@ async fn any_kind_of_problem_counts() {
         pair,
         big,
     } = &answer.output;
-    assert_eq!(
-        (&evens[..], scores.len(), tags.len(), *pair),
-        (&[Even(2)][..], 1, 2, None)
-    );
+
+    assert_eq!(&evens[..], &[Even(2)][..]);
+    assert_eq!(scores.len(), 1);
+    assert_eq!(tags.len(), 2);
+    assert_eq!(*pair, None);
     assert_eq!(*big, 100_000_000_000_000_000_001);
     let mut paths = dropped_paths(&answer);
     paths.sort();
@@ -183,7 +184,9 @@ async fn every_dropped_item_is_listed() {
         .salvage()
         .await
         .unwrap();
-    assert_eq!((answer.output.len(), answer.dropped.len()), (500, 500));
+
+    assert_eq!(answer.output.len(), 500);
+    assert_eq!(answer.dropped.len(), 500);
 }
 
 #[tokio::test]
@@ -240,10 +243,9 @@ async fn a_value_that_looks_like_an_accident_is_left_out_in_any_form() {
         .response_format(ResponseFormat::Provider)
         .run::<Vec<String>>("Halve it.");
     let answer = run.salvage().await.unwrap();
-    assert_eq!(
-        (dropped_paths(&answer), answer.output),
-        (vec!["[1]".into()], vec!["fine".into()])
-    );
+
+    assert_eq!(dropped_paths(&answer), vec!["[1]".into()]);
+    assert_eq!(answer.output, vec!["fine".into()]);
 }
 
 #[tokio::test]

@@ -131,10 +131,9 @@ async fn each_kind_of_change_works_under_each_strict_dialect() {
         let Some(Format::Schema { schema, .. }) = &request.response_format else {
             panic!("no schema was sent");
         };
-        assert!(
-            schema.is_strict() && schema.to_string().contains("Children too"),
-            "{dialect:?}"
-        );
+
+        assert!(schema.is_strict(), "{dialect:?}");
+        assert!(schema.to_string().contains("Children too"), "{dialect:?}");
         assert!(last_message(request).contains(r#"/*1*/{"name":"fish""#));
         assert!(!format!("{request:?}").contains("is_approved"));
     }
@@ -286,10 +285,9 @@ async fn a_record_of_any_shape_can_be_changed() {
         .update(&vec![1, 2, 3], "Reverse it.")
         .await
         .unwrap();
-    assert_eq!(
-        (list.output, list.changes[0].kind),
-        (vec![3, 2, 1], EditKind::Set)
-    );
+
+    assert_eq!(list.output, vec![3, 2, 1]);
+    assert_eq!(list.changes[0].kind, EditKind::Set);
     assert_eq!(
         changing(json!([5]))
             .update(&4, "One more.")
@@ -312,7 +310,9 @@ async fn salvage_takes_neither_side_of_a_contradiction() {
             .salvage()
             .await
             .unwrap();
-        assert_eq!((answer.output, answer.dropped.len()), (booking(), 2));
+
+        assert_eq!(answer.output, booking());
+        assert_eq!(answer.dropped.len(), 2);
     }
 }
 
