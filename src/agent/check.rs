@@ -8,7 +8,7 @@ use super::machine::{Machine, State, Verdict};
 use super::validator::{self, Validators};
 use super::{Context, Strategy, loss, wording};
 use crate::json::{PastReasoning, Repair, RepairKind};
-use crate::model::ToolCall;
+use crate::model::{ToolCall, or_empty_object};
 use crate::schema::{Asked, Checked, Compiled, Problems};
 use crate::source::Candidate;
 
@@ -188,15 +188,6 @@ fn check_arrival(state: &State, call: &ToolCall) -> Result<(), Problems> {
         }
     }
     Ok(())
-}
-
-/// Some vendors send no arguments at all for a call that has none.
-pub(super) fn or_empty_object(arguments: &str) -> &str {
-    if arguments.trim().is_empty() {
-        "{}"
-    } else {
-        arguments
-    }
 }
 
 /// Whether the value was written as one closed object or list, so that it cannot have been cut off.

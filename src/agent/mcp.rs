@@ -31,8 +31,8 @@ use rmcp::{Peer, RoleClient, ServiceError};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::setup::{MAX_NAME_LENGTH, is_name_character};
 use super::{Rejection, Retry, Tool};
+use crate::model::names::{MAX_NAME_LENGTH, is_name_character};
 use crate::model::{Attachment, Source};
 
 /// What vendors take. They refuse a whole request for one image in another format, such as SVG.

@@ -4,11 +4,10 @@ use super::error::Cause;
 use super::machine::State;
 use super::settings::Settings;
 use super::tool::Definition;
+use crate::model::names::is_portable_name;
 use crate::model::{ErrorKind, Message};
-use crate::schema::Compiled;
+use crate::schema::{Compiled, DEFAULT_NAME};
 use crate::source;
-
-pub(super) const MAX_NAME_LENGTH: usize = 64;
 
 pub(super) fn check(
     settings: &Settings,
@@ -82,7 +81,9 @@ fn check_settings(settings: &Settings) -> Result<(), String> {
 }
 
 fn check_output(settings: &Settings, schema: Option<&Compiled>, name: &str) -> Result<(), String> {
-    check_name("output", name)?;
+    if name != DEFAULT_NAME {
+        check_name("output", name)?;
+    }
     let Some(schema) = schema else {
         return Ok(());
     };
@@ -102,20 +103,13 @@ fn check_output(settings: &Settings, schema: Option<&Compiled>, name: &str) -> R
 
 /// Names must suit every vendor, so that changing the model never breaks them.
 fn check_name(what: &str, name: &str) -> Result<(), String> {
-    let is_portable = name.len() <= MAX_NAME_LENGTH
-        && name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-        && name.chars().all(is_name_character);
-    if is_portable {
+    if is_portable_name(name) {
         return Ok(());
     }
     Err(format!(
         "the {what} name {name:?} must be 1 to 64 ASCII letters, digits, `_` or `-`, \
          and begin with a letter or `_`"
     ))
-}
-
-pub(super) fn is_name_character(c: char) -> bool {
-    c.is_ascii_alphanumeric() || matches!(c, '_' | '-')
 }
 
 /// Each call must have one result, straight after its turn. Trimming a history easily breaks that.

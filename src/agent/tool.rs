@@ -183,7 +183,7 @@ fn check_arguments<A: DeserializeOwned>(
         asked.sent = Sent::Natural;
         return schema.check("null", asked);
     }
-    schema.check(super::check::or_empty_object(arguments), asked)
+    schema.check(crate::model::or_empty_object(arguments), asked)
 }
 
 impl Tool {

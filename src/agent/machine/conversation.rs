@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::agent::tool::Output;
 use crate::agent::wording;
-use crate::model::{Message, ToolCall, ToolResult, Turn};
+use crate::model::{Message, ToolCall, ToolResult, Turn, names};
 use crate::schema::Dialect;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -116,8 +116,7 @@ impl Conversation {
     /// `taken` holds the ids of the turn so far.
     pub fn push_call(&mut self, mut call: ToolCall, dialect: Dialect, taken: &mut HashSet<String>) {
         if call.id.is_empty() || !taken.insert(call.id.clone()) {
-            // Nine letters and digits suit every vendor.
-            call.id = format!("m{:04}c{:03}", self.messages.len(), self.calls.len());
+            call.id = names::call_id(self.messages.len(), self.calls.len());
         }
         self.calls.push(Call {
             call,

@@ -29,7 +29,7 @@ fn nothing(name: &str) -> Tool {
 
 fn machine(agent: &Agent) -> Machine {
     let driver = Driver::new(agent.run::<u8>("Go."), Listener::default());
-    driver.unwrap().machine
+    *driver.unwrap().machine
 }
 
 fn fit(doubt: Option<&str>) -> Arguments {
@@ -301,9 +301,9 @@ fn drive_from_storage(run: Run<Value>) -> Result<Answer<Value>, StructuredError>
         let stored = serde_json::to_string(driver.machine.state()).unwrap();
         let Machine {
             settings, schema, ..
-        } = &driver.machine;
+        } = &*driver.machine;
         let state = serde_json::from_str(&stored).unwrap();
-        driver.machine = Machine::new(settings.clone(), schema.clone(), state);
+        *driver.machine = Machine::new(settings.clone(), schema.clone(), state);
         result = driver.step().now_or_never().unwrap();
     }
     driver.finish(result).into_answer()

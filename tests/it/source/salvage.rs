@@ -244,8 +244,8 @@ async fn a_value_that_looks_like_an_accident_is_left_out_in_any_form() {
         .run::<Vec<String>>("Halve it.");
     let answer = run.salvage().await.unwrap();
 
-    assert_eq!(dropped_paths(&answer), vec!["[1]".into()]);
-    assert_eq!(answer.output, vec!["fine".into()]);
+    assert_eq!(dropped_paths(&answer), ["[1]"]);
+    assert_eq!(answer.output, ["fine"]);
 }
 
 #[tokio::test]
