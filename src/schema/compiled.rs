@@ -4,29 +4,17 @@ use std::any::{Any, TypeId};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 
-use jsonschema::error::ValidationErrorKind;
-use jsonschema::{Draft, ValidationError};
+use jsonschema::Draft;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::lower::{Allowance, Dialect, Form, PerDialect, WireSchema};
+use super::lower::{self, Allowance, Dialect, Form, PerDialect, WireSchema};
 use super::shape::{Cost, Kind, Probe, Shapes};
 use super::validator::Validator;
-use super::{Sent, check, newtypes, notation};
-use crate::json::clip;
+use super::{SchemaError, Sent, check, newtypes, notation};
 
-/// A JSON Schema is not valid, is past a limit, or has no value that fits it.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("invalid schema at #{pointer}: {reason}")]
-#[non_exhaustive]
-pub struct SchemaError {
-    /// Where in the schema, as a JSON Pointer.
-    pub pointer: String,
-    /// What is wrong there.
-    pub reason: String,
-}
-
+/// A schema without its Rust type. An invalid one keeps its error, for each use to report.
 pub(crate) struct Compiled {
     pub(super) source: Value,
     pub shapes: Arc<Shapes>,
@@ -37,7 +25,9 @@ pub(crate) struct Compiled {
     has_unwritten_field: OnceLock<bool>,
     prompt: OnceLock<String>,
     forms: PerDialect<OnceLock<Arc<Form>>>,
-    wires: PerDialect<OnceLock<WireSchema>>,
+    /// `None` for a dialect that is sure not to enforce the schema.
+    strict_wires: PerDialect<OnceLock<Option<WireSchema>>>,
+    plain_wire: OnceLock<WireSchema>,
     extension: OnceLock<Box<dyn Any + Send + Sync>>,
 }
 
@@ -45,19 +35,19 @@ impl Compiled {
     pub fn of<T: DeserializeOwned + JsonSchema + 'static>() -> Arc<Self> {
         Self::cached(TypeId::of::<T>(), || {
             let source = newtypes::schema_of::<T>();
-            Self::build(source, true, Some(check::probe::<T>))
+            let is_typed = true;
+            Self::build(source, is_typed, Some(check::probe::<T>))
         })
     }
 
     fn cached(id: TypeId, build: fn() -> Self) -> Arc<Self> {
         static CACHE: RwLock<BTreeMap<TypeId, Arc<Compiled>>> = RwLock::new(BTreeMap::new());
-        if let Some(known) = CACHE
-            .read()
-            .unwrap_or_else(PoisonError::into_inner)
-            .get(&id)
-        {
+        let cache = CACHE.read().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = cache.get(&id) {
             return known.clone();
         }
+        // Building runs the user's `JsonSchema`, which may ask for the schema of another type.
+        drop(cache);
         let compiled = Arc::new(build());
         let mut cache = CACHE.write().unwrap_or_else(PoisonError::into_inner);
         cache.entry(id).or_insert(compiled).clone()
@@ -93,7 +83,8 @@ impl Compiled {
             has_unwritten_field: OnceLock::new(),
             prompt: OnceLock::new(),
             forms: Default::default(),
-            wires: Default::default(),
+            strict_wires: Default::default(),
+            plain_wire: OnceLock::new(),
             extension: OnceLock::new(),
         }
     }
@@ -102,7 +93,7 @@ impl Compiled {
         self.validator.as_ref().map_err(Clone::clone)
     }
 
-    /// What the `source` room derives from this schema, and keeps with it. There is one such type.
+    /// What `source` derives from this schema, and keeps with it. This module cannot name that type.
     pub fn extension<E: Default + Send + Sync + 'static>(&self) -> &E {
         let extension = self.extension.get_or_init(|| Box::new(E::default()));
         extension
@@ -110,7 +101,8 @@ impl Compiled {
             .expect("a schema has one type of extension")
     }
 
-    /// Whether a reply is read as the Rust type itself. One to a derived schema is not.
+    /// Whether a reply is read as the Rust type itself. That is not so for a schema that `source`
+    /// has derived from the type's, such as that of an update's changes.
     pub(super) fn has_a_type(&self) -> bool {
         self.probe.is_some()
     }
@@ -140,17 +132,16 @@ impl Compiled {
         let shapes = &self.shapes;
         let mut here = BTreeSet::from([shapes.root]);
         for step in steps {
-            let within = |leaf| match &shapes[leaf].kind {
-                Kind::Object(object) => object.member(step).collect(),
-                Kind::List(list) => step.parse().map(|at| list.item(at)).into_iter().collect(),
-                Kind::Any => vec![leaf],
-                _ => Vec::new(),
-            };
-            here = here
-                .into_iter()
-                .flat_map(|id| shapes.leaves(id))
-                .flat_map(within)
-                .collect();
+            let mut next = BTreeSet::new();
+            for leaf in here.into_iter().flat_map(|id| shapes.leaves(id)) {
+                match &shapes[leaf].kind {
+                    Kind::Object(object) => next.extend(object.member(step)),
+                    Kind::List(list) => next.extend(step.parse().map(|index| list.item(index))),
+                    Kind::Any => return true,
+                    _ => {}
+                }
+            }
+            here = next;
         }
         here.into_iter()
             .any(|id| shapes.can_be(id, |kind| matches!(kind, Kind::List(_) | Kind::Any)))
@@ -182,33 +173,39 @@ impl Compiled {
 
     /// The schema in this dialect or, past what the vendor allows, in its plain form.
     pub fn lowered(&self, dialect: Dialect, allowance: &mut Allowance) -> &WireSchema {
-        if allowance.admits(self.wire(dialect)) {
-            self.wire(dialect)
-        } else {
-            self.wire(Dialect::Plain)
+        match self.strict_wire(dialect) {
+            Some(wire) if allowance.admits(wire) => wire,
+            _ => self
+                .plain_wire
+                .get_or_init(|| WireSchema::new(self.form(Dialect::Plain).clone())),
         }
     }
 
-    fn wire(&self, dialect: Dialect) -> &WireSchema {
-        self.wires
-            .get(dialect)
-            .get_or_init(|| WireSchema::new(self.form(dialect).clone()))
+    fn strict_wire(&self, dialect: Dialect) -> Option<&WireSchema> {
+        let wire = self.strict_wires.get(dialect).get_or_init(|| {
+            if dialect == Dialect::Plain || lower::is_past_limits(&self.shapes, dialect) {
+                return None;
+            }
+            Some(WireSchema::new(self.form(dialect).clone()))
+        });
+        wire.as_ref()
     }
 }
 
 fn compile(source: &Value, is_typed: bool) -> Result<(Validator, Shapes, Cost), SchemaError> {
-    let declared = source["$schema"]
-        .as_str()
-        .map(Draft::from_schema_uri)
-        .filter(|draft| *draft != Draft::Unknown);
-    let mut result = compile_as(source, declared.unwrap_or(Draft::Draft202012), is_typed);
-    // A schema that names no draft is often written in an older one.
-    for older in [Draft::Draft7, Draft::Draft4] {
-        if result.is_err() && declared.is_none() {
-            result = compile_as(source, older, is_typed).or(result);
-        }
+    if let Some(uri) = source["$schema"].as_str()
+        && let draft = Draft::from_schema_uri(uri)
+        && draft != Draft::Unknown
+    {
+        return compile_as(source, draft, is_typed);
     }
-    result
+    // A schema that names no draft is often written in an older one, with `"items": [a, b]` or
+    // `"exclusiveMinimum": true`. If it fits none, the error is that of the latest draft.
+    compile_as(source, Draft::Draft202012, is_typed).or_else(|error| {
+        compile_as(source, Draft::Draft7, is_typed)
+            .or_else(|_| compile_as(source, Draft::Draft4, is_typed))
+            .map_err(|_| error)
+    })
 }
 
 fn compile_as(
@@ -216,76 +213,18 @@ fn compile_as(
     draft: Draft,
     is_typed: bool,
 ) -> Result<(Validator, Shapes, Cost), SchemaError> {
-    let cost = Cost::of(source, draft).map_err(|reason| SchemaError {
-        pointer: String::new(),
-        reason,
-    })?;
+    // This comes first, since compiling a schema that is past a limit could overflow the stack.
+    let cost = Cost::of(source, draft).map_err(SchemaError::past_limit)?;
     let validator = Validator::new(source, draft, is_typed)
-        .map_err(|error| SchemaError::new(source, &error))?;
+        .map_err(|error| SchemaError::invalid(source, &error))?;
     let shapes = Shapes::new(source, draft, is_typed);
     if shapes.has_a_misspelt_mark() {
-        return Err(SchemaError {
-            pointer: String::new(),
-            reason: r#"an `x-source` is misspelt; write "quoted" or "cited""#.into(),
-        });
+        return Err(SchemaError::misspelt_mark());
     }
     if let Some(path) = shapes.impossible_value() {
-        let steps = path
-            .iter()
-            .map(|name| format!("/properties/{}", escape(name)));
-        return Err(SchemaError {
-            pointer: steps.collect(),
-            reason: "no value can fit here, as where an `enum` is empty, so no answer could pass"
-                .into(),
-        });
+        return Err(SchemaError::impossible_value(&path));
     }
     Ok((validator, shapes, cost))
-}
-
-/// A key as a step of a JSON Pointer.
-fn escape(key: &str) -> String {
-    key.replace('~', "~0").replace('/', "~1")
-}
-
-impl SchemaError {
-    fn new(source: &Value, error: &ValidationError<'_>) -> Self {
-        let mut reason = clip(&error.to_string(), 300).into_owned();
-        let mut pointer = error.instance_path().as_str().to_owned();
-        if let ValidationErrorKind::Referencing(_) = error.kind() {
-            pointer = place_of_reference(source, &reason).unwrap_or(pointer);
-            reason += "; a `$ref` must point into this schema, since files and the network are never read";
-        }
-        Self { pointer, reason }
-    }
-}
-
-/// The place of the first `$ref` whose target the message names.
-fn place_of_reference(schema: &Value, message: &str) -> Option<String> {
-    let within = |step: &str, child| {
-        Some(format!(
-            "/{}{}",
-            escape(step),
-            place_of_reference(child, message)?
-        ))
-    };
-    let is_named = |target: &str| {
-        let (document, fragment) = target.split_once('#').unwrap_or((target, ""));
-        let name = if document.is_empty() {
-            fragment
-        } else {
-            document
-        };
-        !name.is_empty() && message.contains(&format!("{name}'"))
-    };
-    match schema {
-        Value::Object(_) if schema["$ref"].as_str().is_some_and(is_named) => Some("/$ref".into()),
-        Value::Object(members) => members.iter().find_map(|(key, child)| within(key, child)),
-        Value::Array(items) => items
-            .iter()
-            .enumerate()
-            .find_map(|(index, child)| within(&index.to_string(), child)),
-        _ => None,
-    }
 }
 
 fn has_write_only(schema: &Value) -> bool {

@@ -1,7 +1,18 @@
-//! A shape: building it, showing it to a model, and checking a reply against it.
+//! A schema: compiling it, showing it to a model, and checking a reply against it.
+//!
+//! | module | its job |
+//! |---|---|
+//! | [`compiled`] | works out all of the following once, and keeps it |
+//! | [`validator`] | has the `jsonschema` crate decide whether a value is valid |
+//! | [`shape`] | reduces the schema to a simple graph, which the rest walk |
+//! | [`notation`] | writes that graph as text for a prompt |
+//! | [`lower`] | writes it as JSON Schema in the subset that a vendor enforces |
+//! | [`lift`] | undoes in a reply what lowering changed |
+//! | [`check`] | takes a reply from text to a checked value |
 
 mod check;
 mod compiled;
+mod error;
 mod lift;
 mod lower;
 mod newtypes;
@@ -22,8 +33,9 @@ use serde_json::{Value, json};
 
 pub(crate) use check::{Asked, Checked, Sent};
 pub(crate) use compiled::Compiled;
-pub use compiled::SchemaError;
-pub(crate) use lift::Unfold;
+pub use error::SchemaError;
+pub(crate) use lift::LiftedSteps;
+pub(crate) type Unfold = LiftedSteps;
 pub(crate) use lower::Allowance;
 pub use lower::{Dialect, WireSchema};
 pub use parsing::Parsing;
@@ -34,7 +46,9 @@ use crate::json::Repair;
 /// The name of the answer on the wire, unless a run gives another.
 pub(crate) const DEFAULT_NAME: &str = "structured_response";
 
-/// The shape of a `T`, compiled. It needs no agent and no runtime, and is cheap to clone.
+/// A compiled JSON Schema whose values are read as `T`.
+///
+/// It needs no agent and no runtime, and is cheap to clone.
 ///
 /// ```
 /// use formwork::Schema;
@@ -66,7 +80,7 @@ pub struct Schema<T = Value> {
 pub struct Parsed<T> {
     /// The checked value.
     pub value: T,
-    /// What was mended on the way. It is empty for clean JSON that fits.
+    /// What was repaired. It is empty for clean JSON that fits.
     pub repairs: Vec<Repair>,
 }
 
@@ -86,7 +100,8 @@ impl<T: DeserializeOwned + JsonSchema + 'static> Schema<T> {
 impl Schema<Value> {
     /// Compiles a JSON Schema of any draft from 4 to 2020-12. A `$ref` never reads a file or the network.
     pub fn from_value(schema: Value) -> Result<Self, SchemaError> {
-        Self::checked(Compiled::new(schema, false))
+        let is_typed = false;
+        Self::if_valid(Compiled::new(schema, is_typed))
     }
 }
 
@@ -98,8 +113,8 @@ impl<T> Schema<T> {
 
     /// A schema for the same type, with changes that are known only at run time.
     ///
-    /// The closure edits the JSON Schema. Narrow it only: what `T` cannot hold is still refused.
-    /// Keep the result and clone it, since compiling costs far more than a call's own work.
+    /// The closure edits the JSON Schema. Only add constraints: a value that `T` cannot hold is
+    /// still rejected. Keep the result and clone it, since compiling is slow beside a call's own work.
     ///
     /// ```
     /// use formwork::Schema;
@@ -120,10 +135,10 @@ impl<T> Schema<T> {
     pub fn refine(&self, edit: impl FnOnce(&mut Value)) -> Result<Self, SchemaError> {
         let mut source = self.as_value().clone();
         edit(&mut source);
-        Self::checked(self.compiled.with_source(source))
+        Self::if_valid(self.compiled.with_source(source))
     }
 
-    fn checked(compiled: Compiled) -> Result<Self, SchemaError> {
+    fn if_valid(compiled: Compiled) -> Result<Self, SchemaError> {
         compiled.validator()?;
         Ok(Self {
             compiled: Arc::new(compiled),
@@ -145,17 +160,17 @@ impl<T> Schema<T> {
 
     /// What a vendor of this dialect is sent. It is made once for each dialect.
     pub fn lowered(&self, dialect: Dialect) -> WireSchema {
-        self.compiled
-            .lowered(dialect, &mut Allowance::default())
-            .clone()
+        let mut allowance = Allowance::default();
+        self.compiled.lowered(dialect, &mut allowance).clone()
     }
 }
 
 impl<T: DeserializeOwned> Schema<T> {
     /// Reads a reply to [`prompt`](Self::prompt) or to [`response_format`](Self::response_format).
     ///
-    /// It mends what has exactly one reading. The error says what a model must correct. A value that
-    /// fits but looks like an accident is refused too, since there is no model here to confirm it.
+    /// It repairs the reply where that is unambiguous. The error lists what the model must correct.
+    /// A value that fits but looks like an accident, such as the schema echoed back, is rejected
+    /// too, since there is no model to confirm it.
     pub fn parse(&self, reply: &str) -> Result<Parsed<T>, Problems> {
         self.parse_with(reply, Parsing::default())
     }

@@ -1,120 +1,73 @@
 //! A schema as a model reads it best: like a TypeScript type, with descriptions as comments.
+//!
+//! ```text
+//! {
+//! "name": string (max 40 chars), // As it is printed.
+//! "tags"?: (one of "new", "used")[]
+//! }
+//! ```
 
 use serde_json::Value;
 
-use super::shape::{Id, Kind, Layout, List, Object, Shape, Shapes};
+use super::shape::{Definitions, Id, Kind, List, Object, Shapes};
+use super::wording::{self, Opening};
 
-/// A shared shape of up to about this many parts is shorter to repeat than to name.
-const REPEATABLE: usize = 2;
+/// A shared shape of up to this weight is shorter to repeat than to name.
+const HEAVIEST_REPEATED: usize = 2;
+/// A deeper shape gets a name, so that a long chain of them needs no deep stack.
 const DEEPEST: usize = 24;
 
 /// Asks for the shape where nothing else holds the model to it.
 pub(super) fn prompt(shapes: &Shapes) -> String {
-    // Small models mostly go wrong at the very start, with prose or with a key of their own.
-    let start = match shapes.kind(shapes.root) {
-        Kind::Object(object) => match object.fields.first().filter(|field| field.is_required) {
-            Some(first) => format!(", starting with {{{}:", Value::from(first.name.as_str())),
-            None => ", starting with {".into(),
-        },
-        Kind::List(_) => ", starting with [".into(),
-        // They copy the notation of a union, bars and all.
-        Kind::Union(_) if !shapes.can_be(shapes.root, |kind| kind.as_object().is_none()) => {
-            ", with one of these, starting with {".into()
-        }
-        _ => ".".into(),
-    };
-    // They give a tree as a map from its nodes' names.
-    let mut layout = Layout::new(shapes, REPEATABLE);
+    let mut writer = Writer::new(shapes);
+    let notation = writer.write_all();
     let root = shapes.target(shapes.root);
-    let which = if layout.is_recursive(root) && shapes.kind(root).as_object().is_some() {
-        format!(" with the outermost {},", layout.name(shapes, root))
-    } else {
-        String::new()
-    };
-    format!(
-        "Type:\n{}\nReply{which} in JSON only{start}",
-        notation(shapes)
-    )
+    let is_tree = shapes.graph().is_recursive(root) && shapes.kind(root).as_object().is_some();
+    let outermost = is_tree.then(|| writer.definitions.name(root));
+    wording::ask_for_type(&notation, outermost, opening(shapes))
 }
 
 /// Shows a shape that the server enforces, so that the model knows what its fields mean.
 pub(super) fn reminder(shapes: &Shapes) -> String {
-    format!("Answer in JSON of this type:\n{}", notation(shapes))
+    wording::remind_of_type(&notation(shapes))
 }
 
 pub(super) fn notation(shapes: &Shapes) -> String {
-    let mut writer = Writer {
-        shapes,
-        layout: Layout::new(shapes, REPEATABLE),
-    };
-    let mut lines = vec![writer.child(shapes.root, "", 0).headed("")];
-    while let Some((id, name)) = writer.layout.next_unwritten() {
-        lines.push(writer.body(id, "", 0).headed(&format!("type {name} = ")));
-    }
-    lines.join("\n")
+    Writer::new(shapes).write_all()
 }
 
-/// The shape's rules and default, without those that its structure already shows.
-pub(super) fn rules_worth_saying(shape: &Shape) -> impl Iterator<Item = (&str, &Value)> {
-    let is_shown = |keyword: &str, value: &Value| match (&shape.kind, keyword) {
-        (Kind::List(list), "maxItems") => list.rest == Id::NEVER && *value == list.prefix.len(),
-        (_, "minItems" | "minLength" | "minProperties") => *value == 0,
-        _ => false,
-    };
-    let default = shape.default.as_ref().map(|default| ("default", default));
-    shape
-        .rules
-        .iter()
-        .filter(move |(keyword, value)| !is_shown(keyword, value))
-        .chain(default)
-}
-
-/// A rule in a few characters.
-pub(super) fn rule(keyword: &str, value: &Value) -> String {
-    let text = value.as_str().map_or_else(|| value.to_string(), one_line);
-    match keyword {
-        "minimum" => format!(">= {text}"),
-        "maximum" => format!("<= {text}"),
-        "exclusiveMinimum" => format!("> {text}"),
-        "exclusiveMaximum" => format!("< {text}"),
-        "multipleOf" => format!("multiple of {text}"),
-        "minLength" => format!("min {text} chars"),
-        "maxLength" => format!("max {text} chars"),
-        "minItems" => format!("min {text} items"),
-        "maxItems" => format!("max {text} items"),
-        "minProperties" => format!("min {text} keys"),
-        "maxProperties" => format!("max {text} keys"),
-        "uniqueItems" => "unique".into(),
-        "pattern" => format!(
-            "/{}/",
-            value.as_str().unwrap_or_default().replace('\n', r"\n")
-        ),
-        "format" if text == "date" => "date, YYYY-MM-DD".into(),
-        "format" if text == "partial-date-time" => "YYYY-MM-DDTHH:MM:SS".into(),
-        "format" if text == "partial-time" => "HH:MM:SS".into(),
-        "format" => text,
-        _ => format!("{keyword} {value}"),
+fn opening(shapes: &Shapes) -> Opening<'_> {
+    let has_only_objects = !shapes.can_be(shapes.root, |kind| kind.as_object().is_none());
+    match shapes.kind(shapes.root) {
+        Kind::Object(object) => match object.fields.first() {
+            Some(first) if first.is_required => Opening::Key(&first.name),
+            _ => Opening::Object,
+        },
+        Kind::List(_) => Opening::List,
+        Kind::Union(_) if has_only_objects => Opening::OneOfTheObjects,
+        _ => Opening::Unknown,
     }
 }
 
-fn one_line(text: &str) -> String {
+/// The text with each run of whitespace made one space, so that it cannot leave its comment.
+pub(super) fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 /// A type, and the comment that goes with it.
-#[derive(Default)]
-struct Written {
+struct Type {
     text: String,
     comment: String,
-    /// Whether it needs brackets before `[]`.
+    /// Whether it needs parentheses before `[]`, as `int|null` does.
     is_compound: bool,
 }
 
-impl Written {
-    fn plain(text: impl Into<String>) -> Self {
+impl Type {
+    fn new(text: impl Into<String>) -> Self {
         Self {
             text: text.into(),
-            ..Self::default()
+            comment: String::new(),
+            is_compound: false,
         }
     }
 
@@ -122,8 +75,16 @@ impl Written {
         self.comment.is_empty() && !self.text.contains('\n')
     }
 
-    /// The comment on a line of its own, and then the type.
-    fn headed(&self, label: &str) -> String {
+    /// Puts the words ahead of whatever comment it has.
+    fn add_comment(&mut self, words: &str) {
+        if self.comment.is_empty() {
+            self.comment = words.into();
+        } else if !words.is_empty() && words != self.comment {
+            self.comment = format!("{words} {}", self.comment);
+        }
+    }
+
+    fn below_comment(&self, label: &str) -> String {
         if self.comment.is_empty() {
             format!("{label}{}", self.text)
         } else {
@@ -131,200 +92,211 @@ impl Written {
         }
     }
 
-    /// The type and `end`, with the comment wherever it stays closest to its start.
-    fn line(&self, label: &str, end: &str) -> String {
+    /// The type between `label` and `end`. Its comment follows it, or goes above it if it is long.
+    fn with_comment(&self, label: &str, end: &str) -> String {
         if self.comment.is_empty() || self.text.contains('\n') {
-            self.headed(label) + end
+            self.below_comment(label) + end
         } else {
             format!("{label}{}{end} // {}", self.text, self.comment)
         }
     }
-
-    fn explained(mut self, words: &str) -> Self {
-        if !words.is_empty() && words != self.comment {
-            self.comment = if self.comment.is_empty() {
-                words.into()
-            } else {
-                format!("{words} {}", self.comment)
-            };
-        }
-        self
-    }
 }
 
+/// A member of an object or an item of a tuple.
+struct Member {
+    /// Such as `"name"?: `.
+    label: String,
+    value: Type,
+}
+
+/// Its methods take the `key` of the field that they write, or `""`. See [`Shapes::meaning`].
 struct Writer<'a> {
     shapes: &'a Shapes,
-    layout: Layout,
+    definitions: Definitions<'a>,
 }
 
-impl Writer<'_> {
-    fn child(&mut self, id: Id, key: &str, depth: usize) -> Written {
-        let target = self.shapes.target(id);
-        let written =
-            if self.layout.is_shared(target) || self.layout.is_recursive(target) || depth > DEEPEST
-            {
-                Written::plain(self.layout.name(self.shapes, target))
-            } else {
-                self.body(target, key, depth + 1)
-            };
-        if id == target {
-            written
-        } else {
-            self.annotated(written, id, key)
+impl<'a> Writer<'a> {
+    fn new(shapes: &'a Shapes) -> Self {
+        Self {
+            shapes,
+            definitions: Definitions::new(shapes, HEAVIEST_REPEATED),
         }
     }
 
-    fn body(&mut self, id: Id, key: &str, depth: usize) -> Written {
-        let written = match &self.shapes[id].kind {
-            Kind::Any => Written::plain("any"),
-            Kind::Never => Written::plain("never"),
-            Kind::Null => Written::plain("null"),
-            Kind::Boolean => Written::plain("bool"),
-            Kind::Integer => Written::plain("int"),
-            Kind::Number => Written::plain("number"),
-            Kind::String => Written::plain("string"),
-            // Small models copy `"a" | "b"` rather than choose.
-            Kind::Enum(choices) if choices.values.len() > 1 => {
-                let values: Vec<_> = choices.values.iter().map(Value::to_string).collect();
-                Written::plain(format!("(one of {})", values.join(", ")))
-            }
-            Kind::Enum(choices) => Written::plain(
-                choices
-                    .values
-                    .iter()
-                    .map(Value::to_string)
-                    .collect::<String>(),
-            ),
-            Kind::List(list) => self.list(list, key, depth),
+    /// The root, and then a `type Name = ..` for each definition.
+    fn write_all(&mut self) -> String {
+        let mut text = self.child(self.shapes.root, "", 0).below_comment("");
+        while let Some((id, name)) = self.definitions.next_unwritten() {
+            let definition = self.inline(id, "", 0);
+            text.push('\n');
+            text += &definition.below_comment(&format!("type {name} = "));
+        }
+        text
+    }
+
+    /// One use of a shape, which is written in place or by its name.
+    fn child(&mut self, id: Id, key: &str, depth: usize) -> Type {
+        let target = self.shapes.target(id);
+        let needs_name = self.definitions.is_shared(target)
+            || self.shapes.graph().is_recursive(target)
+            || depth > DEEPEST;
+        let mut written = if needs_name {
+            Type::new(self.definitions.name(target))
+        } else {
+            self.inline(target, key, depth + 1)
+        };
+        // An alias has a description of its own.
+        if id != target {
+            self.annotate(&mut written, id, key);
+        }
+        written
+    }
+
+    fn inline(&mut self, id: Id, key: &str, depth: usize) -> Type {
+        let mut written = match &self.shapes[id].kind {
+            Kind::Any => Type::new("any"),
+            Kind::Never => Type::new("never"),
+            Kind::Null => Type::new("null"),
+            Kind::Boolean => Type::new("bool"),
+            Kind::Integer => Type::new("int"),
+            Kind::Number => Type::new("number"),
+            Kind::String => Type::new("string"),
+            Kind::Enum(choices) => enumeration(&choices.values),
+            Kind::List(list) if list.is_tuple() => self.tuple(list, key, depth),
+            Kind::List(list) => self.list_of(list.rest, key, depth),
             Kind::Object(object) => self.object(object, depth),
-            Kind::Union(union) => alternatives(
-                union
-                    .branches
-                    .iter()
-                    .map(|&branch| self.child(branch, key, depth))
-                    .collect(),
-            ),
+            Kind::Union(union) => {
+                let branches = union.branches.iter();
+                let branches = branches.map(|&branch| self.child(branch, key, depth));
+                alternatives(branches.collect())
+            }
             &Kind::Alias(target) => self.child(target, key, depth),
         };
-        self.annotated(written, id, key)
+        self.annotate(&mut written, id, key);
+        written
     }
 
-    fn annotated(&self, mut written: Written, id: Id, key: &str) -> Written {
+    /// Adds the shape's rules in parentheses, and its description as a comment.
+    fn annotate(&self, written: &mut Type, id: Id, key: &str) {
         let shape = &self.shapes[id];
-        let is_a_tuple_length = |keyword: &str, value: &Value| {
-            keyword == "minItems"
-                && matches!(&shape.kind, Kind::List(list) if *value == list.required)
-        };
-        let rules =
-            rules_worth_saying(shape).filter(|(keyword, value)| !is_a_tuple_length(keyword, value));
-        let rules: Vec<_> = rules.map(|(keyword, value)| rule(keyword, value)).collect();
+        let mut rules = Vec::new();
+        for (keyword, value) in shape.rules_to_show() {
+            // `[int, int?]` shows by itself that it needs one item.
+            let is_shown = keyword == "minItems"
+                && matches!(&shape.kind, Kind::List(list) if *value == list.required);
+            if !is_shown {
+                rules.push(wording::rule(keyword, value));
+            }
+        }
         if !rules.is_empty() {
-            written.text = format!("{} ({})", written.text, rules.join(", "));
+            written.text += &format!(" ({})", rules.join(", "));
             written.is_compound = true;
         }
-        written.explained(
-            &self
-                .shapes
-                .meaning(id, key)
-                .map(one_line)
-                .unwrap_or_default(),
-        )
+        if let Some(meaning) = self.shapes.meaning(id, key) {
+            written.add_comment(&one_line(meaning));
+        }
     }
 
-    fn list(&mut self, list: &List, key: &str, depth: usize) -> Written {
-        let item = self.child(list.rest, key, depth);
-        let text = if item.is_compound {
-            format!("({})[]", item.text)
-        } else {
-            format!("{}[]", item.text)
-        };
-        let rest = Written {
-            text,
-            is_compound: false,
-            ..item
-        };
-        if list.prefix.is_empty() {
-            return rest;
+    fn list_of(&mut self, item: Id, key: &str, depth: usize) -> Type {
+        let mut list = self.child(item, key, depth);
+        if list.is_compound {
+            list.text = format!("({})", list.text);
+            list.is_compound = false;
         }
-        let mut members = Vec::new();
-        for (position, &item) in list.prefix.iter().enumerate() {
-            let mut item = self.child(item, "", depth);
-            item.text += if position < list.required { "" } else { "?" };
-            members.push((String::new(), item));
-        }
-        members.extend((list.rest != Id::NEVER).then(|| ("...".into(), rest)));
-        enclosed('[', members, ']')
+        list.text += "[]";
+        list
     }
 
-    fn object(&mut self, object: &Object, depth: usize) -> Written {
+    fn tuple(&mut self, tuple: &List, key: &str, depth: usize) -> Type {
+        let rest = (tuple.rest != Id::NEVER).then(|| Member {
+            label: "...".into(),
+            value: self.list_of(tuple.rest, key, depth),
+        });
         let mut members = Vec::new();
-        for field in object
-            .fields
-            .iter()
-            .filter(|field| field.shape != Id::NEVER)
-        {
-            // With bare keys, small models more often rename them or copy the type.
-            let label = format!(
-                "{}{}: ",
-                Value::from(field.name.as_str()),
-                if field.is_required { "" } else { "?" }
-            );
-            members.push((label, self.child(field.shape, &field.name, depth)));
+        for (position, &item) in tuple.prefix.iter().enumerate() {
+            let mut value = self.child(item, "", depth);
+            if position >= tuple.required {
+                value.text.push('?');
+            }
+            let label = String::new();
+            members.push(Member { label, value });
+        }
+        members.extend(rest);
+        enclose('[', &members, ']')
+    }
+
+    fn object(&mut self, object: &Object, depth: usize) -> Type {
+        let mut members = Vec::new();
+        for field in &object.fields {
+            if field.shape == Id::NEVER {
+                continue;
+            }
+            // Without the quotes, small models more often rename a key or copy the type.
+            let quoted_name = Value::from(field.name.as_str());
+            let optional = if field.is_required { "" } else { "?" };
+            members.push(Member {
+                label: format!("{quoted_name}{optional}: "),
+                value: self.child(field.shape, &field.name, depth),
+            });
         }
         for entry in &object.entries {
             let key = self.child(entry.key, "", depth);
-            members.push((
-                format!("[key: {}]: ", key.text),
-                self.child(entry.value, "", depth).explained(&key.comment),
-            ));
+            let mut value = self.child(entry.value, "", depth);
+            value.add_comment(&key.comment);
+            let label = format!("[key: {}]: ", key.text);
+            members.push(Member { label, value });
         }
-        enclosed('{', members, '}')
+        enclose('{', &members, '}')
     }
 }
 
-/// On one line, or else with a line for each member.
-fn enclosed(open: char, members: Vec<(String, Written)>, close: char) -> Written {
-    let count = members.len();
-    let is_one_line = members.iter().all(|(_, member)| member.is_one_line());
-    let line = |(at, (label, member)): (usize, &(String, Written))| {
-        member.line(
-            if is_one_line { label.trim_end() } else { label },
-            if at + 1 < count { "," } else { "" },
-        )
-    };
-    let lines = members.iter().enumerate().map(line);
-    let lines: Vec<_> = lines.collect();
-    Written::plain(if is_one_line {
-        format!("{open}{}{close}", lines.concat())
-    } else {
-        format!("{open}\n{}\n{close}", lines.join("\n"))
-    })
+fn enumeration(values: &[Value]) -> Type {
+    let values: Vec<_> = values.iter().map(Value::to_string).collect();
+    match &values[..] {
+        [only] => Type::new(only),
+        // Small models would copy `"a" | "b"` rather than choose.
+        _ => Type::new(format!("(one of {})", values.join(", "))),
+    }
 }
 
-fn alternatives(mut branches: Vec<Written>) -> Written {
-    let is_compound = branches.len() > 1 || branches.iter().any(|branch| branch.is_compound);
+/// The members on one line or, if any has a comment, each on its own.
+fn enclose(open: char, members: &[Member], close: char) -> Type {
+    let is_one_line = members.iter().all(|member| member.value.is_one_line());
+    let mut text = String::from(open);
+    for (position, Member { label, value }) in members.iter().enumerate() {
+        let is_last = position + 1 == members.len();
+        let comma = if is_last { "" } else { "," };
+        if is_one_line {
+            text.extend([label.trim_end(), &value.text, comma]);
+        } else {
+            text.push('\n');
+            text += &value.with_comment(label, comma);
+        }
+    }
+    if !is_one_line {
+        text.push('\n');
+    }
+    text.push(close);
+    Type::new(text)
+}
+
+/// The branches as `int|null` or, if any has a comment, each on a line of its own.
+fn alternatives(mut branches: Vec<Type>) -> Type {
     // The comment on the only branch that is not null is about the whole.
     let comment = match &mut branches[..] {
         [only] => std::mem::take(&mut only.comment),
         [first, last] if last.text == "null" => std::mem::take(&mut first.comment),
         _ => String::new(),
     };
-    let text = if branches.iter().all(|branch| branch.comment.is_empty()) {
-        branches
-            .iter()
-            .map(|branch| branch.text.as_str())
-            .collect::<Vec<_>>()
-            .join("|")
-    } else {
-        let lines: Vec<_> = branches
-            .iter()
-            .map(|branch| branch.line("| ", ""))
-            .collect();
-        return Written::plain(format!("(\n{}\n)", lines.join("\n")));
-    };
-    Written {
-        text,
+    if branches.iter().any(|branch| !branch.comment.is_empty()) {
+        let lines = branches.iter().map(|branch| branch.with_comment("| ", ""));
+        let lines: Vec<_> = lines.collect();
+        return Type::new(format!("(\n{}\n)", lines.join("\n")));
+    }
+    let texts: Vec<_> = branches.iter().map(|branch| &*branch.text).collect();
+    Type {
+        text: texts.join("|"),
         comment,
-        is_compound,
+        is_compound: branches.len() > 1 || branches.iter().any(|branch| branch.is_compound),
     }
 }

@@ -185,9 +185,7 @@ pub(super) fn describe(shapes: &Shapes, sent: Option<&Form>, id: Id, written: &s
             _ => "a JSON value".into(),
         };
         let rules = shapes[leaf].rules.iter();
-        let rules: Vec<_> = rules
-            .map(|(keyword, value)| notation::rule(keyword, value))
-            .collect();
+        let rules: Vec<_> = rules.map(|(keyword, value)| rule(keyword, value)).collect();
         if !rules.is_empty() {
             kind = format!("{kind} ({})", rules.join(", "));
         }
@@ -298,4 +296,113 @@ pub(super) fn wanted_by(rule: &ValidationErrorKind, written: &str) -> String {
         }
         other => format!("a value that meets the schema's `{}` rule", other.keyword()),
     }
+}
+
+// Asking for a shape.
+
+/// How the answer's JSON begins. Small models mostly go wrong at the very start, with prose or with
+/// a key of their own.
+pub(super) enum Opening<'a> {
+    /// An object, with this required key first.
+    Key(&'a str),
+    Object,
+    /// One of a union's objects. Unless told to choose, small models copy the whole union.
+    OneOfTheObjects,
+    List,
+    Unknown,
+}
+
+/// `outermost` names a recursive root. Without it, small models give a tree as a map of its nodes.
+pub(super) fn ask_for_type(
+    notation: &str,
+    outermost: Option<&str>,
+    opening: Opening<'_>,
+) -> String {
+    let which = match outermost {
+        Some(name) => format!(" with the outermost {name},"),
+        None => String::new(),
+    };
+    let start = match opening {
+        Opening::Key(key) => format!(", starting with {{{}:", Value::from(key)),
+        Opening::Object => ", starting with {".into(),
+        Opening::OneOfTheObjects => ", with one of these, starting with {".into(),
+        Opening::List => ", starting with [".into(),
+        Opening::Unknown => ".".into(),
+    };
+    format!("Type:\n{notation}\nReply{which} in JSON only{start}")
+}
+
+pub(super) fn remind_of_type(notation: &str) -> String {
+    format!("Answer in JSON of this type:\n{notation}")
+}
+
+/// A rule in a few characters: `max 8 chars` for `"maxLength": 8`.
+pub(super) fn rule(keyword: &str, value: &Value) -> String {
+    let text = match value.as_str() {
+        Some(text) => notation::one_line(text),
+        None => value.to_string(),
+    };
+    match keyword {
+        "minimum" => format!(">= {text}"),
+        "maximum" => format!("<= {text}"),
+        "exclusiveMinimum" => format!("> {text}"),
+        "exclusiveMaximum" => format!("< {text}"),
+        "multipleOf" => format!("multiple of {text}"),
+        "minLength" => format!("min {text} chars"),
+        "maxLength" => format!("max {text} chars"),
+        "minItems" => format!("min {text} items"),
+        "maxItems" => format!("max {text} items"),
+        "minProperties" => format!("min {text} keys"),
+        "maxProperties" => format!("max {text} keys"),
+        "uniqueItems" => "unique".into(),
+        "pattern" => {
+            let pattern = value.as_str().unwrap_or_default();
+            format!("/{}/", pattern.replace('\n', r"\n"))
+        }
+        "format" if text == "date" => "date, YYYY-MM-DD".into(),
+        "format" if text == "partial-date-time" => "YYYY-MM-DDTHH:MM:SS".into(),
+        "format" if text == "partial-time" => "HH:MM:SS".into(),
+        "format" => text,
+        _ => format!("{keyword} {value}"),
+    }
+}
+
+// Descriptions in a lowered schema.
+
+pub(super) const ANY_AS_TEXT: &str = "Any object or list, written as JSON text.";
+pub(super) const ABSENT_MARKER: &str = "Leaves the field out, which is not the same as null.";
+pub(super) const ABSENT_OR_NULL_MARKER: &str =
+    r#""absent" if nothing is said of the field, "null" to set it to null."#;
+pub(super) const MUST_HAVE_REF_KEY: &str = r#"It must also have the key "$ref"."#;
+pub(super) const MAY_HAVE_REF_KEY: &str = r#"It may also have the key "$ref"."#;
+
+pub(super) fn recursion_as_text(name: &str) -> String {
+    format!("Another {name}, in its natural form, written as JSON text.")
+}
+
+pub(super) fn choices(values: &Value) -> String {
+    format!("One of {values}.")
+}
+
+pub(super) fn choices_as_text(values: &Value) -> String {
+    format!("One of {values}, written as JSON text.")
+}
+
+// Corrections of a reply that breaks the lowered form, or is past a limit of the validator.
+
+pub(super) const STRAY_KEY: &str = "this key is not allowed";
+pub(super) const NOT_A_PAIR: &str = r#"expected an object with just a string "key" and a "value""#;
+pub(super) const NOT_JSON_TEXT: &str = r#"expected "json_text" to hold valid JSON text"#;
+pub(super) const NOT_MORE_ITEMS: &str = r#"expected "more_items" to hold a list"#;
+
+pub(super) fn missing_item(position: usize) -> String {
+    format!(r#"the key "{}" is missing"#, item_key(position))
+}
+
+pub(super) fn shorter_keys(limit: usize) -> String {
+    format!("no key to have more than {limit} characters")
+}
+
+pub(super) fn shorter_text(limit: usize) -> String {
+    format!("at most {limit} characters, the limit for a pattern that looks around")
 }

@@ -1,12 +1,18 @@
-//! All the shapes that one value can have. Until a union is settled, there are several.
+//! The shapes that one value of a reply may have.
+
+use smallvec::SmallVec;
 
 use crate::json::{Document, Node};
 use crate::schema::check::{Matcher, Strictness};
 use crate::schema::lower::{Absence, Carrier, Form, JSON_TEXT};
-use crate::schema::shape::{Id, Kind, List};
+use crate::schema::shape::{Id, Kind, List, Object};
 
+/// Lifting never decides between the branches of a union, so below one there may be several shapes.
+/// With none, nothing is lifted.
 #[derive(Clone, Default)]
-pub(super) struct Expected(Vec<Id>);
+pub(super) struct Expected {
+    leaves: SmallVec<[Id; 4]>,
+}
 
 impl Expected {
     pub fn root(form: &Form) -> Self {
@@ -14,24 +20,24 @@ impl Expected {
     }
 
     fn any_of(shapes: impl IntoIterator<Item = Id>, form: &Form) -> Self {
-        let mut leaves = Vec::new();
-        for leaf in shapes.into_iter().flat_map(|id| form.shapes.leaves(id)) {
-            leaves.push(leaf);
-            if matches!(form.shapes[leaf].kind, Kind::Any) {
-                leaves.extend([Id::ANY_LIST, Id::ANY_MAP]);
+        let mut leaves = SmallVec::new();
+        for id in shapes {
+            for leaf in form.shapes.leaves(id) {
+                leaves.push(leaf);
+                if matches!(form.shapes[leaf].kind, Kind::Any) {
+                    leaves.extend([Id::ANY_LIST, Id::ANY_MAP]);
+                }
             }
         }
+        // Without this, a recursive union would double the leaves at each level.
         leaves.sort_unstable();
         leaves.dedup();
-        Self(leaves)
+        Self { leaves }
     }
 
     pub fn member(&self, key: &str, form: &Form) -> Self {
-        let objects = self
-            .0
-            .iter()
-            .filter_map(|&leaf| form.shapes[leaf].kind.as_object());
-        Self::any_of(objects.flat_map(|object| object.member(key)), form)
+        let members = self.objects(form).flat_map(|object| object.member(key));
+        Self::any_of(members, form)
     }
 
     pub fn item(&self, position: usize, form: &Form) -> Self {
@@ -43,13 +49,13 @@ impl Expected {
     /// It was asked for in its natural form, so nothing is lifted if it fits in that. A model that
     /// keeps to the lowered form of a recursive type inside the text is understood too.
     pub fn inside_text(&self, document: &Document<'_>, node: Node, form: &Form) -> Self {
+        if self.leaves.contains(&Id::ANY) {
+            return Self::default();
+        }
         let mut matcher = Matcher::new(&form.shapes, Strictness::Schema);
-        let is_natural = self.0.contains(&Id::ANY)
-            || (!document.source().contains(JSON_TEXT)
-                && self
-                    .0
-                    .iter()
-                    .any(|&leaf| matcher.fits(document, node, leaf)));
+        let mut leaves = self.leaves.iter();
+        let is_natural = !document.source().contains(JSON_TEXT)
+            && leaves.any(|&leaf| matcher.fits(document, node, leaf));
         if is_natural {
             Self::default()
         } else {
@@ -58,38 +64,33 @@ impl Expected {
     }
 
     pub fn has_carrier(&self, carrier: Carrier, form: &Form) -> bool {
-        self.0.iter().any(|&leaf| form.carrier(leaf) == carrier)
+        let mut leaves = self.leaves.iter();
+        leaves.any(|&leaf| form.carrier(leaf) == carrier)
     }
 
     pub fn may_be_text(&self, form: &Form) -> bool {
-        form.may_be_text(self.0.iter().copied())
+        self.leaves.iter().any(|&leaf| form.may_be_text(leaf))
     }
 
     pub fn may_be_an_object(&self, form: &Form) -> bool {
-        self.0
-            .iter()
-            .any(|&leaf| form.shapes[leaf].kind.as_object().is_some())
+        self.objects(form).next().is_some()
     }
 
-    /// Whether a null under this key means that the field is left out, whichever the shape is.
+    /// Whether a null under this key means that the field is left out, in every shape that has it.
     pub fn drops_null(&self, key: &str, form: &Form) -> bool {
         let mut absences = self.absences(key, form).peekable();
-        absences.peek().is_some()
-            && absences
-                .all(|absence| matches!(absence, Absence::DroppedNull | Absence::MarkedLikeNull))
+        absences.peek().is_some() && absences.all(Absence::drops_null)
     }
 
+    /// Whether `{"no_value": ..}` may stand under this key.
     pub fn may_have_marker(&self, key: &str, form: &Form) -> bool {
-        self.absences(key, form)
-            .any(|absence| matches!(absence, Absence::Marked | Absence::MarkedLikeNull))
+        self.absences(key, form).any(Absence::has_marker)
     }
 
-    /// Whether a null at this position of a tuple means that the tuple has ended.
+    /// Whether a null at this position means that the tuple has ended, in every tuple that long.
     pub fn drops_null_item(&self, position: usize, form: &Form) -> bool {
-        let mut tuples = self
-            .lists(form)
-            .filter(|list| position < list.prefix.len())
-            .peekable();
+        let tuples = self.lists(form).filter(|list| position < list.prefix.len());
+        let mut tuples = tuples.peekable();
         tuples.peek().is_some()
             && tuples.all(|tuple| {
                 position >= tuple.required && !form.shapes.allows_null(tuple.prefix[position])
@@ -98,29 +99,27 @@ impl Expected {
 
     /// The fewest items that a tuple here can have.
     pub fn shortest_tuple(&self, form: &Form) -> usize {
-        let tuples = self.lists(form).filter(|list| !list.prefix.is_empty());
+        let tuples = self.lists(form).filter(|list| list.is_tuple());
         tuples.map(|tuple| tuple.required).min().unwrap_or(0)
     }
 
-    /// Whether a tuple here has exactly this many items before its further ones.
+    /// Whether a tuple here has exactly this many items before its `more_items`.
     pub fn has_prefix_of(&self, length: usize, form: &Form) -> bool {
         self.lists(form).any(|list| list.prefix.len() == length)
     }
 
     fn absences(&self, key: &str, form: &Form) -> impl Iterator<Item = Absence> {
-        let objects = self
-            .0
-            .iter()
-            .filter_map(|&leaf| form.shapes[leaf].kind.as_object());
-        objects.filter_map(move |object| Some(form.absence(object.field(key)?)))
+        let fields = self.objects(form).filter_map(|object| object.field(key));
+        fields.map(|field| form.absence(field))
+    }
+
+    fn objects<'f>(&self, form: &'f Form) -> impl Iterator<Item = &'f Object> {
+        let leaves = self.leaves.iter();
+        leaves.filter_map(|&leaf| form.shapes[leaf].kind.as_object())
     }
 
     fn lists<'f>(&self, form: &'f Form) -> impl Iterator<Item = &'f List> {
-        self.0
-            .iter()
-            .filter_map(|&leaf| match &form.shapes[leaf].kind {
-                Kind::List(list) => Some(list),
-                _ => None,
-            })
+        let leaves = self.leaves.iter();
+        leaves.filter_map(|&leaf| form.shapes[leaf].kind.as_list())
     }
 }

@@ -1,22 +1,21 @@
-//! Lifting: a value in the lowered form, put back into the user's shape.
+//! Lifting: a value in the lowered form, put back into its natural form. [`Form`] shows both.
 //!
-//! The [`Lifter`] is the one place that decodes that form. It works step by step, so a whole reply
-//! and one that still arrives take the same code.
+//! The [`Lifter`] is the one place that decodes the lowered form. It works step by step, so a whole
+//! reply and one that still arrives take the same code.
 
+mod error;
 mod expected;
+mod frame;
 mod lifter;
 mod paths;
+mod stream;
 
-use std::collections::VecDeque;
-use std::sync::Arc;
-
-pub(super) use self::lifter::LiftError;
+pub(super) use self::error::LiftError;
 use self::lifter::Lifter;
 pub(super) use self::paths::path_as_written;
-use super::lower::Form;
-use super::shape::Kind;
-use super::{Compiled, Sent};
-use crate::json::{Builder, Document, Grow, Node, Path, Preview, Roots, Step, Walk};
+pub(crate) use self::stream::LiftedSteps;
+use super::lower::{Carrier, ENTRIES, Form, JSON_TEXT, NO_VALUE};
+use crate::json::{Builder, Document, Node, Path, Walk};
 
 /// How a whole value is lifted.
 #[derive(Clone, Copy)]
@@ -27,10 +26,10 @@ pub(super) struct Lifting<'f> {
     pub max_depth: usize,
 }
 
-/// A value in the user's shape.
+/// A value in its natural form.
 pub(super) struct Lifted {
     pub node: Node,
-    /// A key that it has come to have twice, with different values.
+    /// A key that it has with two different values, as when two pairs have the same `key`.
     pub conflict: Option<Path>,
 }
 
@@ -40,10 +39,9 @@ pub(super) fn lift(
     written: Node,
     lifting: Lifting<'_>,
 ) -> Result<Lifted, (Path, LiftError)> {
-    // Most often there is only the wrapper, and what it holds need not be copied.
-    if !lifting.form.differs_below_the_root
-        && let Some((key, node)) = document.only_member(written)
-        && Some(key) == lifting.form.wrapper
+    // Most replies need no more than their wrapper taken off, and so need not be copied.
+    if let Some(node) = unwrap(document, written, lifting.form)
+        && !may_need_lifting(document, node, lifting.form)
     {
         return Ok(Lifted {
             node,
@@ -65,60 +63,41 @@ pub(super) fn lift(
     })
 }
 
-/// Takes the steps of a reply as it is written, and queues those of the value that it means.
-pub(crate) struct Unfold {
-    /// `None` where the natural form was asked for.
-    form: Option<Arc<Form>>,
-    /// `None` once the reply has left the form. The check of the whole reply says how.
-    lifter: Option<Lifter>,
-    max_depth: usize,
-    pub steps: VecDeque<Step<'static>>,
+/// The value without its wrapper, or `None` if the form has a wrapper and the value has not.
+fn unwrap(document: &Document<'_>, written: Node, form: &Form) -> Option<Node> {
+    let Some(wrapper) = form.wrapper else {
+        return Some(written);
+    };
+    let (key, value) = document.only_member(written)?;
+    (key == wrapper).then_some(value)
 }
 
-impl Unfold {
-    /// A preview of a reply that was asked for in this way.
-    pub fn preview(compiled: Arc<Compiled>, sent: Sent, max_depth: usize) -> Preview<Self> {
-        let shapes = &compiled.shapes;
-        let takes_objects = |kind: &Kind| matches!(kind, Kind::Object(_) | Kind::Any);
-        let roots = Roots {
-            object: sent != Sent::Natural || shapes.can_be(shapes.root, takes_objects),
-            list: shapes.can_be(shapes.root, |kind| {
-                matches!(kind, Kind::List(_) | Kind::Any)
-            }),
-        };
-        let unfold = Self {
-            form: compiled
-                .form_for(sent)
-                .filter(|form| form.differs())
-                .cloned(),
-            lifter: Some(Lifter::new(true, max_depth)),
-            max_depth,
-            steps: VecDeque::new(),
-        };
-        Preview::new(unfold, roots, max_depth)
+/// Whether the value has anything that the [`Lifter`] may change. If in doubt, it has.
+fn may_need_lifting(document: &Document<'_>, value: Node, form: &Form) -> bool {
+    // Only the shapes can tell that a `[]` is a map, or a `{}` a tuple.
+    if form.uses(Carrier::Pairs) || form.uses(Carrier::Items) {
+        return true;
     }
-}
-
-impl Grow for Unfold {
-    fn grow(&mut self, step: Step<'_>) {
-        match (&self.form, &mut self.lifter) {
-            (None, _) => self.steps.grow(step),
-            _ if step == Step::Reset => {
-                self.lifter = Some(Lifter::new(true, self.max_depth));
-                self.steps.grow(step);
-            }
-            (Some(form), Some(lifter)) => {
-                if lifter.push(step, form, &mut self.steps).is_err() {
-                    self.lifter = None;
+    if !form.has_carriers && !form.drops_nulls {
+        return false;
+    }
+    let mut waiting = vec![value];
+    while let Some(node) = waiting.pop() {
+        match node {
+            Node::List(items) => waiting.extend(document.nodes(items)),
+            Node::Object(members) => {
+                for &[key, member] in document.pairs(members) {
+                    let is_ours = [ENTRIES, JSON_TEXT, NO_VALUE]
+                        .into_iter()
+                        .any(|ours| document.is_named(key, ours));
+                    if is_ours || (form.drops_nulls && member == Node::Null) {
+                        return true;
+                    }
+                    waiting.push(member);
                 }
             }
-            (Some(_), None) => {}
+            _ => {}
         }
     }
-}
-
-impl Grow for VecDeque<Step<'static>> {
-    fn grow(&mut self, step: Step<'_>) {
-        self.push_back(step.into_owned());
-    }
+    false
 }

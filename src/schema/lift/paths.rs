@@ -4,9 +4,11 @@ use super::Lifting;
 use super::lifter::Lifter;
 use crate::json::{Container, Document, Grow, Node, Path, Segment, Step, Walk};
 
-/// A path in the lifted value as the path of the same thing in the written one.
+/// A path in the lifted value as the path of the same thing in the written one: `stock[0].value`
+/// for `stock.apples`.
 ///
-/// It lifts the value again, and sees where the lifter is reading when it gets to that path.
+/// It lifts the value again, and notes where the lifter is reading each time that it gets one step
+/// further along the path. Steps that lead nowhere, as to a missing field, are kept as they are.
 pub(in crate::schema) fn path_as_written(
     document: &Document<'_>,
     written: Node,
@@ -61,35 +63,49 @@ struct OpenContainer {
 
 impl Grow for Follower<'_> {
     fn grow(&mut self, step: Step<'_>) {
-        let depth = self.open.len();
-        let wanted = depth.checked_sub(1).and_then(|at| self.path.get(at));
         match step {
             Step::Key(key) => {
                 self.is_key_on_the_path =
-                    matches!(wanted, Some(Segment::Key(name)) if *name == key);
+                    matches!(self.wanted_segment(), Some(Segment::Key(name)) if *name == key);
             }
             Step::Close => _ = self.open.pop(),
             Step::Comment => {}
-            _ => {
-                let is_on_the_path = self.open.last_mut().is_none_or(|parent| {
-                    parent.items += 1;
-                    parent.is_on_the_path
-                        && match parent.container {
-                            Container::Object => self.is_key_on_the_path,
-                            Container::List => wanted == Some(&Segment::Index(parent.items - 1)),
-                        }
-                });
-                if is_on_the_path {
-                    self.reached.get_or_insert(depth);
-                }
-                if let Step::Open(container) = step {
-                    self.open.push(OpenContainer {
-                        container,
-                        is_on_the_path,
-                        items: 0,
-                    });
-                }
-            }
+            _ => self.begin_value(&step),
         }
+    }
+}
+
+impl Follower<'_> {
+    /// The step of the path that leads into the innermost open container.
+    fn wanted_segment(&self) -> Option<&Segment> {
+        self.path.get(self.open.len().checked_sub(1)?)
+    }
+
+    fn begin_value(&mut self, first: &Step<'_>) {
+        let is_on_the_path = self.is_next_value_on_the_path();
+        if is_on_the_path {
+            self.reached.get_or_insert(self.open.len());
+        }
+        if let Some(parent) = self.open.last_mut() {
+            parent.items += 1;
+        }
+        if let Step::Open(container) = *first {
+            self.open.push(OpenContainer {
+                container,
+                is_on_the_path,
+                items: 0,
+            });
+        }
+    }
+
+    fn is_next_value_on_the_path(&self) -> bool {
+        let Some(parent) = self.open.last() else {
+            return true;
+        };
+        let is_wanted = match parent.container {
+            Container::Object => self.is_key_on_the_path,
+            Container::List => self.wanted_segment() == Some(&Segment::Index(parent.items)),
+        };
+        parent.is_on_the_path && is_wanted
     }
 }

@@ -1,6 +1,7 @@
 //! The subsets of JSON Schema that vendors enforce, as data.
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::pattern::Patterns;
 
@@ -29,23 +30,47 @@ pub enum Dialect {
 pub(in crate::schema) struct Features {
     /// It takes every keyword, and is not enforced.
     pub everything: bool,
+    /// A property that is not in `required`.
     pub optional_fields: bool,
-    pub maps: bool,
-    pub tuples: bool,
-    pub any_value: bool,
-    pub recursion: bool,
-    pub described_refs: bool,
-    pub boolean_enums: bool,
-    /// Whether a property can be named `$ref`. llama.cpp takes that key for a reference wherever it is.
+    /// A schema under `additionalProperties`.
+    pub(super) maps: bool,
+    /// `prefixItems`.
+    pub(super) tuples: bool,
+    /// The schema `{}`.
+    pub(super) any_value: bool,
+    /// A `$ref` that leads back to itself.
+    pub(super) recursion: bool,
+    /// A `description` beside a `$ref`.
+    pub(super) described_refs: bool,
+    /// `"enum": [true]`.
+    pub(super) boolean_enums: bool,
+    /// A property named `$ref`. llama.cpp takes that key for a reference wherever it is.
     pub(super) ref_as_a_name: bool,
     pub(super) integer_rules: &'static [&'static str],
     pub(super) number_rules: &'static [&'static str],
     /// The rules on lengths, each with the highest count that it may hold.
-    pub(super) count_rules: &'static [(&'static str, u64)],
-    /// Whether a string's length can be bounded beside a pattern or a format.
+    count_rules: &'static [(&'static str, u64)],
+    /// A bound on a string's length beside a pattern or a format.
     pub(super) mixed_string_rules: bool,
-    pub(super) formats: &'static [&'static str],
+    /// In groups, which the dialects share.
+    formats: &'static [&'static [&'static str]],
     pub(super) patterns: Patterns,
+}
+
+impl Features {
+    pub(super) fn has_format(&self, format: &Value) -> bool {
+        let mut formats = self.formats.iter().copied().flatten();
+        formats.any(|known| format == known)
+    }
+
+    /// Whether it takes a rule such as `"minItems": 2`.
+    pub(super) fn has_count(&self, keyword: &str, count: &Value) -> bool {
+        let Some(count) = count.as_u64() else {
+            return false;
+        };
+        let mut rules = self.count_rules.iter();
+        rules.any(|&(rule, most)| rule == keyword && count <= most)
+    }
 }
 
 const BOUNDS: &[&str] = &["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"];
@@ -56,17 +81,8 @@ const BOUNDS_AND_STEPS: &[&str] = &[
     "exclusiveMaximum",
     "multipleOf",
 ];
-const COMMON_FORMATS: &[&str] = &[
-    "date-time",
-    "time",
-    "date",
-    "duration",
-    "email",
-    "hostname",
-    "ipv4",
-    "ipv6",
-    "uuid",
-];
+const TIME_FORMATS: &[&str] = &["date-time", "time", "date"];
+const OTHER_FORMATS: &[&str] = &["duration", "email", "hostname", "ipv4", "ipv6", "uuid"];
 
 const fn counts(most: u64) -> [(&'static str, u64); 4] {
     [
@@ -99,7 +115,7 @@ const OPENAI: Features = Features {
     integer_rules: BOUNDS_AND_STEPS,
     number_rules: BOUNDS_AND_STEPS,
     count_rules: &counts(u64::MAX),
-    formats: COMMON_FORMATS,
+    formats: &[TIME_FORMATS, OTHER_FORMATS],
     patterns: Patterns::Regular,
     ..OPENAI_COMPATIBLE
 };
@@ -109,18 +125,7 @@ const ANTHROPIC: Features = Features {
     recursion: false,
     described_refs: true,
     count_rules: &[("minItems", 1)],
-    formats: &[
-        "date-time",
-        "time",
-        "date",
-        "duration",
-        "email",
-        "hostname",
-        "ipv4",
-        "ipv6",
-        "uuid",
-        "uri",
-    ],
+    formats: &[TIME_FORMATS, OTHER_FORMATS, &["uri"]],
     patterns: Patterns::Regular,
     ..OPENAI_COMPATIBLE
 };
@@ -135,12 +140,13 @@ const GEMINI: Features = Features {
     integer_rules: &["minimum", "maximum"],
     number_rules: &["minimum", "maximum"],
     count_rules: &[("minItems", 16)],
-    formats: &["date-time", "time", "date"],
+    formats: &[TIME_FORMATS],
     ..OPENAI_COMPATIBLE
 };
 
-// A grammar spells a count out as that many repetitions. It also moves optional fields last, where a
-// small model misses some; but made to write them all, it invents more (`docs/ollama.md`).
+// Counts are low, since a grammar spells one out as that many repetitions. Optional fields stay
+// optional: a small model then misses some, but it invents more if made to write them all
+// (`docs/ollama.md`).
 const LLAMA_CPP: Features = Features {
     optional_fields: true,
     maps: true,
@@ -148,7 +154,7 @@ const LLAMA_CPP: Features = Features {
     integer_rules: BOUNDS,
     count_rules: &counts(256),
     mixed_string_rules: false,
-    formats: &["date-time", "time", "date", "uuid"],
+    formats: &[TIME_FORMATS, &["uuid"]],
     patterns: Patterns::Grammar,
     ..OPENAI_COMPATIBLE
 };
@@ -158,7 +164,7 @@ const VLLM: Features = Features {
     any_value: true,
     ref_as_a_name: true,
     number_rules: BOUNDS,
-    formats: COMMON_FORMATS,
+    formats: &[TIME_FORMATS, OTHER_FORMATS],
     ..LLAMA_CPP
 };
 

@@ -1,36 +1,39 @@
 //! Writes a value in the lowered form, for examples and for the mock. Lifting undoes it.
 
-use super::form::{
-    ABSENT, Absence, Carrier, ENTRIES, Form, JSON_TEXT, KEY, MORE_ITEMS, NO_VALUE, NULL, VALUE,
-    item_key,
-};
+use super::form::{Absence, Carrier, Form};
+use super::keys::{ABSENT, ENTRIES, JSON_TEXT, KEY, MORE_ITEMS, NO_VALUE, NULL, VALUE, item_key};
 use crate::json::{Candidate, Document, ExactJson, Node, Span};
 use crate::schema::check::{Matcher, Strictness};
 use crate::schema::shape::{Id, Kind, List, Object};
 
+/// Above the default limit on a reply's depth, so that a test can give an answer past that.
+const MAX_DEPTH: usize = 256;
+
 /// What does not fit its shape is left as it is, so that a test can give a wrong answer.
 pub(super) fn encode(form: &Form, json: &str) -> String {
+    // Without optional fields, even a form that needs no lifting has nulls to fill in.
+    if !form.differs() && form.features.optional_fields {
+        return json.into();
+    }
     let mut document = Document::new(json);
-    let Ok(Candidate { node, .. }) = Candidate::read(&mut document, json, 256) else {
+    let Ok(Candidate { node, .. }) = Candidate::read(&mut document, json, MAX_DEPTH) else {
         return json.into();
     };
-    let is_wrapped = document
+    let is_wrapped_already = document
         .only_member(node)
         .is_some_and(|(key, _)| Some(key) == form.wrapper);
-    if is_wrapped || (!form.differs() && form.features.optional_fields) {
+    let mut matcher = Matcher::new(&form.shapes, Strictness::Schema);
+    // With a wrapper around it, `{"names": [..]}` would no longer be the mistake that a test meant.
+    let is_a_wrong_object = matches!(node, Node::Object(_))
+        && matcher.branch(&document, node, form.shapes.root).is_none();
+    if is_wrapped_already || is_a_wrong_object {
         return json.into();
     }
     let mut encoder = Encoder {
         form,
         document: &mut document,
-        matcher: Matcher::new(&form.shapes, Strictness::Schema),
+        matcher,
     };
-    let root = encoder
-        .matcher
-        .branch(encoder.document, node, form.shapes.root);
-    if root.is_none() && matches!(node, Node::Object(_)) {
-        return json.into();
-    }
     let mut encoded = encoder.value(node, form.shapes.root);
     if let Some(wrapper) = form.wrapper {
         encoded = encoder.object_of([(wrapper, encoded)]);
@@ -46,20 +49,18 @@ struct Encoder<'e, 'a> {
 
 impl Encoder<'_, '_> {
     fn value(&mut self, node: Node, id: Id) -> Node {
-        let (form, shapes) = (self.form, &self.form.shapes);
+        let shapes = &self.form.shapes;
         if !matches!(node, Node::Object(_) | Node::List(_)) {
             return node;
         }
         let Some(leaf) = self.matcher.branch(self.document, node, id) else {
             return node;
         };
-        if self.is_behind_a_loop(shapes.target(id), leaf) {
+        if self.is_behind_a_cycle(shapes.target(id), leaf) {
             return self.as_text(node);
         }
         match (&shapes[leaf].kind, node) {
-            (Kind::Any | Kind::Enum(_), _) if form.may_be_text([leaf].into_iter()) => {
-                self.as_text(node)
-            }
+            (Kind::Any | Kind::Enum(_), _) if self.form.may_be_text(leaf) => self.as_text(node),
             (Kind::Any, Node::List(_)) => self.value(node, Id::ANY_LIST),
             (Kind::Any, _) => self.value(node, Id::ANY_MAP),
             (Kind::List(list), Node::List(items)) => self.list(items, list, leaf),
@@ -68,15 +69,17 @@ impl Encoder<'_, '_> {
         }
     }
 
-    /// Whether the union's way to this leaf is one that travels as JSON text.
-    fn is_behind_a_loop(&self, id: Id, leaf: Id) -> bool {
+    /// Whether the way from a union to this leaf of it closes a cycle, and so is JSON text.
+    fn is_behind_a_cycle(&self, id: Id, leaf: Id) -> bool {
         let shapes = &self.form.shapes;
         if id == leaf || self.form.features.recursion {
             return false;
         }
         let mut branches = shapes.children(id).into_iter();
         match branches.find(|&branch| shapes.leaves(branch).any(|below| below == leaf)) {
-            Some(branch) => self.form.is_text_in(id, branch) || self.is_behind_a_loop(branch, leaf),
+            Some(branch) => {
+                self.form.is_text_in(id, branch) || self.is_behind_a_cycle(branch, leaf)
+            }
             None => false,
         }
     }
@@ -96,7 +99,12 @@ impl Encoder<'_, '_> {
         if self.form.carrier(id) != Carrier::Items {
             return Node::List(self.document.add_nodes(&items));
         }
+        self.tuple_as_object(items, list)
+    }
+
+    fn tuple_as_object(&mut self, mut items: Vec<Node>, list: &List) -> Node {
         let more = items.split_off(list.prefix.len().min(items.len()));
+        // Without optional fields, each optional item that is left out is written as null.
         if !self.form.features.optional_fields && items.len() >= list.required {
             items.resize(list.prefix.len(), Node::Null);
         }
@@ -113,8 +121,9 @@ impl Encoder<'_, '_> {
 
     fn object(&mut self, members: Span, object: &Object, id: Id) -> Node {
         let carrier = self.form.carrier(id);
-        let is_lowered = self.document.member(Node::Object(members), ENTRIES);
-        if carrier == Carrier::Entries && matches!(is_lowered, Some(Node::List(_))) {
+        let entries = self.document.member(Node::Object(members), ENTRIES);
+        let is_lowered_already = matches!(entries, Some(Node::List(_)));
+        if carrier == Carrier::Entries && is_lowered_already {
             return Node::Object(members);
         }
         let mut encoded = self.fields(Node::Object(members), object, id);
@@ -137,6 +146,7 @@ impl Encoder<'_, '_> {
         let pairs = Node::List(self.document.add_nodes(&pairs));
         match carrier {
             Carrier::Pairs if encoded.is_empty() => return pairs,
+            // A key that the map does not take has no place among the pairs.
             Carrier::Pairs => return Node::Object(members),
             Carrier::Entries => encoded.extend([self.string(ENTRIES), pairs]),
             Carrier::Natural | Carrier::Items => {}

@@ -1,47 +1,25 @@
-//! How each shape travels in one dialect. Lowering writes this form and lifting reads it.
+//! How each shape is written in one dialect. Lowering asks for this form, and lifting reads it.
+//!
+//! A value's *natural* form is the one that the user's schema describes. It differs from the
+//! *lowered* form only where the dialect cannot describe it:
+//!
+//! | the dialect has no | natural | lowered |
+//! |---|---|---|
+//! | root but an object | `[1]` | `{"value": [1]}` |
+//! | optional fields | `{}` | `{"a": null}` or `{"a": {"no_value": "absent"}}` |
+//! | maps | `{"a": 1}` | `[{"key": "a", "value": 1}]`, bare or under `map_entries` |
+//! | tuples | `[1, "b"]` | `{"item_1": 1, "item_2": "b"}` |
+//! | recursion | `{"next": {}}` | `{"next": {"json_text": "{}"}}` |
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::Dialect;
 use super::dialect::Features;
-use crate::schema::shape::{Field, Id, Kind, Layout, NullField, Shapes};
+use super::keys::{ANSWER_VALUE, ENTRIES, JSON_TEXT, NO_VALUE, VALUE, is_item_key};
+use crate::schema::shape::{Field, Id, Kind, NullField, PerShape, Shapes};
 
-// These keys are ones that no natural value is likely to have, so a reply shows which form it is in.
-pub(in crate::schema) const ENTRIES: &str = "map_entries";
-pub(in crate::schema) const JSON_TEXT: &str = "json_text";
-pub(in crate::schema) const MORE_ITEMS: &str = "more_items";
-/// `{"no_value": "absent"}` and `{"no_value": "null"}` say which of the two a field is.
-pub(in crate::schema) const NO_VALUE: &str = "no_value";
-pub(in crate::schema) const ABSENT: &str = "absent";
-pub(in crate::schema) const NULL: &str = "null";
-pub(in crate::schema) const KEY: &str = "key";
-pub(in crate::schema) const VALUE: &str = "value";
-const ANSWER_VALUE: &str = "answer_value";
-
-pub(in crate::schema) fn item_key(position: usize) -> String {
-    format!("item_{}", position + 1)
-}
-
-pub(in crate::schema) fn item_position(key: &str) -> Option<usize> {
-    key.strip_prefix("item_")?
-        .parse::<usize>()
-        .ok()?
-        .checked_sub(1)
-        .filter(|&position| item_key(position) == key)
-}
-
-/// Whether any lowered form has this key.
-pub(in crate::schema) fn is_our_key(key: &str) -> bool {
-    [ENTRIES, JSON_TEXT, NO_VALUE, KEY, VALUE, ANSWER_VALUE].contains(&key) || is_item_key(key)
-}
-
-/// Whether a tuple that travels as an object can have this key.
-pub(in crate::schema) fn is_item_key(key: &str) -> bool {
-    key == MORE_ITEMS || item_position(key).is_some()
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+/// The container that a map or a tuple is written as.
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(in crate::schema) enum Carrier {
     Natural,
     /// A map as `[{"key": .., "value": ..}]`.
@@ -52,92 +30,138 @@ pub(in crate::schema) enum Carrier {
     Items,
 }
 
-/// How a field says that it is left out.
+/// How a reply says that a field is left out.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(in crate::schema) enum Absence {
-    /// It is required, or is simply not written.
+    /// The field is required, or the dialect lets it be left out.
     Natural,
-    /// It is null, and its type takes that for the same.
+    /// With null, which stays, since the type takes it for the same: `Option<T>`.
     KeptNull,
-    /// It is null, which lifting drops.
+    /// With null, which lifting drops: `#[serde(default)] u8`.
     DroppedNull,
-    /// It has a [`NO_VALUE`] marker, and null stays null.
+    /// With a [`NO_VALUE`] marker, and null stays null: an optional `"type": ["string", "null"]`.
     Marked,
-    /// It has such a marker for null as well. A bare null is dropped, so that it erases nothing.
+    /// With such a marker, and null needs one too: `Option<Option<T>>`. A bare null is dropped, so
+    /// that a model which writes it out of habit erases nothing.
     MarkedLikeNull,
+}
+
+impl Absence {
+    pub fn has_marker(self) -> bool {
+        matches!(self, Self::Marked | Self::MarkedLikeNull)
+    }
+
+    pub fn drops_null(self) -> bool {
+        matches!(self, Self::DroppedNull | Self::MarkedLikeNull)
+    }
 }
 
 pub(in crate::schema) struct Form {
     pub shapes: Arc<Shapes>,
-    layout: Layout,
     pub dialect: Dialect,
     pub features: &'static Features,
     /// The key of the object around a root that is not one itself.
     pub wrapper: Option<&'static str>,
-    /// Whether anything below the root can differ from its natural form.
-    pub differs_below_the_root: bool,
-    /// Whether that can be by more than a null in place of an absent field.
+    /// Whether anything below the root can differ from its natural form by more than a null.
     pub has_carriers: bool,
-    /// The shapes whose place in a value may hold some other container instead.
-    contested: HashSet<Id>,
-    /// The shapes that may travel as `{"json_text": ".."}`, for want of any other way.
-    textual: HashSet<Id>,
+    /// Whether a null stands for an absent field anywhere.
+    pub drops_nulls: bool,
+    carriers: PerShape<Carrier>,
+    /// Each carrier that some shape has, other than the natural one.
+    used_carriers: Vec<Carrier>,
+    /// The shapes that may come as `{"json_text": ".."}`.
+    may_be_text: PerShape<bool>,
 }
 
 impl Form {
-    /// The plain form stands in where the schema's own keys could be taken for the dialect's.
+    /// It is the plain form where a field of the user's could be taken for a key of the dialect's.
     pub fn new(shapes: &Arc<Shapes>, dialect: Dialect) -> Self {
-        let (features, layout) = (dialect.features(), Layout::new(shapes, 0));
+        let features = dialect.features();
+        let is_ambiguous = ambiguous_shapes(shapes);
+        let carriers = shapes
+            .ids()
+            .map(|id| carrier(shapes, id, features, is_ambiguous[id]));
         let mut form = Self {
             shapes: shapes.clone(),
             dialect,
             features,
             wrapper: wrapper(shapes),
-            differs_below_the_root: false,
             has_carriers: false,
-            contested: contested(shapes, &layout),
-            textual: textual(shapes, &layout, features),
-            layout,
+            drops_nulls: false,
+            carriers: carriers.collect(),
+            used_carriers: Vec::new(),
+            may_be_text: textual_shapes(shapes, features),
         };
-        let mut carriers = HashSet::new();
-        let mut absences = Vec::new();
-        for id in form.layout.reached() {
-            let is_any = matches!(shapes[id].kind, Kind::Any);
-            carriers.insert(form.carrier(if is_any { Id::ANY_MAP } else { id }));
-            absences.extend(
-                shapes[id]
-                    .kind
-                    .fields()
-                    .iter()
-                    .map(|field| form.absence(field)),
-            );
+        for id in shapes.graph().reached() {
+            form.note_differences(id);
         }
-        if form
-            .layout
-            .reached()
-            .any(|id| form.has_a_clashing_key(id, &carriers))
-        {
+        if form.has_a_clashing_field(&is_ambiguous) {
             return Self::new(shapes, Dialect::Plain);
         }
-        form.has_carriers = !form.textual.is_empty()
-            || carriers.iter().any(|&carrier| carrier != Carrier::Natural)
-            || absences.contains(&Absence::Marked)
-            || absences.contains(&Absence::MarkedLikeNull);
-        form.differs_below_the_root = form.has_carriers || absences.contains(&Absence::DroppedNull);
         form
+    }
+
+    /// Notes the ways in which a value of this shape can differ from its natural form.
+    fn note_differences(&mut self, id: Id) {
+        let kind = &self.shapes[id].kind;
+        let carrier = match kind {
+            Kind::Any => self.carrier(Id::ANY_MAP),
+            _ => self.carrier(id),
+        };
+        if carrier != Carrier::Natural && !self.uses(carrier) {
+            self.used_carriers.push(carrier);
+        }
+        self.has_carriers |= carrier != Carrier::Natural || self.may_be_text(id);
+        for field in kind.fields() {
+            let absence = self.absence(field);
+            self.has_carriers |= absence.has_marker();
+            self.drops_nulls |= absence.drops_null();
+        }
+    }
+
+    /// Whether a field is named like one of our keys, in a place where that key may come.
+    fn has_a_clashing_field(&self, is_ambiguous: &PerShape<bool>) -> bool {
+        let graph = self.shapes.graph();
+        let uses_text = graph.reached().any(|id| self.may_be_text(id));
+        graph.reached().any(|id| {
+            let fields = self.shapes[id].kind.fields();
+            let is_ambiguous = is_ambiguous[id];
+            fields.iter().any(|field| match field.name.as_str() {
+                ENTRIES => {
+                    self.carrier(id) == Carrier::Entries
+                        || (is_ambiguous && self.uses(Carrier::Entries))
+                }
+                JSON_TEXT => self.may_be_text(id) || (is_ambiguous && uses_text),
+                // A marker has no other key.
+                NO_VALUE => !self.features.optional_fields && fields.len() == 1,
+                name => is_item_key(name) && is_ambiguous && self.uses(Carrier::Items),
+            })
+        })
     }
 
     /// Whether any value can differ from its natural form.
     pub fn differs(&self) -> bool {
-        self.wrapper.is_some() || self.differs_below_the_root
+        self.wrapper.is_some() || self.has_carriers || self.drops_nulls
+    }
+
+    #[inline]
+    pub fn carrier(&self, id: Id) -> Carrier {
+        self.carriers[id]
+    }
+
+    /// Whether any shape has this carrier.
+    pub fn uses(&self, carrier: Carrier) -> bool {
+        self.used_carriers.contains(&carrier)
     }
 
     pub fn absence(&self, field: &Field) -> Absence {
         if field.is_required || self.features.optional_fields {
             return Absence::Natural;
         }
+        if !self.shapes.allows_null(field.shape) {
+            return Absence::DroppedNull;
+        }
         match field.null {
-            _ if !self.shapes.allows_null(field.shape) => Absence::DroppedNull,
             NullField::SameAsAbsent => Absence::KeptNull,
             NullField::Unknown => Absence::DroppedNull,
             NullField::Distinct if self.shapes.is_typed => Absence::MarkedLikeNull,
@@ -145,120 +169,111 @@ impl Form {
         }
     }
 
-    /// Whether this use of a recursive shape travels as JSON text, in a dialect without recursion.
-    pub fn is_text_in(&self, user: Id, used: Id) -> bool {
-        !self.features.recursion && self.layout.closes_a_loop(user, used)
+    /// Whether a value of this shape may come as JSON text, in some place or other.
+    pub fn may_be_text(&self, id: Id) -> bool {
+        self.may_be_text[id]
     }
 
-    fn has_a_clashing_key(&self, id: Id, carriers: &HashSet<Carrier>) -> bool {
-        let shapes = &self.shapes;
-        let Kind::Object(object) = &shapes[id].kind else {
-            return false;
-        };
-        let is_contested = self.contested.contains(&id);
-        let has_a_rival = |carrier| is_contested && carriers.contains(&carrier);
-        object.fields.iter().any(|field| match field.name.as_str() {
-            ENTRIES => self.carrier(id) == Carrier::Entries || has_a_rival(Carrier::Entries),
-            JSON_TEXT => self.textual.contains(&id) || (is_contested && !self.textual.is_empty()),
-            NO_VALUE => !self.features.optional_fields && object.fields.len() == 1,
-            key => is_item_key(key) && has_a_rival(Carrier::Items),
-        })
-    }
-
-    /// Whether a value that is one of these leaves may come as JSON text.
-    pub fn may_be_text(&self, mut leaves: impl Iterator<Item = Id>) -> bool {
-        leaves.any(|leaf| self.textual.contains(&leaf))
-    }
-
-    #[inline]
-    pub fn carrier(&self, id: Id) -> Carrier {
-        let shapes = &self.shapes;
-        match &shapes[id].kind {
-            _ if self.features.everything => Carrier::Natural,
-            Kind::List(list) if !list.prefix.is_empty() && !self.features.tuples => Carrier::Items,
-            Kind::Object(object) => match object.entries[..] {
-                [] => Carrier::Natural,
-                [entry] if self.features.maps && entry.key == Id::STRING => Carrier::Natural,
-                _ if object.is_map() && self.may_be_a_bare_list(shapes, id) => Carrier::Pairs,
-                _ => Carrier::Entries,
-            },
-            _ => Carrier::Natural,
-        }
-    }
-
-    /// The root must be an object, and pairs must not be where they could be taken for a real list.
-    fn may_be_a_bare_list(&self, shapes: &Shapes, map: Id) -> bool {
-        map != Id::ANY_MAP && map != shapes.target(shapes.root) && !self.contested.contains(&map)
+    /// Whether this use of a recursive shape is JSON text, as the dialect has no recursion.
+    pub fn is_text_in(&self, parent: Id, child: Id) -> bool {
+        !self.features.recursion && self.shapes.graph().closes_a_cycle(parent, child)
     }
 }
 
-/// All that lies below a choice between containers. Until the choice is settled, which may be only at
-/// the end of the value, any of them could stand in another's place.
-fn contested(shapes: &Shapes, layout: &Layout) -> HashSet<Id> {
-    let may_be_a_container = |&id: &Id| {
-        matches!(
-            shapes.kind(id),
-            Kind::List(_) | Kind::Object(_) | Kind::Union(_) | Kind::Any
-        )
+fn carrier(shapes: &Shapes, id: Id, features: &Features, is_ambiguous: bool) -> Carrier {
+    if features.everything {
+        return Carrier::Natural;
+    }
+    let object = match &shapes[id].kind {
+        Kind::Object(object) if !object.entries.is_empty() => object,
+        Kind::List(list) if list.is_tuple() && !features.tuples => return Carrier::Items,
+        _ => return Carrier::Natural,
     };
-    let rivals = |id| {
+    // A dialect's maps cannot restrict their keys.
+    let takes_any_key = matches!(object.entries[..], [entry] if entry.key == Id::STRING);
+    if features.maps && takes_any_key {
+        return Carrier::Natural;
+    }
+    // The root must be an object, and bare pairs must not stand where a real list could.
+    let is_root = id == shapes.target(shapes.root);
+    let may_be_a_list = is_ambiguous || id == Id::ANY_MAP;
+    if object.is_map() && !is_root && !may_be_a_list {
+        Carrier::Pairs
+    } else {
+        Carrier::Entries
+    }
+}
+
+/// The shapes at or below a choice between containers.
+///
+/// In a union of `{"of": Vec<u8>}` and `{"of": BTreeMap<String, u8>}`, a list under `of` could be
+/// either. Which branch is meant may show only at the end of the value.
+fn ambiguous_shapes(shapes: &Shapes) -> PerShape<bool> {
+    let mut waiting = Vec::new();
+    for id in shapes.graph().reached() {
         let mut choices = match &shapes[id].kind {
             Kind::Union(union) => union.branches.clone(),
             Kind::Object(object) => object.entries.iter().map(|entry| entry.value).collect(),
-            _ => Vec::new(),
+            _ => continue,
         };
-        choices.retain(may_be_a_container);
+        choices.retain(|&choice| {
+            let kind = shapes.kind(choice);
+            matches!(
+                kind,
+                Kind::List(_) | Kind::Object(_) | Kind::Union(_) | Kind::Any
+            )
+        });
         if choices.len() > 1 {
-            choices
-        } else {
-            Vec::new()
+            waiting.extend(choices);
         }
-    };
-    with_descendants(shapes, layout.reached().flat_map(rivals).collect(), |_| {
-        true
-    })
-}
-
-fn textual(shapes: &Shapes, layout: &Layout, features: &Features) -> HashSet<Id> {
-    let needs_text = |&id: &Id| match &shapes[id].kind {
-        _ if features.everything => false,
-        Kind::Enum(choices) => choices
-            .values
-            .iter()
-            .any(|value| value.is_array() || value.is_object()),
-        Kind::Any => !features.recursion,
-        _ => !features.recursion && layout.is_recursive(id),
-    };
-    with_descendants(
-        shapes,
-        layout.reached().filter(needs_text).collect(),
-        |kind| matches!(kind, Kind::Union(_)),
-    )
-}
-
-fn with_descendants(
-    shapes: &Shapes,
-    mut waiting: Vec<Id>,
-    is_entered: fn(&Kind) -> bool,
-) -> HashSet<Id> {
-    let mut found = HashSet::new();
-    while let Some(id) = waiting.pop().map(|id| shapes.target(id)) {
-        if found.insert(id) && is_entered(&shapes[id].kind) {
+    }
+    let mut is_ambiguous = shapes.per_shape(false);
+    while let Some(id) = waiting.pop() {
+        let id = shapes.target(id);
+        if !is_ambiguous[id] {
+            is_ambiguous[id] = true;
             waiting.extend(shapes.children(id));
         }
     }
-    found
+    is_ambiguous
+}
+
+/// The shapes that the dialect can ask for only as JSON text, and the branches of those.
+fn textual_shapes(shapes: &Shapes, features: &Features) -> PerShape<bool> {
+    let mut is_textual = shapes.per_shape(false);
+    if features.everything {
+        return is_textual;
+    }
+    let graph = shapes.graph();
+    let mut waiting: Vec<Id> = graph.reached().collect();
+    waiting.retain(|&id| match &shapes[id].kind {
+        Kind::Enum(choices) => choices.values.iter().any(super::is_container),
+        // To describe any value takes recursion.
+        Kind::Any => !features.recursion,
+        _ => !features.recursion && graph.is_recursive(id),
+    });
+    while let Some(id) = waiting.pop() {
+        if !is_textual[id] && matches!(shapes[id].kind, Kind::Union(_)) {
+            waiting.extend(shapes.children(id));
+        }
+        is_textual[id] = true;
+    }
+    is_textual
 }
 
 fn wrapper(shapes: &Shapes) -> Option<&'static str> {
-    let could_have_the_key = |kind: &Kind| match kind {
-        Kind::Object(object) => !object.entries.is_empty() || object.field(VALUE).is_some(),
-        _ => matches!(kind, Kind::Any),
-    };
-    match shapes.kind(shapes.root) {
-        Kind::Object(_) => None,
-        // The bare form is accepted too, so it must not look like the wrapped one.
-        _ if shapes.can_be(shapes.root, could_have_the_key) => Some(ANSWER_VALUE),
-        _ => Some(VALUE),
+    if matches!(shapes.kind(shapes.root), Kind::Object(_)) {
+        return None;
     }
+    // An answer without the wrapper is accepted too, so it must not look like one with it.
+    let may_have_the_key = shapes.can_be(shapes.root, |kind| match kind {
+        Kind::Object(object) => !object.entries.is_empty() || object.field(VALUE).is_some(),
+        Kind::Any => true,
+        _ => false,
+    });
+    Some(if may_have_the_key {
+        ANSWER_VALUE
+    } else {
+        VALUE
+    })
 }

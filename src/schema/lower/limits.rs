@@ -1,48 +1,89 @@
 //! How much schema a vendor will enforce.
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::{Dialect, WireSchema};
+use crate::schema::shape::{Kind, Shapes};
 
 /// What a lowered schema counts for against vendors' limits.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Load {
+pub(super) struct Size {
     properties: usize,
+    optional_properties: usize,
+    union_properties: usize,
     enum_values: usize,
     /// Of property names, definition names and enum values.
     characters: usize,
     has_oversize_enum: bool,
-    optional_properties: usize,
-    union_properties: usize,
 }
 
-impl Load {
-    pub fn of(schema: &Value) -> Self {
-        let (mut load, mut waiting) = (Self::default(), vec![schema]);
+impl Size {
+    pub fn of(lowered: &Value) -> Self {
+        let mut size = Self::default();
+        let mut waiting = vec![lowered];
         while let Some(schema) = waiting.pop() {
-            let list = |keyword| schema[keyword].as_array().map_or(&[][..], Vec::as_slice);
-            let named = |keyword| schema[keyword].as_object().into_iter().flatten();
-            let enum_characters: usize = list("enum")
-                .iter()
-                .map(|value| value.to_string().len())
-                .sum();
-            let properties = named("properties").count();
-            load.properties += properties;
-            load.enum_values += list("enum").len();
-            load.has_oversize_enum |= list("enum").len() > 250 && enum_characters > 15_000;
-            load.characters += enum_characters;
-            load.optional_properties += properties.saturating_sub(list("required").len());
-            load.union_properties += named("properties")
-                .filter(|(_, of)| of["anyOf"].is_array() || of["type"].is_array())
-                .count();
-            for (name, child) in named("properties").chain(named("$defs")) {
-                load.characters += name.len();
-                waiting.push(child);
+            for (keyword, value) in schema.as_object().into_iter().flatten() {
+                match (keyword.as_str(), value) {
+                    ("properties", Value::Object(properties)) => {
+                        let required = schema["required"].as_array().map_or(0, Vec::len);
+                        size.add_properties(properties, required);
+                        waiting.extend(properties.values());
+                    }
+                    ("$defs", Value::Object(definitions)) => {
+                        size.characters += definitions.keys().map(String::len).sum::<usize>();
+                        waiting.extend(definitions.values());
+                    }
+                    ("enum", Value::Array(values)) => size.add_enum(values),
+                    ("anyOf", Value::Array(branches)) => waiting.extend(branches),
+                    ("items", items) => waiting.push(items),
+                    _ => {}
+                }
             }
-            waiting.extend(list("anyOf").iter().chain(schema.get("items")));
         }
-        load
+        size
     }
+
+    fn add_properties(&mut self, properties: &Map<String, Value>, required: usize) {
+        self.properties += properties.len();
+        self.optional_properties += properties.len().saturating_sub(required);
+        for (name, schema) in properties {
+            self.characters += name.len();
+            if schema["anyOf"].is_array() || schema["type"].is_array() {
+                self.union_properties += 1;
+            }
+        }
+    }
+
+    fn add_enum(&mut self, values: &[Value]) {
+        let characters: usize = values.iter().map(|value| value.to_string().len()).sum();
+        self.enum_values += values.len();
+        self.characters += characters;
+        self.has_oversize_enum |= values.len() > 250 && characters > 15_000;
+    }
+
+    /// The least that these shapes can come to, which is when none is written twice.
+    ///
+    /// `optional_properties` holds only for a dialect that has optional fields.
+    fn at_least(shapes: &Shapes) -> Self {
+        let mut size = Self::default();
+        for id in shapes.graph().reached() {
+            let kind = &shapes[id].kind;
+            size.enum_values += kind.values().iter().filter(|one| one.is_string()).count();
+            for field in kind.fields() {
+                if !matches!(shapes.kind(field.shape), Kind::Never) {
+                    size.properties += 1;
+                    size.optional_properties += usize::from(!field.is_required);
+                    size.characters += field.name.len();
+                }
+            }
+        }
+        size
+    }
+}
+
+/// Whether the vendor surely would not enforce these shapes, so that lowering them would be wasted.
+pub(in crate::schema) fn is_past_limits(shapes: &Shapes, dialect: Dialect) -> bool {
+    !Allowance::default().admits_size(&Size::at_least(shapes), dialect)
 }
 
 /// What the strict schemas of one request have used of the limits that they share.
@@ -56,29 +97,34 @@ pub(crate) struct Allowance {
 impl Allowance {
     /// Whether the vendor will enforce this schema too. If so, it is counted.
     pub(in crate::schema) fn admits(&mut self, wire: &WireSchema) -> bool {
-        let load = &wire.0.load;
-        match wire.dialect() {
+        self.admits_size(&wire.0.size, wire.dialect())
+    }
+
+    fn admits_size(&mut self, size: &Size, dialect: Dialect) -> bool {
+        match dialect {
+            // OpenAI's limits are for each schema alone.
             Dialect::OpenAi | Dialect::OpenAiCompatible => {
-                load.properties <= 5000
-                    && load.enum_values <= 1000
-                    && load.characters <= 120_000
-                    && !load.has_oversize_enum
+                size.properties <= 5000
+                    && size.enum_values <= 1000
+                    && size.characters <= 120_000
+                    && !size.has_oversize_enum
             }
+            // Anthropic's are for all the schemas of a request together.
             Dialect::Anthropic => {
-                let with_it = Self {
+                let total = Self {
                     schemas: self.schemas + 1,
-                    optional_properties: self.optional_properties + load.optional_properties,
-                    union_properties: self.union_properties + load.union_properties,
+                    optional_properties: self.optional_properties + size.optional_properties,
+                    union_properties: self.union_properties + size.union_properties,
                 };
-                let fits = with_it.schemas <= 20
-                    && with_it.optional_properties <= 24
-                    && with_it.union_properties <= 16;
+                let fits = total.schemas <= 20
+                    && total.optional_properties <= 24
+                    && total.union_properties <= 16;
                 if fits {
-                    *self = with_it;
+                    *self = total;
                 }
                 fits
             }
-            _ => true,
+            Dialect::Plain | Dialect::Gemini | Dialect::LlamaCpp | Dialect::Vllm => true,
         }
     }
 }

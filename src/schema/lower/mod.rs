@@ -1,8 +1,12 @@
 //! Lowering: a schema rewritten into the subset that a vendor enforces.
+//!
+//! A [`Dialect`] says what the vendor can enforce, a [`Form`] decides how each shape is written
+//! within that, and [`mod@write`] writes the JSON Schema that asks for the form.
 
 mod dialect;
 mod encode;
 mod form;
+mod keys;
 mod limits;
 mod pattern;
 mod write;
@@ -17,12 +21,14 @@ use serde_json::value::RawValue;
 
 pub use dialect::Dialect;
 pub(super) use dialect::PerDialect;
-pub(super) use form::{
-    ABSENT, Absence, Carrier, ENTRIES, Form, JSON_TEXT, KEY, MORE_ITEMS, NO_VALUE, NULL, VALUE,
-    is_item_key, is_our_key, item_key, item_position,
+pub(super) use form::{Absence, Carrier, Form};
+pub(super) use keys::{
+    ABSENT, ENTRIES, JSON_TEXT, KEY, MORE_ITEMS, NO_VALUE, NULL, VALUE, is_item_key, is_our_key,
+    item_key, item_position,
 };
 pub(crate) use limits::Allowance;
-use limits::Load;
+use limits::Size;
+pub(super) use limits::is_past_limits;
 
 use super::notation;
 use super::shape::Shapes;
@@ -46,7 +52,7 @@ struct Inner {
     /// Serialized once, so that a request only copies it.
     text: Box<RawValue>,
     form: Arc<Form>,
-    load: Load,
+    size: Size,
     prompt: OnceLock<String>,
 }
 
@@ -54,8 +60,13 @@ impl WireSchema {
     pub(super) fn new(form: Arc<Form>) -> Self {
         let value = write::lower(&form);
         let text = serde_json::value::to_raw_value(&value).unwrap_or_default();
+        let size = match form.dialect {
+            // It is not enforced, so no limit applies.
+            Dialect::Plain => Size::default(),
+            _ => Size::of(&value),
+        };
         Self(Arc::new(Inner {
-            load: Load::of(&value),
+            size,
             value,
             text,
             form,
@@ -88,14 +99,15 @@ impl WireSchema {
 
     /// Asks for this very form, for a server that enforces a schema without showing it.
     pub(crate) fn prompt(&self) -> &str {
-        let write = if self.is_strict() {
-            notation::reminder
-        } else {
-            notation::prompt
-        };
-        self.0
-            .prompt
-            .get_or_init(|| write(&Shapes::new(&self.0.value, Draft::Draft202012, false)))
+        self.0.prompt.get_or_init(|| {
+            let is_typed = false;
+            let shapes = Shapes::new(self.as_value(), Draft::Draft202012, is_typed);
+            if self.is_strict() {
+                notation::reminder(&shapes)
+            } else {
+                notation::prompt(&shapes)
+            }
+        })
     }
 }
 
@@ -115,4 +127,8 @@ impl fmt::Debug for WireSchema {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "WireSchema({:?}, {})", self.0.form.dialect, self.text())
     }
+}
+
+fn is_container(value: &Value) -> bool {
+    value.is_array() || value.is_object()
 }

@@ -2,15 +2,19 @@
 
 use std::str::Chars;
 
-/// What a backslash makes literal, and a class takes as it is.
-const ESCAPABLE: &str = ".+*?()$/|";
+/// The punctuation that may follow a backslash. In a class it needs none: `\.` becomes `[.]`.
+const ESCAPABLE: &str = ".+*?()$/|-";
+
+/// The highest count in `{n,m}` that is sent, since a vendor spells out each repetition.
+const HIGHEST_COUNT: u64 = 256;
 
 #[derive(Clone, Copy)]
 pub(super) enum Patterns {
     None,
     /// Those without lookaround, backreferences, word boundaries, Unicode classes or large counts.
     Regular,
-    /// Those that become a grammar for raw JSON text: anchored, and unable to match a quote or backslash.
+    /// Those that become a grammar for raw JSON text. They must be anchored, and unable to match a
+    /// quote or a backslash, or the model could end its string too early.
     Grammar,
 }
 
@@ -19,106 +23,129 @@ impl Patterns {
     pub fn translate(self, pattern: &str) -> Option<String> {
         match self {
             Self::Regular if is_regular(pattern) => Some(pattern.into()),
-            Self::Grammar if is_regular(pattern) => {
-                for_grammar(pattern.strip_prefix('^')?.strip_suffix('$')?)
-            }
+            Self::Grammar if is_regular(pattern) => for_grammar(pattern),
             _ => None,
         }
     }
 }
 
+/// It may refuse a pattern that would do, which then is only described to the model.
 fn is_regular(pattern: &str) -> bool {
-    let braces = pattern
-        .split('{')
-        .skip(1)
-        .filter_map(|rest| rest.split_once('}'));
-    let mut counts = braces
-        .flat_map(|(inside, _)| inside.split(','))
-        .flat_map(str::parse::<u64>);
-    counts.all(|count| count <= 256)
-        && pattern
-            .split("(?")
-            .skip(1)
-            .all(|group| group.starts_with(':'))
-        && pattern
-            .split('\\')
-            .skip(1)
-            .all(|escape| !escape.starts_with(|c| "123456789bBkpPAZz".contains(c)))
+    // `(?:a)` is a plain group. `(?=a)`, `(?<name>a)` and `(?i)` are not.
+    let has_special_group = after_each(pattern, "(?").any(|rest| !rest.starts_with(':'));
+    // `\1` and `\k` refer back, `\p` is a Unicode class, and the others match a place.
+    let has_special_escape = after_each(pattern, r"\")
+        .any(|rest| rest.starts_with(|escaped| "123456789kpPbBAZz".contains(escaped)));
+    let has_large_count = after_each(pattern, "{")
+        .filter_map(|rest| rest.split_once('}'))
+        .flat_map(|(counts, _)| counts.split(','))
+        .any(|count| count.parse::<u64>().is_ok_and(|n| n > HIGHEST_COUNT));
+    !has_special_group && !has_special_escape && !has_large_count
 }
 
-/// Only what is plainly well formed passes: llama-server loops for ever on a stray `}`.
-fn for_grammar(inside: &str) -> Option<String> {
-    let (mut out, mut chars, mut groups) = (String::from("^"), inside.chars(), 0usize);
+/// What follows each `mark`, up to the next.
+fn after_each<'p>(pattern: &'p str, mark: &'p str) -> impl Iterator<Item = &'p str> {
+    pattern.split(mark).skip(1)
+}
+
+/// The pattern in the syntax that llama.cpp's converter knows: `^[0-9]+[.]$` for `^\d+\.$`.
+///
+/// Only what is plainly well formed passes, since llama-server loops for ever on a stray `}`.
+fn for_grammar(pattern: &str) -> Option<String> {
+    let unanchored = pattern.strip_prefix('^')?.strip_suffix('$')?;
+    let mut chars = unanchored.chars();
+    let mut out = String::from("^");
+    let mut open_groups = 0usize;
     while let Some(c) = chars.next() {
         match c {
+            // There is nothing to repeat, as in `(*a)`, or the quantifier is lazy, as in `a+?`.
             '*' | '+' | '?' | '{' if out.ends_with(['^', '(', '|', '*', '+', '?', '}']) => {
                 return None;
             }
-            '{' => out += &count(&mut chars)?,
-            '[' => out += &class(&mut chars)?,
-            '\\' => out += &format!("[{}]", escape(chars.next()?)?),
+            '{' => out += &read_count(&mut chars)?,
+            '[' => out += &read_class(&mut chars)?,
+            '\\' => out += &format!("[{}]", escape_as_class_members(chars.next()?)?),
             '(' => {
                 chars = chars.as_str().trim_start_matches("?:").chars();
-                groups += 1;
+                open_groups += 1;
                 out.push(c);
             }
             ')' => {
-                groups = groups.checked_sub(1)?;
+                open_groups = open_groups.checked_sub(1)?;
                 out.push(c);
             }
-            // Outside a group, each anchor belongs to only one alternative.
-            '|' if groups == 0 => return None,
+            // In `^a|b$`, each anchor belongs to only one alternative.
+            '|' if open_groups == 0 => return None,
             '.' | '$' | ']' | '}' => return None,
-            _ => out.push(plain(c)?),
+            _ if is_safe(c) => out.push(c),
+            _ => return None,
         }
     }
-    (!inside.is_empty() && groups == 0).then(|| out + "$")
+    if unanchored.is_empty() || open_groups > 0 {
+        return None;
+    }
+    Some(out + "$")
 }
 
-/// The rest of `{2}`, `{2,}` or `{2,5}`.
-fn count(chars: &mut Chars<'_>) -> Option<String> {
-    let (inside, rest) = chars.as_str().split_once('}')?;
+/// Reads `{2}`, `{2,}` or `{2,5}` from after its brace, and returns the whole of it.
+fn read_count(chars: &mut Chars<'_>) -> Option<String> {
+    let (counts, rest) = chars.as_str().split_once('}')?;
     *chars = rest.chars();
-    let (least, most) = inside.split_once(',').unwrap_or((inside, ""));
-    let is_number = |text: &str| !text.starts_with('+') && text.parse::<u16>().is_ok();
-    (is_number(least) && (most.is_empty() || is_number(most))).then(|| format!("{{{inside}}}"))
+    let (least, most) = counts.split_once(',').unwrap_or((counts, ""));
+    let is_well_formed = is_count(least) && (most.is_empty() || is_count(most));
+    is_well_formed.then(|| format!("{{{counts}}}"))
 }
 
-/// The rest of a class in brackets.
-fn class(chars: &mut Chars<'_>) -> Option<String> {
+fn is_count(text: &str) -> bool {
+    !text.starts_with('+') && text.parse::<u16>().is_ok()
+}
+
+/// Reads a class such as `[a-z\d]` from after its bracket, and returns the whole of it.
+fn read_class(chars: &mut Chars<'_>) -> Option<String> {
     let mut members = String::new();
     loop {
         match chars.next()? {
-            ']' => return (!members.is_empty()).then(|| format!("[{members}]")),
+            ']' if members.is_empty() => return None,
+            ']' => return Some(format!("[{members}]")),
             '[' => return None,
-            '\\' => members += &escape(chars.next().filter(|&escaped| escaped != '-')?)?,
+            // Without its backslash, the hyphen in `[a\-z]` would make a range.
+            '\\' if chars.as_str().starts_with('-') => return None,
+            '\\' => members += &escape_as_class_members(chars.next()?)?,
             '-' if !members.is_empty() && !chars.as_str().starts_with(']') => {
-                // A range that leaves the digits or the letters of one case may span the quote or backslash.
-                let ends = [members.chars().next_back()?, chars.next()?];
-                let kinds = [
-                    char::is_ascii_digit,
-                    char::is_ascii_lowercase,
-                    char::is_ascii_uppercase,
-                ];
-                kinds.iter().find(|is_of_it| ends.iter().all(is_of_it))?;
-                members.extend(['-', ends[1]]);
+                let first = members.chars().next_back()?;
+                let last = chars.next()?;
+                if !is_safe_range(first, last) {
+                    return None;
+                }
+                members.extend(['-', last]);
             }
-            other => members.push(plain(other)?),
+            c if is_safe(c) => members.push(c),
+            _ => return None,
         }
     }
 }
 
-/// What follows a backslash, as the members of a class.
-fn escape(c: char) -> Option<String> {
-    match c {
+/// `0-9` for the `d` of `\d`.
+fn escape_as_class_members(escaped: char) -> Option<String> {
+    match escaped {
         'd' => Some("0-9".into()),
         'w' => Some("0-9A-Za-z_".into()),
-        _ => (c == '-' || ESCAPABLE.contains(c)).then(|| c.into()),
+        _ if ESCAPABLE.contains(escaped) => Some(escaped.into()),
+        _ => None,
     }
 }
 
-fn plain(c: char) -> Option<char> {
-    (c.is_ascii() && !c.is_ascii_control() && !matches!(c, '"' | '^')).then_some(c)
+/// A `^` is not, since `[^a]` matches a quote.
+fn is_safe(c: char) -> bool {
+    c.is_ascii() && !c.is_ascii_control() && !matches!(c, '"' | '^')
+}
+
+/// `A-z` spans the backslash, and ` -~` the quote too.
+fn is_safe_range(first: char, last: char) -> bool {
+    matches!(
+        (first, last),
+        ('0'..='9', '0'..='9') | ('a'..='z', 'a'..='z') | ('A'..='Z', 'A'..='Z')
+    )
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! The marks that tie a value to the prompt. Shapes only carry them: the `source` room acts on them.
+//! The marks that tie a value to the prompt. Shapes only carry them: `source` acts on them.
 
 use serde_json::Value;
 
@@ -25,8 +25,10 @@ impl Mark {
     /// Whether the value is "qouted" or "Cite", which would leave a field unchecked by mistake.
     pub(super) fn is_misspelt(value: &Value) -> bool {
         let word = value.as_str().unwrap_or_default().to_lowercase();
-        let is_near = |mark| strsim::osa_distance(&word, mark) <= 1;
-        Self::parse(value).is_none() && (is_near("quoted") || is_near("cited"))
+        let is_near_a_mark = ["quoted", "cited"]
+            .into_iter()
+            .any(|mark| strsim::osa_distance(&word, mark) <= 1);
+        is_near_a_mark && Self::parse(value).is_none()
     }
 }
 
@@ -67,8 +69,7 @@ impl Shapes {
 
     /// The shapes that have this mark.
     pub fn marked(&self, mark: Mark) -> impl Iterator<Item = Id> {
-        (0..self.all.len())
-            .map(Id)
-            .filter(move |&id| self[id].mark == Some(mark))
+        let ids = self.all.ids();
+        ids.filter(move |&id| self[id].mark == Some(mark))
     }
 }

@@ -5,9 +5,10 @@ use std::cell::Cell;
 use std::collections::HashSet;
 
 use jsonschema::JsonType;
-use jsonschema::json::{self, JsonNumber, NodeIdentity};
-use serde_json::{Number, Value};
+use jsonschema::json::{self, NodeIdentity};
+use serde_json::Value;
 
+use super::numeral::Numeral;
 use crate::json::{Document, Node, Span, number};
 
 /// A document, and how many more of its nodes the validator may look at.
@@ -28,7 +29,7 @@ impl<'a> Meter<'a> {
         }
     }
 
-    /// If so, whatever the validator has said is void.
+    /// Whether the fuel is spent. If so, whatever the validator has said is void.
     pub fn ran_out(&self) -> bool {
         self.fuel.get() == 0
     }
@@ -49,12 +50,14 @@ impl<'a> Meter<'a> {
     }
 }
 
+/// One node of the document.
 #[derive(Clone, Copy)]
 pub(super) struct Cursor<'a> {
     meter: &'a Meter<'a>,
     node: &'a Node,
 }
 
+/// Names our representation of JSON to the validator, in place of `serde_json::Value`.
 pub(super) struct Flat;
 
 impl json::Json for Flat {
@@ -63,6 +66,7 @@ impl json::Json for Flat {
     type StringBuffer = ();
 
     // A lookup in the order of the keys is one comparison, and any other is a pass over the members.
+    // So `required` is checked by lookups, and `properties` by one pass.
     const KEYS_PER_LOOKUP: usize = 0;
     const MEMBERS_PER_PROPERTY: usize = 1 << 16;
     const ACYCLIC: bool = true;
@@ -164,12 +168,14 @@ impl<'a> json::Node<'a, Flat> for Cursor<'a> {
     fn equals_value(&self, expected: &Value) -> bool {
         match (*self.node, expected) {
             (Node::String(span), _) => expected == self.meter.document.text(span),
-            (Node::List(span), _) if expected.as_array().map(Vec::len) != Some(span.len()) => false,
-            (Node::Object(span), _)
-                if expected.as_object().map(|object| object.len() * 2) != Some(span.len()) =>
-            {
-                false
+            // A large container is not copied only to be compared with a small constant.
+            (Node::List(span), Value::Array(items)) if span.len() == items.len() => {
+                json::cmp::equal(&self.to_value(), expected)
             }
+            (Node::Object(span), Value::Object(members)) if span.len() == members.len() * 2 => {
+                json::cmp::equal(&self.to_value(), expected)
+            }
+            (Node::List(_) | Node::Object(_), _) => false,
             _ => json::cmp::equal(&self.to_value(), expected),
         }
     }
@@ -246,7 +252,8 @@ impl<'a> json::Object<'a, Flat> for Children<'a, [Node; 2]> {
 
     #[inline]
     fn get(&self, name: &Box<str>) -> Option<Cursor<'a>> {
-        let (document, members) = (self.meter.document, self.rest.as_slice());
+        let document = self.meter.document;
+        let members = self.rest.as_slice();
         let likely = self.likely.get();
         let mut order = (likely..members.len()).chain(0..likely);
         let at = order.find(|&at| document.is_named(members[at][0], name))?;
@@ -259,64 +266,7 @@ impl<'a> json::Object<'a, Flat> for Children<'a, [Node; 2]> {
     }
 }
 
-pub(super) enum Numeral<'a> {
-    Integer(i64),
-    Written(&'a str),
-}
-
-impl JsonNumber for Numeral<'_> {
-    #[inline]
-    fn as_u64(&self) -> Option<u64> {
-        match *self {
-            Self::Integer(integer) => integer.try_into().ok(),
-            Self::Written(text) => {
-                number::is_written_whole(text).then(|| number::value(text).as_u64())?
-            }
-        }
-    }
-
-    #[inline]
-    fn as_i64(&self) -> Option<i64> {
-        match *self {
-            Self::Integer(integer) => Some(integer),
-            Self::Written(text) => {
-                number::is_written_whole(text).then(|| number::value(text).as_i64())?
-            }
-        }
-    }
-
-    #[inline]
-    fn as_f64(&self) -> Option<f64> {
-        Some(match *self {
-            Self::Integer(integer) => integer as f64,
-            Self::Written(text) => number::comparable_float(text),
-        })
-    }
-
-    fn as_str(&self) -> Cow<'_, str> {
-        match *self {
-            Self::Integer(integer) => integer.to_string().into(),
-            Self::Written(text) => text.into(),
-        }
-    }
-
-    fn to_number(&self) -> Cow<'_, Number> {
-        Cow::Owned(match *self {
-            Self::Integer(integer) => integer.into(),
-            Self::Written(text) => number::value(text),
-        })
-    }
-
-    #[inline]
-    fn is_integer(&self) -> bool {
-        match *self {
-            Self::Integer(_) => true,
-            Self::Written(text) => number::is_whole(text),
-        }
-    }
-}
-
-/// The same text for all values that are equal.
+/// The same text for all values that are equal, such as `{"a": 1.0, "b": 2}` and `{"b": 2, "a": 1}`.
 fn canonical(document: &Document<'_>, node: Node) -> String {
     match node {
         Node::String(text) => format!("{:?}", document.text(text)),

@@ -1,5 +1,9 @@
 //! The formats that we check in another way than the `jsonschema` crate does.
 
+use std::ops::RangeInclusive;
+
+use serde_json::Number;
+
 /// The integer formats of schemars and OpenAPI.
 pub(super) const INTEGERS: [(&str, i128, i128); 8] = [
     ("int8", i8::MIN as i128, i8::MAX as i128),
@@ -11,6 +15,13 @@ pub(super) const INTEGERS: [(&str, i128, i128); 8] = [
     ("uint32", 0, u32::MAX as i128),
     ("uint64", 0, u64::MAX as i128),
 ];
+
+pub(super) fn is_in_range(number: &Number, range: RangeInclusive<i128>) -> bool {
+    // `1e3` is an integer too, and is held as a float.
+    let from_float = number.as_f64().map(|float| float as i128);
+    let integer = number.as_i128().or(from_float);
+    integer.is_some_and(|integer| range.contains(&integer))
+}
 
 type Check = fn(&str) -> bool;
 
@@ -32,7 +43,7 @@ fn is_a_duration(text: &str) -> bool {
     !rest.ends_with('T') && has_amounts(date, "YMWD") && has_amounts(time, "HMS")
 }
 
-/// Whether the text is numbers, each with one of these units, in their order.
+/// Whether the text is numbers, each with one of these units, in their order: `1H30S`.
 fn has_amounts(mut text: &str, units: &str) -> bool {
     for unit in units.chars() {
         if let Some((amount, rest)) = text.split_once(unit) {
@@ -53,12 +64,15 @@ fn is_a_url(text: &str) -> bool {
     let Some((scheme, rest)) = text.split_once(':') else {
         return false;
     };
-    let is_foreign = |c: char| c.is_whitespace() || c.is_control() || matches!(c, '<' | '>' | '"');
     scheme.starts_with(|c: char| c.is_ascii_alphabetic())
         && scheme
             .bytes()
             .all(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(&byte))
-        && !rest.contains(is_foreign)
+        && !rest.contains(ends_a_url)
+}
+
+fn ends_a_url(c: char) -> bool {
+    c.is_whitespace() || c.is_control() || matches!(c, '<' | '>' | '"')
 }
 
 /// Some types would take `2027-03-01T09:30:00+02:00`, and drop its offset.
@@ -75,6 +89,7 @@ fn is_a_civil_time(text: &str) -> bool {
     is_a_time && is_digits(fraction)
 }
 
+/// Whether the parts are numbers of just so many digits.
 fn has_widths<'a>(mut numbers: impl Iterator<Item = &'a str> + Clone, widths: &[usize]) -> bool {
     numbers.clone().map(str::len).eq(widths.iter().copied()) && numbers.all(is_digits)
 }

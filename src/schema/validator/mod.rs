@@ -2,6 +2,7 @@
 
 mod cursor;
 mod formats;
+mod numeral;
 mod patterns;
 
 use jsonschema::error::ValidationErrorKind;
@@ -13,6 +14,13 @@ use self::cursor::{Flat, Meter};
 use self::patterns::{LONGEST_TEXT, LimitedPattern, SlowPatterns};
 use super::wording;
 use crate::json::{Document, Node, Path, Segment, Step, Walk};
+
+/// How often the validator may look at each node of a value. Finding errors allocates at each look,
+/// so it gets fewer.
+const LOOKS_TO_VALIDATE: usize = 1000;
+const LOOKS_TO_EXPLAIN: usize = 20;
+
+const MOST_BROKEN_RULES: usize = 100;
 
 pub(super) struct Validator {
     inner: jsonschema::Validator<Flat>,
@@ -47,10 +55,7 @@ impl Validator {
         } else {
             for (format, least, most) in formats::INTEGERS {
                 options = options.with_number_format(format, move |number| {
-                    let integer = number
-                        .as_i128()
-                        .or(number.as_f64().map(|float| float as i128));
-                    integer.is_some_and(|integer| (least..=most).contains(&integer))
+                    formats::is_in_range(number, least..=most)
                 });
             }
         }
@@ -72,30 +77,23 @@ impl Validator {
         if self.has_an_overlong_key(document, node) {
             return false;
         }
-        let fuel = document
-            .node_count()
-            .saturating_add(1000)
-            .saturating_mul(1000);
-        let meter = Meter::new(document, fuel);
+        let meter = meter(document, LOOKS_TO_VALIDATE);
         self.inner.is_valid(meter.at(&node)) && !meter.ran_out()
     }
 
-    /// Up to 100 of the rules that the value breaks, or none if finding them costs too much.
+    /// The first of the rules that the value breaks, or none if finding them costs too much.
     pub fn broken_rules(&self, document: &Document<'_>, node: Node) -> Vec<BrokenRule> {
         if self.has_an_overlong_key(document, node) {
             return vec![BrokenRule {
                 path: Path::default(),
                 node,
-                wanted: format!("no key to have more than {LONGEST_TEXT} characters"),
+                wanted: wording::shorter_keys(LONGEST_TEXT),
                 keyword: "patternProperties".into(),
             }];
         }
-        let fuel = document
-            .node_count()
-            .saturating_add(1000)
-            .saturating_mul(20);
-        let meter = Meter::new(document, fuel);
-        let errors: Vec<_> = self.inner.iter_errors(meter.at(&node)).take(100).collect();
+        let meter = meter(document, LOOKS_TO_EXPLAIN);
+        let errors = self.inner.iter_errors(meter.at(&node));
+        let errors: Vec<_> = errors.take(MOST_BROKEN_RULES).collect();
         if meter.ran_out() {
             return Vec::new();
         }
@@ -115,6 +113,14 @@ impl Validator {
     }
 }
 
+fn meter<'a>(document: &'a Document<'a>, looks_per_node: usize) -> Meter<'a> {
+    // A tiny value may meet a large schema, so each counts as at least this many nodes.
+    const BASE_NODES: usize = 1000;
+
+    let nodes = document.node_count().saturating_add(BASE_NODES);
+    Meter::new(document, nodes.saturating_mul(looks_per_node))
+}
+
 /// Whether the node is this value, as `enum` and `const` mean it.
 pub(super) fn equals(document: &Document<'_>, node: Node, value: &Value) -> bool {
     Meter::new(document, usize::MAX)
@@ -129,6 +135,7 @@ impl BrokenRule {
         let mut node = root;
         for step in error.instance_path().segments() {
             let step = step.to_string();
+            // A pointer does not tell the index 0 from the key "0", but the node does.
             let segment = match (node, step.parse()) {
                 (Node::List(_), Ok(index)) => Segment::Index(index),
                 _ => Segment::Key(step),
@@ -155,6 +162,7 @@ fn closest_branch<'e, 'i>(error: &'e ValidationError<'i>) -> &'e ValidationError
         return error;
     };
     let closest = context.iter().min_by_key(|errors| {
+        // A wrong type or tag shows that the model meant another branch, however few its errors.
         let mut keywords = errors.iter().map(|error| error.kind().keyword());
         let is_another_branch =
             keywords.any(|keyword| matches!(keyword, "type" | "const" | "enum"));

@@ -5,9 +5,10 @@ use jsonschema::{Keyword, ValidationError};
 use serde_json::{Value, json};
 
 use super::cursor::{Cursor, Flat};
+use crate::schema::wording;
 
 /// The most characters that a slow pattern is tried on.
-pub(in crate::schema) const LONGEST_TEXT: usize = 1000;
+pub(super) const LONGEST_TEXT: usize = 1000;
 
 /// Where a schema has slow patterns.
 #[derive(Clone, Copy, Default)]
@@ -24,18 +25,13 @@ impl SlowPatterns {
             match value {
                 Value::Array(items) => waiting.extend(items),
                 Value::Object(members) => {
-                    for (key, member) in members {
-                        match (key.as_str(), member) {
-                            ("pattern", Value::String(pattern)) => {
-                                found.for_values |= is_slow(pattern);
-                            }
-                            ("patternProperties", Value::Object(patterns)) => {
-                                found.for_keys |= patterns.keys().any(|key| is_slow(key));
-                            }
-                            _ => {}
-                        }
-                        waiting.push(member);
+                    if let Some(Value::String(pattern)) = members.get("pattern") {
+                        found.for_values |= is_slow(pattern);
                     }
+                    if let Some(Value::Object(patterns)) = members.get("patternProperties") {
+                        found.for_keys |= patterns.keys().any(|pattern| is_slow(pattern));
+                    }
+                    waiting.extend(members.values());
                 }
                 _ => {}
             }
@@ -46,21 +42,26 @@ impl SlowPatterns {
 
 /// `(?=.*\d)` reads to the end of the text, from each place in it. `^(?=.*\d)` does so only once.
 fn is_slow(pattern: &str) -> bool {
+    let refers_back = pattern.contains(r"\1") || pattern.contains(r"\k<");
+    if refers_back {
+        return true;
+    }
     let looks_around = ["(?=", "(?!", "(?<=", "(?<!"]
         .iter()
         .any(|mark| pattern.contains(mark));
-    let refers_back = pattern.contains(r"\1") || pattern.contains(r"\k<");
-    if !looks_around || refers_back {
-        return refers_back;
+    let rest = past_anchored_lookaheads(pattern);
+    looks_around && ["(?=", "(?!", "(?<"].iter().any(|mark| rest.contains(mark))
+}
+
+/// `.{8,}` for `^(?=.*\d)(?!.*x).{8,}`.
+fn past_anchored_lookaheads(pattern: &str) -> &str {
+    let Some(mut rest) = pattern.strip_prefix('^') else {
+        return pattern;
+    };
+    while rest.starts_with("(?=") || rest.starts_with("(?!") {
+        rest = rest.split_once(')').map_or("", |(_, after)| after);
     }
-    let mut rest = pattern;
-    if let Some(after_anchor) = pattern.strip_prefix('^') {
-        rest = after_anchor;
-        while rest.starts_with("(?=") || rest.starts_with("(?!") {
-            rest = rest.split_once(')').map_or("", |(_, after)| after);
-        }
-    }
-    rest.contains("(?=") || rest.contains("(?!") || rest.contains("(?<")
+    rest
 }
 
 /// The `pattern` keyword, with a limit on the length of the text if the pattern is slow.
@@ -86,9 +87,7 @@ impl LimitedPattern {
 impl<'i> Keyword<'i, Flat> for LimitedPattern {
     fn validate(&self, value: Cursor<'i>) -> Result<(), ValidationError<'i>> {
         if self.is_too_long(value) {
-            return Err(ValidationError::custom(format!(
-                "at most {LONGEST_TEXT} characters, the limit for a pattern that looks around"
-            )));
+            return Err(ValidationError::custom(wording::shorter_text(LONGEST_TEXT)));
         }
         self.pattern
             .validate(value)
