@@ -13,58 +13,57 @@ fn agent(dialect: Dialect, reply: &Value) -> Agent {
 }
 
 /// The reply gives this value, awaited or streamed.
-async fn assert_reads(schema: &Schema, dialect: Dialect, reply: Value, expected: Value) {
-    assert_eq!(
-        schema
-            .run(agent(dialect, &reply))
-            .await
-            .map(|(value, _)| value),
-        Ok(expected.clone())
-    );
-    let partials = schema.partials(agent(dialect, &reply)).await;
+async fn assert_reads(schema: &Value, dialect: Dialect, reply: &Value, expected: &Value) {
+    let schema = Schema::from_value(schema.clone()).unwrap();
+    let (value, _) = schema.run(agent(dialect, reply)).await.unwrap();
+    assert_eq!(&value, expected);
+
+    let partials = schema.partials(agent(dialect, reply)).await;
     assert!(partials.is_sorted_by(grows), "{partials:?}");
-    assert_eq!(partials.last(), Some(&expected));
+    assert_eq!(partials.last(), Some(expected));
+}
+
+/// The schema has a key that Anthropic's form needs, so it is sent plain, and nothing is lifted.
+async fn assert_sent_as_it_is(schema: Value, value: Value) {
+    let compiled = Schema::from_value(schema.clone()).unwrap();
+    assert!(!compiled.lowered(Dialect::Anthropic).is_strict());
+    assert_reads(&schema, Dialect::Anthropic, &value, &value).await;
 }
 
 #[tokio::test]
-async fn a_schema_whose_keys_clash_with_the_lowered_form_is_sent_as_it_is() {
-    let (integer, string) = (json!({"type": "integer"}), json!({"type": "string"}));
-    let tuple = json!({"type": "array", "prefixItems": [integer], "items": false});
-    for (schema, value) in [
-        (
-            json!({"type": "object", "properties": {"map_entries": string}, "additionalProperties": integer}),
-            json!({"map_entries": "mine", "other": 1}),
-        ),
-        (
-            json!({"type": "object", "properties": {"json_text": string, "next": {"$ref": "#"}}}),
-            json!({"next": {"json_text": "{}"}}),
-        ),
-        (
-            record(json!({"of": {"anyOf": [tuple, record(json!({"item_1": integer}))]}})),
-            json!({"of": {"item_1": 1}}),
-        ),
-    ] {
-        let schema = Schema::from_value(schema).unwrap();
-        assert!(
-            !schema.lowered(Dialect::Anthropic).is_strict(),
-            "{schema:?}"
-        );
-        assert_reads(&schema, Dialect::Anthropic, value.clone(), value).await;
-    }
+async fn a_field_named_map_entries_beside_a_map_is_sent_as_it_is() {
+    let schema = json!({
+        "type": "object",
+        "properties": {"map_entries": {"type": "string"}},
+        "additionalProperties": {"type": "integer"},
+    });
+    assert_sent_as_it_is(schema, json!({"map_entries": "mine", "other": 1})).await;
+}
+
+#[tokio::test]
+async fn a_field_named_json_text_in_a_recursive_type_is_sent_as_it_is() {
+    let schema = json!({
+        "type": "object",
+        "properties": {"json_text": {"type": "string"}, "next": {"$ref": "#"}},
+    });
+    assert_sent_as_it_is(schema, json!({"next": {"json_text": "{}"}})).await;
+}
+
+#[tokio::test]
+async fn a_field_named_item_1_in_a_union_with_a_tuple_is_sent_as_it_is() {
+    let tuple = json!({"type": "array", "prefixItems": [{"type": "integer"}], "items": false});
+    let object = record(json!({"item_1": {"type": "integer"}}));
+    let schema = record(json!({"of": {"anyOf": [tuple, object]}}));
+    assert_sent_as_it_is(schema, json!({"of": {"item_1": 1}})).await;
 }
 
 #[tokio::test]
 async fn json_text_is_data_where_none_was_asked_for() {
     let names = json!({"type": "object", "additionalProperties": {"type": "string"}});
-    let schema = Schema::from_value(record(json!({"names": names, "any": true}))).unwrap();
+    let schema = record(json!({"names": names, "any": true}));
     let reply = json!({"names": {"json_text": "{}"}, "any": {"json_text": "{}"}});
-    assert_reads(
-        &schema,
-        Dialect::Gemini,
-        reply,
-        json!({"names": {"json_text": "{}"}, "any": {}}),
-    )
-    .await;
+    let expected = json!({"names": {"json_text": "{}"}, "any": {}});
+    assert_reads(&schema, Dialect::Gemini, &reply, &expected).await;
 }
 
 #[tokio::test]
@@ -72,61 +71,56 @@ async fn json_text_may_hold_the_lowered_form_again() {
     let tags = json!({"type": "object", "additionalProperties": {"type": "integer"}});
     let schema = json!({"type": "object", "properties": {"tags": tags, "next": {"$ref": "#"}}});
     let inner = json!({"tags": [{"key": "a", "value": 1}], "next": {"json_text": "{}"}});
-    let (reply, expected) = (
-        json!({"next": {"json_text": inner.to_string()}}),
-        json!({"next": {"tags": {"a": 1}, "next": {}}}),
-    );
-    assert_reads(
-        &Schema::from_value(schema).unwrap(),
-        Dialect::Anthropic,
-        reply,
-        expected,
-    )
-    .await;
+    let reply = json!({"next": {"json_text": inner.to_string()}});
+    let expected = json!({"next": {"tags": {"a": 1}, "next": {}}});
+    assert_reads(&schema, Dialect::Anthropic, &reply, &expected).await;
 }
 
 #[tokio::test]
 async fn json_text_beside_another_key_is_data() {
-    let schema = Schema::from_value(record(json!({"any": true}))).unwrap();
+    let schema = record(json!({"any": true}));
     let natural = json!({"any": {"json_text": "[1]", "other": 2}});
-    assert_reads(&schema, Dialect::Anthropic, natural.clone(), natural).await;
+    assert_reads(&schema, Dialect::Anthropic, &natural, &natural).await;
 }
 
 #[tokio::test]
 async fn an_open_branch_does_not_let_the_lowered_form_of_another_through() {
     let counts =
         json!({"type": "object", "additionalProperties": {"type": "integer", "minimum": 1}});
-    let branch = |name: &str, field: Value| json!({"type": "object", "properties": {"id": true, name: field}});
-    let schema =
-        json!({"anyOf": [branch("url", json!({"type": "string"})), branch("counts", counts)]});
+    let schema = json!({"anyOf": [
+        {"type": "object", "properties": {"id": true, "url": {"type": "string"}}},
+        {"type": "object", "properties": {"id": true, "counts": counts}},
+    ]});
     let reply = json!({"value": {"id": 1, "counts": {"map_entries": [{"key": "a", "value": 0}]}}});
-    let schema = Schema::from_value(schema).unwrap();
-    assert_reads(
-        &schema,
-        Dialect::Anthropic,
-        reply,
-        json!({"id": 1, "counts": {"a": 0}}),
-    )
-    .await;
+    let expected = json!({"id": 1, "counts": {"a": 0}});
+    assert_reads(&schema, Dialect::Anthropic, &reply, &expected).await;
 }
 
 #[tokio::test]
 async fn a_pair_may_put_its_value_first_or_come_twice() {
-    let schema =
-        Schema::from_value(json!({"type": "object", "additionalProperties": {"type": "array"}}))
-            .unwrap();
-    let (first, second) = (
-        json!({"value": ["one"], "key": "a"}),
-        json!({"key": "b", "value": [2]}),
-    );
-    let reply = json!({"map_entries": [first, second, first, second]});
-    assert_reads(
-        &schema,
-        Dialect::OpenAi,
-        reply,
-        json!({"a": ["one"], "b": [2]}),
-    )
-    .await;
+    let schema = json!({"type": "object", "additionalProperties": {"type": "array"}});
+    let value_first = json!({"value": ["one"], "key": "a"});
+    let key_first = json!({"key": "b", "value": [2]});
+    let reply = json!({"map_entries": [value_first, key_first, value_first, key_first]});
+    let expected = json!({"a": ["one"], "b": [2]});
+    assert_reads(&schema, Dialect::OpenAi, &reply, &expected).await;
+}
+
+#[tokio::test]
+async fn a_long_key_of_a_pair_may_arrive_in_pieces() {
+    let key = "a key that takes many chunks to arrive";
+    let schema = json!({"type": "object", "additionalProperties": {"type": "string"}});
+    let reply = json!({"map_entries": [{"key": key, "value": key}]});
+    assert_reads(&schema, Dialect::OpenAi, &reply, &json!({key: key})).await;
+}
+
+#[test]
+fn a_lone_marker_is_lifted_however_its_key_is_escaped() {
+    let line = json!({"type": "object", "properties": {"note": {"type": ["string", "null"]}}});
+    let schema = Schema::from_value(json!({"type": "array", "items": line})).unwrap();
+    let reply = r#"{"value": [{"note": null}, {"note": {"no\u005fvalue": "absent"}}]}"#;
+    let value = schema.parse(reply).unwrap().value;
+    assert_eq!(value, json!([{"note": null}, {}]));
 }
 
 #[test]
@@ -147,10 +141,7 @@ fn only_patterns_that_make_a_sound_grammar_are_sent_to_llama_cpp() {
     ] {
         let schema = Schema::from_value(json!({"type": "string", "pattern": pattern})).unwrap();
         let wire = schema.lowered(Dialect::LlamaCpp);
-        assert_eq!(
-            wire.as_value()["properties"]["value"]["pattern"].as_str(),
-            sent,
-            "{pattern}"
-        );
+        let string = &wire.as_value()["properties"]["value"];
+        assert_eq!(string["pattern"].as_str(), sent, "{pattern}");
     }
 }

@@ -39,20 +39,20 @@ pub fn violations(root: &Value, dialect: Dialect) -> Vec<String> {
     if root["type"] != "object" || root.get("anyOf").is_some() {
         found.push("the root is no plain object".to_owned());
     }
-    let mut waiting: Vec<_> = members(&root["$defs"])
-        .chain([root])
-        .map(|schema| (schema, 0))
-        .collect();
-    while let Some((schema, outer)) = waiting.pop() {
-        let depth = outer + usize::from(is_of(schema, "object"));
-        let rules = structure_rules(root, schema, dialect, depth)
-            .into_iter()
-            .chain(value_rules(schema, dialect));
-        found.extend(
-            rules
-                .filter(|(_, is_broken)| *is_broken)
-                .map(|(rule, _)| format!("{rule}: {schema}")),
-        );
+    let definitions = members(&root["$defs"]).chain([root]);
+    let mut waiting: Vec<_> = definitions.map(|schema| (schema, 0)).collect();
+    while let Some((schema, enclosing_objects)) = waiting.pop() {
+        let depth = enclosing_objects + usize::from(is_of(schema, "object"));
+        let mut check = Check {
+            schema,
+            dialect,
+            found: &mut found,
+        };
+        check.keywords();
+        check.reference(root);
+        check.object(depth);
+        check.list();
+        check.scalar();
         waiting.extend(children(schema).map(|child| (child, depth)));
     }
     if matches!(dialect, Anthropic | Gemini) && recurs(root, |schema| children(schema).collect()) {
@@ -64,137 +64,149 @@ pub fn violations(root: &Value, dialect: Dialect) -> Vec<String> {
     found
 }
 
-fn structure_rules(
-    root: &Value,
-    schema: &Value,
+/// Checks one subschema, without its children.
+struct Check<'a> {
+    schema: &'a Value,
     dialect: Dialect,
-    depth: usize,
-) -> Vec<(&'static str, bool)> {
-    let has = |keyword: &str| schema.get(keyword).is_some();
-    let keywords = || {
-        schema
-            .as_object()
-            .into_iter()
-            .flat_map(|schema| schema.keys())
-    };
-    let is_openai = matches!(dialect, OpenAi | OpenAiCompatible);
-    let is_known =
-        |keyword: &String| lists(EVERYWHERE, keyword) || lists(further_keywords(dialect), keyword);
-    let required: HashSet<_> = items(&schema["required"]).flat_map(Value::as_str).collect();
-    let is_open = is_of(schema, "object") && schema["additionalProperties"] != false;
-    let may_stand_by_a_ref =
-        |keyword: &String| keyword == "$ref" || (dialect == Anthropic && keyword == "description");
-    vec![
-        ("unknown keyword", !keywords().all(is_known)),
-        (
-            "no type",
-            dialect != Vllm && !["type", "anyOf", "$ref"].into_iter().any(has),
-        ),
-        (
-            "open object",
-            is_open && (is_openai || dialect == Anthropic),
-        ),
-        (
-            "optional property",
-            is_openai && required.len() != members(&schema["properties"]).count(),
-        ),
-        (
-            "required twice",
-            required.len() != items(&schema["required"]).count(),
-        ),
-        (
-            "required but undeclared",
-            required
-                .iter()
-                .any(|name| schema["properties"].get(name).is_none()),
-        ),
-        (
-            "anyOf with siblings",
-            has("anyOf") && (has("type") || has("properties")),
-        ),
-        (
-            "$ref with siblings",
-            has("$ref") && !keywords().all(may_stand_by_a_ref),
-        ),
-        (
-            "$ref to no definition",
-            has("$ref") && definition(root, schema).is_none(),
-        ),
-        (
-            "no items",
-            is_of(schema, "array") && !has("items") && !has("prefixItems"),
-        ),
-        (
-            "property named $ref",
-            dialect == LlamaCpp && schema["properties"].get("$ref").is_some(),
-        ),
-        ("too deep", is_openai && depth > 10),
-    ]
+    found: &'a mut Vec<String>,
 }
 
-fn value_rules(schema: &Value, dialect: Dialect) -> Vec<(&'static str, bool)> {
-    let has = |keyword: &str| schema.get(keyword).is_some();
-    let pattern = schema["pattern"].as_str();
-    let pattern_has = |parts: &[&str]| {
-        pattern.is_some_and(|pattern| parts.iter().any(|part| pattern.contains(part)))
-    };
-    let is_known_format = |format: &str| match dialect {
+impl Check<'_> {
+    fn report(&mut self, violation: &str) {
+        self.found.push(format!("{violation}: {}", self.schema));
+    }
+
+    fn has_any(&self, keywords: &str) -> bool {
+        keys(self.schema).any(|keyword| lists(keywords, keyword))
+    }
+
+    fn keywords(&mut self) {
+        for keyword in keys(self.schema) {
+            if !lists(EVERYWHERE, keyword) && !lists(further_keywords(self.dialect), keyword) {
+                self.report("unknown keyword");
+            }
+        }
+        if self.dialect != Vllm && !self.has_any("type anyOf $ref") {
+            self.report("no type");
+        }
+        if self.has_any("anyOf") && self.has_any("type properties") {
+            self.report("anyOf with siblings");
+        }
+    }
+
+    fn reference(&mut self, root: &Value) {
+        if !self.has_any("$ref") {
+            return;
+        }
+        let allowed = match self.dialect {
+            Anthropic => "$ref description",
+            _ => "$ref",
+        };
+        if !keys(self.schema).all(|keyword| lists(allowed, keyword)) {
+            self.report("$ref with siblings");
+        }
+        if definition(root, self.schema).is_none() {
+            self.report("$ref to no definition");
+        }
+    }
+
+    fn object(&mut self, depth: usize) {
+        let schema = self.schema;
+        let is_openai = matches!(self.dialect, OpenAi | OpenAiCompatible);
+        let declared: HashSet<_> = keys(&schema["properties"]).collect();
+        let required: HashSet<_> = items(&schema["required"]).flat_map(Value::as_str).collect();
+        let is_open = is_of(schema, "object") && schema["additionalProperties"] != false;
+        if is_open && (is_openai || self.dialect == Anthropic) {
+            self.report("open object");
+        }
+        if is_openai && required != declared {
+            self.report("optional property");
+        }
+        if required.len() != items(&schema["required"]).count() {
+            self.report("required twice");
+        }
+        if !required.is_subset(&declared) {
+            self.report("required but undeclared");
+        }
+        if self.dialect == LlamaCpp && declared.contains("$ref") {
+            self.report("property named $ref");
+        }
+        if is_openai && depth > 10 {
+            self.report("too deep");
+        }
+    }
+
+    fn list(&mut self) {
+        if is_of(self.schema, "array") && !self.has_any("items prefixItems") {
+            self.report("no items");
+        }
+        if self.dialect == Anthropic && self.schema["minItems"].as_u64() > Some(1) {
+            self.report("minItems above 1");
+        }
+        if self.dialect == Gemini && self.schema["maxItems"].as_u64() > Some(100) {
+            self.report("large maxItems");
+        }
+    }
+
+    fn scalar(&mut self) {
+        let dialect = self.dialect;
+        if let Some(format) = self.schema["format"].as_str()
+            && !has_format(dialect, format)
+        {
+            self.report("unknown format");
+        }
+        if let Some(pattern) = self.schema["pattern"].as_str() {
+            self.pattern(pattern);
+        }
+        if !items(&self.schema["enum"]).all(|value| can_list(dialect, value)) {
+            self.report("enum of the wrong kind");
+        }
+        let is_bounded = self.has_any("minimum maximum exclusiveMinimum exclusiveMaximum");
+        if dialect == LlamaCpp && is_bounded && !is_of(self.schema, "integer") {
+            self.report("bound on a float");
+        }
+        let has_length = self.has_any("minLength maxLength");
+        if dialect == Vllm && has_length && self.has_any("pattern format") {
+            self.report("length beside a pattern or format");
+        }
+    }
+
+    fn pattern(&mut self, pattern: &str) {
+        if pattern.contains("(?=") || pattern.contains("(?!") || pattern.contains("(?<") {
+            self.report("lookaround");
+        }
+        if self.dialect == Anthropic && (pattern.contains(r"\b") || pattern.contains(r"\1")) {
+            self.report("backreference or boundary");
+        }
+        let is_anchored = pattern.starts_with('^') && pattern.ends_with('$');
+        if self.dialect == LlamaCpp && (!is_anchored || pattern.contains(r"\d")) {
+            self.report("pattern that is no grammar");
+        }
+    }
+}
+
+fn has_format(dialect: Dialect, format: &str) -> bool {
+    match dialect {
         LlamaCpp => lists("date-time time date uuid", format),
-        _ => lists(FORMATS, format) || (dialect == Anthropic && format == "uri"),
-    };
-    let is_listable = |value: &Value| match value {
+        Anthropic => lists(FORMATS, format) || format == "uri",
+        _ => lists(FORMATS, format),
+    }
+}
+
+/// Whether the value may be in an `enum`.
+fn can_list(dialect: Dialect, value: &Value) -> bool {
+    match value {
         Value::Array(_) | Value::Object(_) => false,
         Value::Bool(_) | Value::Null => dialect != Gemini,
-        _ => true,
-    };
-    let is_bounded = ["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"]
-        .into_iter()
-        .any(has);
-    let is_unanchored =
-        pattern.is_some_and(|pattern| !pattern.starts_with('^') || !pattern.ends_with('$'));
-    vec![
-        (
-            "unknown format",
-            !schema["format"].as_str().is_none_or(is_known_format),
-        ),
-        (
-            "enum of the wrong kind",
-            !items(&schema["enum"]).all(is_listable),
-        ),
-        ("lookaround", pattern_has(&["(?=", "(?!", "(?<"])),
-        (
-            "backreference or boundary",
-            dialect == Anthropic && pattern_has(&[r"\b", r"\1"]),
-        ),
-        (
-            "minItems above 1",
-            dialect == Anthropic && schema["minItems"].as_u64() > Some(1),
-        ),
-        (
-            "large maxItems",
-            dialect == Gemini && schema["maxItems"].as_u64() > Some(100),
-        ),
-        (
-            "bound on a float",
-            dialect == LlamaCpp && is_bounded && !is_of(schema, "integer"),
-        ),
-        (
-            "pattern that is no grammar",
-            dialect == LlamaCpp && (is_unanchored || pattern_has(&[r"\d"])),
-        ),
-        (
-            "length beside a pattern or format",
-            dialect == Vllm
-                && (has("pattern") || has("format"))
-                && (has("minLength") || has("maxLength")),
-        ),
-    ]
+        Value::Number(_) | Value::String(_) => true,
+    }
 }
 
 /// Whether some definition leads back to itself by way of `inner`.
 fn recurs(root: &Value, inner: fn(&Value) -> Vec<&Value>) -> bool {
     members(&root["$defs"]).any(|start| {
-        let (mut waiting, mut seen) = (inner(start), HashSet::new());
+        let mut waiting = inner(start);
+        let mut seen = HashSet::new();
         while let Some(schema) = waiting.pop() {
             if std::ptr::eq(schema, start) {
                 return true;
@@ -236,4 +248,9 @@ fn members(object: &Value) -> impl Iterator<Item = &Value> {
         .as_object()
         .into_iter()
         .flat_map(|object| object.values())
+}
+
+fn keys(object: &Value) -> impl Iterator<Item = &str> {
+    let members = object.as_object().into_iter().flatten();
+    members.map(|(key, _)| key.as_str())
 }

@@ -62,17 +62,11 @@ impl<'a> Encoder<'a> {
             }
             (Some("object" | "array"), _) => None,
             _ => {
-                let compile = || {
-                    jsonschema::options()
-                        .should_validate_formats(true)
-                        .build(schema)
-                        .unwrap()
-                };
-                self.scalars
-                    .entry(schema)
-                    .or_insert_with(compile)
-                    .is_valid(natural)
-                    .then(|| natural.clone())
+                let validator = self.scalars.entry(schema).or_insert_with(|| {
+                    let options = jsonschema::options().should_validate_formats(true);
+                    options.build(schema).unwrap()
+                });
+                validator.is_valid(natural).then(|| natural.clone())
             }
         }
     }
@@ -104,7 +98,8 @@ impl<'a> Encoder<'a> {
     }
 
     fn object(&mut self, schema: &'a Value, mut members: Map<String, Value>) -> Option<Value> {
-        let (mut encoded, mut entries) = (Map::new(), None);
+        let mut encoded = Map::new();
+        let mut entries = None;
         let required = schema["required"].as_array().map_or(&[][..], Vec::as_slice);
         for (name, field) in schema["properties"].as_object().into_iter().flatten() {
             // The entries come last, which tells them from a field of that name.
@@ -140,7 +135,7 @@ impl<'a> Encoder<'a> {
                 .chain(other);
             encoded.insert(
                 name,
-                patterned.find_map(|schema| self.unless_open(schema, &member))?,
+                patterned.find_map(|schema| self.value_or_any(schema, &member))?,
             );
         }
         Some(encoded.into())
@@ -171,17 +166,16 @@ impl<'a> Encoder<'a> {
         if !lengths.contains(&(items.len() as u64)) {
             return None;
         }
-        let item = |(at, item)| {
-            self.unless_open(
-                schema["prefixItems"].get(at).unwrap_or(&schema["items"]),
-                item,
-            )
-        };
-        items.iter().enumerate().map(item).collect()
+        let mut encoded = Vec::new();
+        for (position, item) in items.iter().enumerate() {
+            let in_prefix = schema["prefixItems"].get(position);
+            encoded.push(self.value_or_any(in_prefix.unwrap_or(&schema["items"]), item)?);
+        }
+        Some(encoded.into())
     }
 
     /// A keyword that is left out takes any value as it is.
-    fn unless_open(&mut self, schema: &'a Value, natural: &Value) -> Option<Value> {
+    fn value_or_any(&mut self, schema: &'a Value, natural: &Value) -> Option<Value> {
         if schema.is_null() {
             Some(natural.clone())
         } else {

@@ -1,8 +1,10 @@
-//! One type or schema of the zoo, with its type erased. Every `T` is seen as the JSON that it serializes to.
+//! One type or schema of the zoo, with its type erased.
+//!
+//! Every `T` is seen as the JSON that it serializes to, so that one loop can test them all.
 
-use formwork::{Agent, Answer, Dialect, Event, Repair, Schema, StructuredError, Tool, WireSchema};
+use formwork::{Agent, Dialect, Event, Repair, Schema, Tool, WireSchema};
+use futures_util::StreamExt;
 use futures_util::future::LocalBoxFuture;
-use futures_util::{FutureExt, StreamExt};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -44,6 +46,7 @@ impl Exhibit {
 
 pub type Outcome = Result<(Value, Vec<Repair>), String>;
 
+/// A `Schema<T>` of any `T`.
 pub trait Erased {
     fn source(&self) -> &Value;
     fn lowered(&self, dialect: Dialect) -> WireSchema;
@@ -79,22 +82,18 @@ impl<T: Serialize + DeserializeOwned + Send + 'static> Erased for Schema<T> {
     }
 
     fn run(&self, agent: Agent) -> LocalBoxFuture<'_, Outcome> {
-        let erase = |result: Result<Answer<T>, StructuredError>| {
-            result
-                .map(|answer| (json!(answer.output), answer.repairs))
-                .map_err(|error| error.to_string())
-        };
-        agent
-            .run_as(self, "Go.")
-            .into_future()
-            .map(erase)
-            .boxed_local()
+        let run = agent.run_as(self, "Go.");
+        Box::pin(async move {
+            let answer = run.await.map_err(|error| error.to_string())?;
+            Ok((json!(answer.output), answer.repairs))
+        })
     }
 
     fn partials(&self, agent: Agent) -> LocalBoxFuture<'_, Vec<Value>> {
         let mut stream = agent.run_as(self, "Go.").stream();
         Box::pin(async move {
-            let (mut copy, mut partials) = (Value::Null, Vec::new());
+            let mut copy = Value::Null;
+            let mut partials = Vec::new();
             while let Some(Ok(event)) = stream.next().await {
                 if let Event::Changed(change) = event {
                     assert!(change.apply(&mut copy), "{change:?} has no place in {copy}");

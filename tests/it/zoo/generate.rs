@@ -5,6 +5,7 @@ use serde_json::{Map, Value, json};
 
 use super::exhibit::Exhibit;
 
+/// Some of these look like other JSON values, or need escapes.
 const STRINGS: [&str; 12] = [
     "",
     "x",
@@ -19,6 +20,7 @@ const STRINGS: [&str; 12] = [
     "say \"hi\"\\\n",
     "é😀",
 ];
+/// Some of these are keys of the lowered form.
 const KEYS: [&str; 10] = [
     "a",
     "key",
@@ -39,13 +41,11 @@ pub fn samples(exhibit: &Exhibit, count: usize) -> Vec<Value> {
         .should_validate_formats(true)
         .build(root)
         .unwrap();
-    let (mut generator, mut samples) = (
-        Generator {
-            root,
-            rng: Rng::with_seed(1),
-        },
-        Vec::new(),
-    );
+    let mut generator = Generator {
+        root,
+        rng: Rng::with_seed(1),
+    };
+    let mut samples = Vec::new();
     for _ in 0..count * 30 {
         let value = generator.value(root, 0);
         if !samples.contains(&value)
@@ -105,7 +105,8 @@ impl Generator<'_> {
 
     /// The schema merged with all that it refers to, and with one branch of each union.
     fn flattened(&mut self, schema: &Value, depth: usize) -> Value {
-        let (mut flat, mut waiting) = (json!({"properties": {}, "required": []}), vec![schema]);
+        let mut flat = json!({"properties": {}, "required": []});
+        let mut waiting = vec![schema];
         while let Some(part) = waiting.pop() {
             for (keyword, value) in part.as_object().into_iter().flatten() {
                 match (keyword.as_str(), value) {
@@ -123,9 +124,11 @@ impl Generator<'_> {
                     ("required", Value::Array(names)) => {
                         flat[keyword].as_array_mut().unwrap().extend(names.clone())
                     }
-                    ("properties", Value::Object(fields)) => fields
-                        .iter()
-                        .for_each(|(name, field)| flat[keyword][name] = field.clone()),
+                    ("properties", Value::Object(fields)) => {
+                        for (name, field) in fields {
+                            flat[keyword][name] = field.clone();
+                        }
+                    }
                     ("$defs", _) => {}
                     _ => flat[keyword] = value.clone(),
                 }
@@ -135,14 +138,11 @@ impl Generator<'_> {
     }
 
     fn object(&mut self, schema: &Value, depth: usize) -> Value {
-        let (fields, mut members) = (schema["properties"].as_object().unwrap(), Map::new());
+        let fields = schema["properties"].as_object().unwrap();
+        let required = schema["required"].as_array().unwrap();
+        let mut members = Map::new();
         for (name, field) in fields.iter().filter(|(_, field)| **field != false) {
-            if schema["required"]
-                .as_array()
-                .unwrap()
-                .contains(&json!(name))
-                || self.few(depth) > 0
-            {
+            if required.contains(&json!(name)) || self.few(depth) > 0 {
                 members.insert(name.clone(), self.value(field, depth));
             }
         }
@@ -161,11 +161,10 @@ impl Generator<'_> {
             others.push(&Value::Bool(true));
         }
         others.retain(|other| **other != false);
-        for _ in 0..if others.is_empty() {
-            0
-        } else {
-            self.few(depth)
-        } {
+        if others.is_empty() {
+            return members.into();
+        }
+        for _ in 0..self.few(depth) {
             let other = *self.pick(&others);
             members.insert(self.pick(&KEYS).to_string(), self.value(other, depth));
         }
@@ -178,14 +177,13 @@ impl Generator<'_> {
             rest => (schema["prefixItems"].as_array(), rest),
         };
         let prefix = prefix.map_or(&[][..], Vec::as_slice);
-        let bound = |keyword: &str| schema[keyword].as_u64().map(|count| count as usize);
-        let most = if *rest == false {
-            Some(prefix.len())
-        } else {
-            bound("maxItems")
-        };
-        let length =
-            (bound("minItems").unwrap_or(0) + self.few(depth)).min(most.unwrap_or(usize::MAX));
+        let least = schema["minItems"].as_u64().unwrap_or(0) as usize;
+        let mut length = least + self.few(depth);
+        if *rest == false {
+            length = length.min(prefix.len());
+        } else if let Some(most) = schema["maxItems"].as_u64() {
+            length = length.min(most as usize);
+        }
         (0..length)
             .map(|at| self.value(prefix.get(at).unwrap_or(rest), depth))
             .collect()

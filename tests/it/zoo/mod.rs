@@ -1,4 +1,8 @@
 //! Many types and schemas, lowered to every dialect and lifted back.
+//!
+//! The *zoo* is the collection in `types.rs` and `schemas.rs`, and an *exhibit* is one of them.
+//! `dialects.rs`, `encode.rs` and `generate.rs` play the vendor and the model, and share no code with
+//! the crate.
 
 mod corners;
 mod dialects;
@@ -31,10 +35,16 @@ fn all_dialects() -> impl Iterator<Item = Dialect> {
 }
 
 fn zoo() -> Vec<exhibit::Exhibit> {
-    types::exhibits()
-        .into_iter()
-        .chain(schemas::exhibits())
-        .collect()
+    let mut exhibits = types::exhibits();
+    exhibits.extend(schemas::exhibits());
+    exhibits
+}
+
+/// Fails with all the faults at once, since one cause tends to show in many exhibits.
+#[track_caller]
+fn assert_none(faults: Vec<String>) {
+    let count = faults.len();
+    assert!(count == 0, "{count} faults:\n{}", faults.join("\n"));
 }
 
 /// A model that writes just this JSON as its answer, in whichever form that is.

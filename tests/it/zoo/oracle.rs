@@ -8,13 +8,13 @@ use serde_json::{Map, Value, json};
 
 use super::exhibit::Exhibit;
 use super::generate::samples;
-use super::zoo;
+use super::{assert_none, zoo};
 
 fn cases() -> usize {
     std::env::var("FORMWORK_CASES").map_or(1500, |cases| cases.parse().unwrap())
 }
 
-/// The zoo, and as many schemas again that nobody wrote.
+/// The zoo, and about as many generated schemas.
 fn exhibits() -> Vec<Exhibit> {
     let generated = (0..cases() as u64 / 25).map(|seed| {
         let source = object_schema(&mut Rng::with_seed(seed), 3);
@@ -50,6 +50,7 @@ fn object_schema(rng: &mut Rng, depth: u8) -> Value {
     json!({"type": "object", "properties": properties, "required": required})
 }
 
+/// Adds the JSON Pointer of every place in the value, which is itself at `here`.
 fn pointers(value: &Value, here: String, all: &mut Vec<String>) {
     match value {
         Value::Array(items) => {
@@ -96,7 +97,8 @@ fn damaged(rng: &mut Rng, value: &Value) -> Value {
 
 #[test]
 fn a_damaged_value_comes_back_as_itself_or_is_refused() {
-    let (mut mended, mut faults) = (0, Vec::new());
+    let mut mended = 0;
+    let mut faults = Vec::new();
     for exhibit in exhibits() {
         let validator = jsonschema::validator_for(exhibit.schema.source()).unwrap();
         for (seed, natural) in samples(&exhibit, cases() / 100).into_iter().enumerate() {
@@ -112,13 +114,10 @@ fn a_damaged_value_comes_back_as_itself_or_is_refused() {
                 // Damage can make another valid value, as it does of any free text, or a lowered one.
                 let is_another = validator.is_valid(&reply)
                     && exhibit.schema.by_serde(&reply).as_ref() == Some(&value);
+                let was_lifted = repairs.iter().any(|one| one.kind == RepairKind::Lifted);
                 if value == expected {
                     mended += usize::from(!repairs.is_empty());
-                } else if !is_another
-                    && repairs
-                        .iter()
-                        .all(|repair| repair.kind != RepairKind::Lifted)
-                {
+                } else if !is_another && !was_lifted {
                     faults.push(format!(
                         "{}: {natural} as {reply} gave {value}",
                         exhibit.name
@@ -127,7 +126,7 @@ fn a_damaged_value_comes_back_as_itself_or_is_refused() {
             }
         }
     }
-    assert!(faults.is_empty(), "{}", faults.join("\n"));
+    assert_none(faults);
     assert!(mended > cases(), "only {mended} were mended");
 }
 
@@ -154,7 +153,8 @@ const ONLY_A_DECOY: [&str; 6] = [
 
 #[test]
 fn a_decoy_is_never_the_answer() {
-    let (mut found, mut faults) = (0, Vec::new());
+    let mut found = 0;
+    let mut faults = Vec::new();
     for exhibit in exhibits() {
         let values = samples(&exhibit, cases() / 250);
         for (answer, decoy) in values.iter().zip(values.iter().skip(1)) {
@@ -170,6 +170,7 @@ fn a_decoy_is_never_the_answer() {
                 let Ok((value, _)) = exhibit.schema.parse(&reply) else {
                     continue;
                 };
+                // A type that takes any object rightly takes the one around the decoy.
                 let is_whole = value.get("cannot_determine").is_some();
                 if template.contains("ANSWER") && Some(&value) == expected.as_ref() {
                     found += 1;
@@ -179,6 +180,6 @@ fn a_decoy_is_never_the_answer() {
             }
         }
     }
-    assert!(faults.is_empty(), "{}", faults.join("\n"));
+    assert_none(faults);
     assert!(found > cases() / 2, "only {found} were found");
 }

@@ -1,16 +1,17 @@
 //! Every exhibit in every dialect: what is sent, and what comes back.
 
 use formwork::model::{Format, Reply, Request};
-use formwork::{Agent, Dialect, MockModel, RepairKind, ResponseFormat};
+use formwork::{Agent, Dialect, MockModel, Repair, RepairKind, ResponseFormat};
 use serde_json::{Value, json};
 
 use super::dialects::violations;
 use super::encode::{Encoder, is_wrapped};
 use super::exhibit::Exhibit;
 use super::generate::samples;
-use super::{ENFORCED, all_dialects, model_of, model_writing, zoo};
+use super::{ENFORCED, all_dialects, assert_none, model_of, model_writing, zoo};
 use crate::grows;
 
+/// One value of an exhibit, in both of its forms.
 struct Case {
     dialect: Dialect,
     natural: Value,
@@ -25,14 +26,13 @@ fn cases(
     dialects: impl IntoIterator<Item = Dialect>,
     count: usize,
 ) -> Vec<Case> {
-    let (naturals, mut cases) = (samples(exhibit, count), Vec::new());
+    let naturals = samples(exhibit, count);
+    let mut cases = Vec::new();
     for dialect in dialects {
         let wire = exhibit.schema.lowered(dialect);
         let validator = jsonschema::validator_for(wire.as_value()).unwrap();
-        let mut encoder = Encoder::new(
-            wire.as_value(),
-            is_wrapped(exhibit.schema.source(), wire.as_value()),
-        );
+        let is_wrapped = is_wrapped(exhibit.schema.source(), wire.as_value());
+        let mut encoder = Encoder::new(wire.as_value(), is_wrapped);
         for natural in naturals.iter().cloned() {
             let label = format!("{} in {dialect:?}: {natural}", exhibit.name);
             let lowered = encoder
@@ -42,16 +42,12 @@ fn cases(
                 validator.is_valid(&lowered),
                 "{label} as {lowered} does not fit {wire}"
             );
-            let (expected, label) = (
-                exhibit.schema.by_serde(&natural).unwrap(),
-                format!("{label} as {lowered}"),
-            );
             cases.push(Case {
                 dialect,
+                expected: exhibit.schema.by_serde(&natural).unwrap(),
+                label: format!("{label} as {lowered}"),
                 natural,
                 lowered,
-                expected,
-                label,
             });
         }
     }
@@ -62,28 +58,19 @@ fn one_shot(model: MockModel, format: ResponseFormat) -> Agent {
     Agent::new(model).response_format(format).max_attempts(1)
 }
 
-/// Fails with all the faults at once, since one cause tends to show in many exhibits.
-#[track_caller]
-fn assert_none(faults: Vec<String>) {
-    assert!(
-        faults.is_empty(),
-        "{} faults:\n{}",
-        faults.len(),
-        faults.join("\n")
-    );
-}
-
 #[test]
 fn lowered_schemas_obey_their_dialect() {
     let mut faults = Vec::new();
     for exhibit in zoo() {
         for dialect in ENFORCED {
             let wire = exhibit.schema.lowered(dialect);
-            let unenforced = (!wire.is_strict()).then(|| "not strict".to_owned());
-            let found = violations(wire.as_value(), dialect)
-                .into_iter()
-                .chain(unenforced);
-            faults.extend(found.map(|fault| format!("{} in {dialect:?}: {fault}", exhibit.name)));
+            let label = format!("{} in {dialect:?}", exhibit.name);
+            if !wire.is_strict() {
+                faults.push(format!("{label}: not strict"));
+            }
+            for violation in violations(wire.as_value(), dialect) {
+                faults.push(format!("{label}: {violation}"));
+            }
         }
     }
     assert_none(faults);
@@ -94,11 +81,8 @@ fn the_checker_refuses_a_schema_that_was_not_lowered() {
     let natural =
         json!({"type": "object", "properties": {"tags": {"type": "array", "uniqueItems": true}}});
     for dialect in ENFORCED {
-        assert!(
-            violations(&natural, dialect)
-                .iter()
-                .any(|fault| fault.starts_with("unknown keyword"))
-        );
+        let found = violations(&natural, dialect).join("\n");
+        assert!(found.contains("unknown keyword"), "{dialect:?}: {found}");
     }
 }
 
@@ -172,11 +156,12 @@ async fn the_mock_answers_in_the_form_that_a_vendor_would_enforce() {
             let written = Reply::answer(&request, &case.natural).turn.text;
             let is_enforceable =
                 jsonschema::is_valid(wire.as_value(), &serde_json::from_str(&written).unwrap());
-            if !is_enforceable || outcome != Ok((case.expected, Vec::new())) {
-                faults.push(format!(
-                    "{} was written as {written}, and gave {outcome:?}",
-                    case.label
-                ));
+            let label = format!("{} was written as {written}", case.label);
+            if !is_enforceable {
+                faults.push(format!("{label}, which does not fit {wire}"));
+            }
+            if outcome != Ok((case.expected, Vec::new())) {
+                faults.push(format!("{label}, and gave {outcome:?}"));
             }
         }
     }
@@ -193,10 +178,10 @@ fn could_be_lowered(natural: &Value) -> bool {
 async fn natural_answers_are_accepted_too() {
     let mut faults = Vec::new();
     for exhibit in zoo() {
-        for natural in samples(&exhibit, 10)
-            .into_iter()
-            .filter(|natural| !could_be_lowered(natural))
-        {
+        for natural in samples(&exhibit, 10) {
+            if could_be_lowered(&natural) {
+                continue;
+            }
             let expected = Ok((exhibit.schema.by_serde(&natural).unwrap(), Vec::new()));
             for dialect in all_dialects() {
                 let agent = one_shot(model_writing(dialect, &natural), ResponseFormat::Provider);
@@ -223,16 +208,18 @@ fn parse_reads_replies_to_the_response_format() {
             *exhibit.schema.lowered(Dialect::OpenAi).as_value()
         );
         for case in cases(&exhibit, [Dialect::OpenAi], 16) {
-            let is_lifting = |kind| matches!(kind, RepairKind::Lifted | RepairKind::NullAsAbsent);
             match exhibit.schema.parse(&case.lowered.to_string()) {
-                Ok((value, repairs))
-                    if value == case.expected
-                        && repairs.iter().all(|repair| is_lifting(repair.kind)) => {}
+                Ok((value, repairs)) if value == case.expected && are_only_lifting(&repairs) => {}
                 outcome => faults.push(format!("{} gave {outcome:?}", case.label)),
             }
         }
     }
     assert_none(faults);
+}
+
+fn are_only_lifting(repairs: &[Repair]) -> bool {
+    let mut kinds = repairs.iter().map(|repair| repair.kind);
+    kinds.all(|kind| matches!(kind, RepairKind::Lifted | RepairKind::NullAsAbsent))
 }
 
 /// Whether the values are equal, but for members that were absent and had to be written as null.
@@ -273,12 +260,12 @@ async fn partial_values_grow_into_the_natural_value() {
                 is_same_but_for_added_nulls(&case.natural, last)
                     && exhibit.schema.by_serde(last) == Some(case.expected)
             });
-            if !ends_right || !partials.is_sorted_by(grows) {
-                faults.push(format!(
-                    "{} ended on {}",
-                    case.label,
-                    json!(partials.last())
-                ));
+            if !ends_right {
+                let last = json!(partials.last());
+                faults.push(format!("{} ended on {last}", case.label));
+            }
+            if !partials.is_sorted_by(grows) {
+                faults.push(format!("{} took something back", case.label));
             }
         }
     }

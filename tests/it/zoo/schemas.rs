@@ -11,7 +11,8 @@ pub fn record(properties: Value) -> Value {
 }
 
 pub fn exhibits() -> Vec<Exhibit> {
-    let (integer, string) = (json!({"type": "integer"}), json!({"type": "string"}));
+    let integer = json!({"type": "integer"});
+    let string = json!({"type": "string"});
     let pair =
         json!({"type": "array", "prefixItems": [integer, integer], "minItems": 2, "items": false});
     let schemas = json!({
