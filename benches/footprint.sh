@@ -4,8 +4,9 @@
 #   benches/footprint.sh            builds every app from nothing, which takes minutes each
 #   benches/footprint.sh --check    only counts crates and type-checks, in your CARGO_TARGET_DIR if it is set
 #
-# With default features, each app extracts one struct through OpenAI. Without them none of these
-# crates has an HTTP client, so each app does what is left, which its row names. No app is run.
+# With default features, each app extracts one struct through OpenAI. So does a second formwork app,
+# with only the features that this needs. With no features none of these crates has an HTTP client,
+# so each app does what is left, which its row names. No app is run.
 set -euo pipefail
 
 case "${1:-}" in
@@ -81,9 +82,10 @@ rstructor="version = $(version_of rstructor)"
 
 echo "| app | crates | cold release build | stripped binary |"
 echo "|---|---|---|---|"
-row "formwork" schemars::JsonSchema \
-    'formwork::Agent::new(formwork::model("openai:MODEL")?).run::<Contact>(text).await?.output' \
-    "formwork = { $formwork }" "$schemars"
+extraction='formwork::Agent::new(formwork::model("openai:MODEL")?).run::<Contact>(text).await?.output'
+row "formwork" schemars::JsonSchema "$extraction" "formwork = { $formwork }" "$schemars"
+row "formwork, only \`rustls\`: the same app" schemars::JsonSchema "$extraction" \
+    "formwork = { $formwork, default-features = false, features = [\"rustls\"] }" "$schemars"
 row "rig" schemars::JsonSchema \
     'rig::extractor::ExtractorBuilder::<Contact>::new(rig::providers::openai::OpenAI::from_env()?.completion("MODEL"))
         .build().extract(text).await?.output' \
