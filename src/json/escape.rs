@@ -45,7 +45,7 @@ impl EscapeKind {
 
 impl Escape {
     /// Reads the escape whose backslash is at this place in a string.
-    #[inline]
+    #[inline(always)]
     pub fn read(input: Input<'_>, at: usize) -> Result<Self, Stop> {
         use EscapeKind::*;
         let (char, kind) = match input.byte(at + 1)? {
@@ -133,6 +133,7 @@ impl Escape {
     }
 }
 
+#[inline]
 fn control_kind(input: Input<'_>, at: usize) -> Result<EscapeKind, Stop> {
     if input.byte(at + 2)?.is_ascii_lowercase() {
         Ok(EscapeKind::JsonBeforeLetter)

@@ -123,6 +123,7 @@ impl StringDecoder {
         }
     }
 
+    #[inline(always)]
     fn decode_escape(
         &mut self,
         string: &mut OpenString,

@@ -76,6 +76,7 @@ impl<'a> Observer<'a> {
         }
     }
 
+    #[inline]
     fn take_swallowed(&self, node: Node) {
         if !Swallowed::is_empty() {
             let swallowed = Swallowed::replace(Swallowed::default());

@@ -1,6 +1,9 @@
 //! What every pass needs to know: the schema, and how the model was asked.
 
+use std::cell::Cell;
+
 use super::names::Names;
+use crate::json::{Document, Node};
 use crate::schema::lower::Form;
 use crate::schema::shape::Shapes;
 use crate::schema::validator::Validator;
@@ -28,6 +31,7 @@ pub(crate) enum Sent {
     Unknown,
 }
 
+/// It serves one reply, and so one `Document`.
 pub(super) struct Context<'c> {
     pub compiled: &'c Compiled,
     pub shapes: &'c Shapes,
@@ -36,6 +40,8 @@ pub(super) struct Context<'c> {
     /// The lowered form that the reply may be in.
     pub form: Option<&'c Form>,
     pub validator: &'c Validator,
+    /// The latest value that was validated, and whether it passed.
+    last_verdict: Cell<Option<(Node, bool)>>,
     /// How many problems are put into words. The rest are only counted.
     pub most_problems: usize,
 }
@@ -56,8 +62,21 @@ impl<'c> Context<'c> {
             names: Names::new(&compiled.shapes, asked.name, asked.tools),
             form: compiled.form_for(asked.sent).map(|form| &**form),
             validator,
+            last_verdict: Cell::new(None),
             most_problems,
         })
+    }
+
+    /// Whether the schema passes the value. Several passes ask, most often about the same one.
+    pub fn is_valid(&self, document: &Document<'_>, node: Node) -> bool {
+        if let Some((last, is_valid)) = self.last_verdict.get()
+            && last == node
+        {
+            return is_valid;
+        }
+        let is_valid = self.validator.is_valid(document, node);
+        self.last_verdict.set(Some((node, is_valid)));
+        is_valid
     }
 
     /// The deepest nesting that is read.

@@ -87,6 +87,51 @@ fn object_likeness(
     }
 }
 
+/// The branch that the object's tag names, if the union is like an internally tagged enum: each
+/// branch is an object with one tag field, and all those fields have the same name.
+///
+/// This looks the tag up once, where [`likeness`] would do so for each branch.
+pub(super) fn branch_by_tag(
+    document: &Document<'_>,
+    shapes: &Shapes,
+    node: Node,
+    union: Id,
+) -> Option<Id> {
+    let (name, _) = only_tag(shapes, shapes.leaves(union).next()?)?;
+    let Node::String(tag) = document.member(node, name)? else {
+        return None;
+    };
+    let tag = document.text(tag);
+    let mut branch = None;
+    for leaf in shapes.leaves(union) {
+        let (own_name, own_tag) = only_tag(shapes, leaf)?;
+        if own_name != name {
+            return None;
+        }
+        if own_tag == tag {
+            if branch.is_some() {
+                return None;
+            }
+            branch = Some(leaf);
+        }
+    }
+    branch
+}
+
+/// The name and the value of an object's tag, if it has exactly one and that is a string.
+#[inline]
+fn only_tag(shapes: &Shapes, leaf: Id) -> Option<(&str, &str)> {
+    let object = shapes[leaf].kind.as_object()?;
+    let [position] = object.tags[..] else {
+        return None;
+    };
+    let field = &object.fields[position];
+    match shapes.kind(field.shape).values() {
+        [Value::String(value)] => Some((&field.name, value)),
+        _ => None,
+    }
+}
+
 #[inline]
 fn is_among(document: &Document<'_>, node: Node, choices: &Choices) -> bool {
     match node {

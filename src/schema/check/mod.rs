@@ -38,7 +38,7 @@ use serde::de::DeserializeOwned;
 use self::context::Context;
 pub(crate) use self::context::{Asked, Sent};
 pub(super) use self::matcher::{Matcher, Strictness};
-use self::reading::{Reading, Status};
+use self::reading::Reading;
 use super::{Compiled, Parsing, Problems, wording};
 use crate::json::{Candidate, Document, ExactJson, Node, Observed, Repair};
 
@@ -133,7 +133,7 @@ fn finish<T: DeserializeOwned>(
 ) -> Result<Checked<T>, Problems> {
     pipeline::check(document, context, reading)?;
     let (result, observed) = document.deserialize::<T>(reading.node);
-    if reading.status == Status::ValidUncoerced && (result.is_err() || observed.has_ignored_a_key) {
+    if reading.is_uncoerced && (result.is_err() || observed.has_ignored_a_key) {
         pipeline::coerce_if_skipped(document, context, reading);
         return finish(document, context, reading);
     }

@@ -4,7 +4,7 @@ use super::coerce::{self, Nulls, Permissions};
 use super::context::{Context, Sent};
 use super::flaw::Wanted;
 use super::matcher::{Matcher, Strictness};
-use super::reading::{Reading, Status};
+use super::reading::Reading;
 use super::{call, doubt, explain, serde_cost};
 use crate::json::{Candidate, Document, Node, Path, Repair, RepairKind, Segment};
 use crate::schema::lift::{self, Lifting};
@@ -109,7 +109,7 @@ fn looks_lowered(
     let reply = document.source().as_bytes();
     let mut keys = [ENTRIES, JSON_TEXT, NO_VALUE].into_iter();
     keys.any(|key| memchr::memmem::find(reply, key.as_bytes()).is_some())
-        || !context.validator.is_valid(document, written)
+        || !context.is_valid(document, written)
 }
 
 pub(super) fn coerce(document: &mut Document<'_>, context: &Context<'_>, node: Node) -> Reading {
@@ -117,13 +117,13 @@ pub(super) fn coerce(document: &mut Document<'_>, context: &Context<'_>, node: N
     // ignores a key, so coercion can wait until then.
     if context.shapes.has_only_plain_types
         && !document.has_comments()
-        && context.validator.is_valid(document, node)
+        && context.is_valid(document, node)
     {
         return Reading {
             node,
             repairs: Vec::new(),
             lowered: None,
-            status: Status::ValidUncoerced,
+            is_uncoerced: true,
             may_lose_data: false,
         };
     }
@@ -136,13 +136,13 @@ pub(super) fn coerce_if_skipped(
     context: &Context<'_>,
     reading: &mut Reading,
 ) {
-    if reading.status != Status::ValidUncoerced {
+    if !reading.is_uncoerced {
         return;
     }
     let coerced = coerce_now(document, context, reading.node);
     reading.node = coerced.node;
     reading.repairs.extend(coerced.repairs);
-    reading.status = coerced.status;
+    reading.is_uncoerced = false;
     reading.may_lose_data = coerced.may_lose_data;
 }
 
@@ -150,7 +150,7 @@ fn coerce_now(document: &mut Document<'_>, context: &Context<'_>, node: Node) ->
     let is_enabled = context.asked.parsing.coerce;
     // The shapes only approximate a schema that was written by hand, so they must not convert
     // anything in a value that it passes.
-    let is_valid = !context.shapes.is_typed && context.validator.is_valid(document, node);
+    let is_valid = !context.shapes.is_typed && context.is_valid(document, node);
     let writes_every_field = context
         .form
         .is_some_and(|form| !form.features.optional_fields);
@@ -174,11 +174,7 @@ fn coerce_now(document: &mut Document<'_>, context: &Context<'_>, node: Node) ->
         node: coerced.node,
         repairs: coerced.repairs,
         lowered: None,
-        status: if is_valid && coerced.node == node {
-            Status::Valid
-        } else {
-            Status::Unvalidated
-        },
+        is_uncoerced: false,
         may_lose_data: coerced.may_lose_data || document.has_comments(),
     }
 }
@@ -189,8 +185,7 @@ pub(super) fn check(
     context: &Context<'_>,
     reading: &Reading,
 ) -> Result<(), Problems> {
-    let is_valid =
-        reading.status != Status::Unvalidated || context.validator.is_valid(document, reading.node);
+    let is_valid = context.is_valid(document, reading.node);
     if is_valid && !reading.may_lose_data {
         return Ok(());
     }

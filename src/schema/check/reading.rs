@@ -8,19 +8,11 @@ pub(super) struct Reading {
     pub repairs: Vec<Repair>,
     /// The value as the model wrote it, if that was in the lowered form.
     pub lowered: Option<Node>,
-    pub status: Status,
+    /// Whether coercion was skipped because the schema passes it. That stands only if the type
+    /// then takes all of it.
+    pub is_uncoerced: bool,
     /// Whether it has something that a schema passes and a type may lose, such as an undeclared
     /// key, a comment, or a value that fits several branches of a union. If not, the slower checks
     /// are skipped.
     pub may_lose_data: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Status {
-    /// The schema passes it, and coercion was skipped. That stands only if the type takes all of it.
-    ValidUncoerced,
-    /// The schema passes it, and coercion has changed nothing.
-    Valid,
-    /// It was coerced, and has yet to be validated.
-    Unvalidated,
 }

@@ -135,13 +135,16 @@ impl Coercer<'_, '_> {
     /// A quick test that most scalars of most answers pass.
     #[inline(always)]
     fn needs_no_coercion(&self, node: Node, id: Id) -> bool {
-        matches!(
-            (self.shapes.kind(id), node),
+        match (self.shapes.kind(id), node) {
             (Kind::String, Node::String(_))
-                | (Kind::Integer | Kind::Number, Node::Integer(_))
-                | (Kind::Boolean, Node::Bool(_))
-                | (Kind::Any, _)
-        )
+            | (Kind::Integer | Kind::Number, Node::Integer(_))
+            | (Kind::Boolean, Node::Bool(_))
+            | (Kind::Any, _) => true,
+            (Kind::Enum(choices), Node::String(text)) => {
+                choices.has_string(self.document.text(text))
+            }
+            _ => false,
+        }
     }
 
     /// A value that has the JSON type of this leaf.
@@ -257,7 +260,7 @@ impl Rewritten {
     }
 
     #[inline]
-    fn finish(self, document: &mut Document<'_>) -> Span {
+    fn finish(&self, document: &mut Document<'_>) -> Span {
         if self.copy.is_empty() {
             return self.original;
         }

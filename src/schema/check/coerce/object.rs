@@ -82,6 +82,9 @@ impl Coercer<'_, '_> {
 
     /// Coerces the values of the members that have a place, and then mends the keys of the others.
     fn object(&mut self, members: Span, object: &Object, id: Id) -> Node {
+        if self.is_a_map_that_needs_no_coercion(members, object, id) {
+            return Node::Object(members);
+        }
         let mut rewritten = Rewritten::new(members);
         let mut has_keys_to_mend = false;
         let mut has_entries = false;
@@ -118,6 +121,18 @@ impl Coercer<'_, '_> {
             return self.mend_keys(members, object);
         }
         Node::Object(members)
+    }
+
+    /// A quick test for a map of scalars, such as `{"ann": 3, "bob": 4}`, that looks at no key.
+    #[inline]
+    fn is_a_map_that_needs_no_coercion(&self, members: Span, object: &Object, id: Id) -> bool {
+        let ([], [entry]) = (&object.fields[..], &object.entries[..]) else {
+            return false;
+        };
+        let mut values = self.document.pairs(members).iter().map(|&[_, value]| value);
+        entry.key == Id::STRING
+            && !may_be_a_struct(&self.shapes[id])
+            && values.all(|value| self.needs_no_coercion(value, entry.value))
     }
 
     fn mend_keys(&mut self, members: Span, object: &Object) -> Node {

@@ -4,11 +4,14 @@ use smallvec::{SmallVec, smallvec};
 
 use super::{Attempts, Coercer, Permissions};
 use crate::json::{Node, Span, number};
-use crate::schema::check::likeness::{Likeness, likeness};
+use crate::schema::check::likeness::{Likeness, branch_by_tag, likeness};
 use crate::schema::shape::{Id, Kind, Precision, Shape};
 
 impl Coercer<'_, '_> {
     pub(super) fn union(&mut self, node: Node, id: Id) -> Node {
+        if let Some(leaf) = branch_by_tag(self.document, self.shapes, node, id) {
+            return self.only_branch(node, id, leaf);
+        }
         let mut closest = Likeness::OtherType;
         let mut closest_leaf = id;
         // How many branches the value may belong to, judging by its type and tags.
