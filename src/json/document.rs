@@ -218,6 +218,12 @@ impl<'a> Document<'a> {
         Some(std::mem::replace(&mut self.nodes[at], node))
     }
 
+    /// Gives the member at this position another key. As with [`replace`](Self::replace), the change is shared.
+    pub fn rename_key(&mut self, object: Span, position: usize, name: &str) {
+        let key = Node::String(self.add_text(name));
+        self.nodes[object.range()][position * 2] = key;
+    }
+
     pub fn path(&self, steps: &[PathStep]) -> Path {
         steps
             .iter()

@@ -91,6 +91,7 @@ pub(super) const CONFLICT: &str = "this key is given twice, with different value
 pub(super) const COMMENT: &str = "found a comment, expected every key written out and no comment";
 pub(super) const FLOAT_IN_RANGE: &str = "a number that is still in range as a float";
 pub(super) const DECIMAL_IN_RANGE: &str = "a number of at most 28 digits";
+pub(super) const UNIQUE_IN_ANY_SPELLING: &str = "no item to be repeated, in any spelling";
 pub(super) const REFUSED_BY_TYPE: &str = "the type refuses this value";
 pub(super) const TOO_INTRICATE: &str = "a value fits more than one alternative of a `oneOf`, breaks a conditional rule, or is nested too deeply to check";
 pub(super) const UNIONS_TOO_DEEP: &str =

@@ -32,9 +32,10 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
 fn reply(text: &str) {
     if let (Ok(parsed), Ok(expected)) = (ANYTHING.parse(text), serde_json::from_str::<Value>(text))
         && parsed.repairs.is_empty()
-    {
         // `-0` is read as the integer that it equals.
-        assert!(parsed.value == expected || text.contains("-0"));
+        && !text.contains("-0")
+    {
+        assert_eq!(parsed.value, expected);
     }
     let mut parser = PartialParser::new();
     for piece in text.split_inclusive(|_| true) {

@@ -1,8 +1,9 @@
-//! Keys that differ as text but are one key to a map, which would silently keep only the last.
+//! Keys and items that differ as text but are equal to a map or a set, which would keep only one.
 
+use std::collections::HashSet;
 use std::net::IpAddr;
 
-use crate::json::{Document, Span, number, repeated_keys, wording};
+use crate::json::{Document, Node, Span, number, repeated_keys, wording};
 
 /// The key types that read several spellings as one value, but for UUIDs and IP addresses.
 ///
@@ -26,13 +27,79 @@ impl KeyType {
             None
         }
     }
+
+    /// The type that a key of this form would be lost in, for where the real type cannot be seen.
+    #[inline]
+    fn suggested_by(key: &str) -> Option<Self> {
+        if !key.starts_with(|c: char| c.is_ascii_digit() || matches!(c, '-' | '+' | '.')) {
+            None
+        } else if key.parse::<f64>().is_ok() {
+            Some(Self::RustDecimal)
+        } else if looks_like_a_date_or_time(key) {
+            Some(Self::DateOrTime)
+        } else {
+            None
+        }
+    }
+}
+
+/// A key of an object that serde has buffered, as it does inside a tagged or flattened type.
+///
+/// The object is wrong if its keys are read as decimals or dates, and right if they stay text.
+#[derive(Debug)]
+pub(crate) struct SuspectKey {
+    pub object: Span,
+    /// Its position in the object.
+    pub position: usize,
+    /// What to tell the model if the object is wrong.
+    pub message: String,
+}
+
+/// A suspect for `{"1.0": 1, "1.00": 2}` or `{"2024-01-02": 1, "2024-1-2": 2}`.
+#[inline]
+pub(super) fn suspect_key(document: &Document<'_>, object: Span) -> Option<SuspectKey> {
+    let mut keys = document.members(object).map(|(key, _)| key).enumerate();
+    let (position, key_type) =
+        keys.find_map(|(position, key)| Some((position, KeyType::suggested_by(key)?)))?;
+    // Beside a flattened map, the object has the struct's own fields too.
+    let mut members = document.pairs(object).to_vec();
+    members.retain(|&[key, _]| KeyType::suggested_by(document.string(key)) == Some(key_type));
+    let message = check_keys(document, &members, key_type).err()?;
+    Some(SuspectKey {
+        object,
+        position,
+        message,
+    })
+}
+
+/// Whether a list of strings has a UUID or an IP address twice, in any spellings.
+#[inline]
+pub(super) fn repeats_an_identifier(document: &Document<'_>, items: Span) -> bool {
+    let items = document.nodes(items);
+    if !matches!(items, [Node::String(_), _, ..]) {
+        return false;
+    }
+    let texts = items.iter().map(|&item| document.string(item));
+    let mut identifiers = texts
+        .filter(|text| may_be_an_identifier(text))
+        .filter_map(canonical_identifier);
+    let Some(first) = identifiers.next() else {
+        return false;
+    };
+    let mut seen = HashSet::from([first]);
+    identifiers.any(|identifier| !seen.insert(identifier))
 }
 
 /// Refuses two spellings of one UUID or IP address. The error is the message for the model.
 #[inline]
-pub(super) fn check_identifiers(document: &Document<'_>, members: Span) -> Result<(), String> {
-    let mut keys = document.members(members);
-    if keys.any(|(key, _)| may_be_an_identifier(key)) {
+pub(super) fn check_identifiers(
+    document: &Document<'_>,
+    members: &[[Node; 2]],
+) -> Result<(), String> {
+    if members
+        .iter()
+        .any(|&[key, _]| may_be_an_identifier(document.string(key)))
+    {
         return refuse_collision(document, members, canonical_identifier);
     }
     Ok(())
@@ -41,10 +108,10 @@ pub(super) fn check_identifiers(document: &Document<'_>, members: Span) -> Resul
 /// Refuses the keys that a type of this kind would merge or round.
 pub(super) fn check_keys(
     document: &Document<'_>,
-    members: Span,
+    members: &[[Node; 2]],
     key_type: KeyType,
 ) -> Result<(), String> {
-    let mut keys = document.members(members).map(|(key, _)| key);
+    let mut keys = members.iter().map(|&[key, _]| document.string(key));
     match key_type {
         KeyType::DateOrTime if has_mixed_layouts(keys.clone()) => {
             Err(wording::MIXED_DATE_KEYS.into())
@@ -60,7 +127,10 @@ pub(super) fn check_keys(
 }
 
 /// Two keys that many types take for one: `1.0` and `1.00`, or `Example.com/` and `example.com`.
-pub(super) fn similar_keys<'d>(document: &'d Document<'_>, members: Span) -> Option<[&'d str; 2]> {
+pub(super) fn similar_keys<'d>(
+    document: &'d Document<'_>,
+    members: &[[Node; 2]],
+) -> Option<[&'d str; 2]> {
     find_collision(document, members, |key| match number::spelling(key) {
         Some(_) => Some(number::canonical(key)),
         None => Some(key.trim().trim_end_matches('/').to_lowercase()),
@@ -70,20 +140,19 @@ pub(super) fn similar_keys<'d>(document: &'d Document<'_>, members: Span) -> Opt
 /// Two keys of the object that have one `canonical` form and different values.
 fn find_collision<'d>(
     document: &'d Document<'_>,
-    members: Span,
+    members: &[[Node; 2]],
     canonical: fn(&str) -> Option<String>,
 ) -> Option<[&'d str; 2]> {
-    let pairs = document.pairs(members);
-    let repeats = repeated_keys(document, pairs, |at| {
-        canonical(document.string(pairs[at][0]))
+    let repeats = repeated_keys(document, members, |at| {
+        canonical(document.string(members[at][0]))
     });
     let conflict = repeats.iter().find(|repeat| repeat.is_conflict)?;
-    Some([conflict.first, conflict.again].map(|at| document.string(pairs[at][0])))
+    Some([conflict.first, conflict.again].map(|at| document.string(members[at][0])))
 }
 
 fn refuse_collision(
     document: &Document<'_>,
-    members: Span,
+    members: &[[Node; 2]],
     canonical: fn(&str) -> Option<String>,
 ) -> Result<(), String> {
     match find_collision(document, members, canonical) {
@@ -109,6 +178,17 @@ fn has_mixed_layouts<'k>(mut keys: impl Iterator<Item = &'k str>) -> bool {
     has_a_short_year || keys.any(|key| layout(key) != first_layout)
 }
 
+/// Whether it begins as `2024-1-2` or `9:30` does.
+fn looks_like_a_date_or_time(key: &str) -> bool {
+    let digit_groups = key.split(|c: char| !c.is_ascii_digit());
+    let lengths: Vec<usize> = digit_groups.take(3).map(str::len).collect();
+    match (key[lengths[0]..].chars().next(), &lengths[..]) {
+        (Some('-'), [1..=4, 1..=2, 1..=2]) => true,
+        (Some(':'), [1..=2, 1..=2, ..]) => !key.contains("::"),
+        _ => false,
+    }
+}
+
 /// The layout and the offset of a date or a time: `00:00` and `+01:00` for `09:30+01:00`.
 fn layout(key: &str) -> (String, &str) {
     let time_start = key.find(':').unwrap_or(key.len());
@@ -122,7 +202,12 @@ fn layout(key: &str) -> (String, &str) {
 /// A quick test for a UUID or an IPv6 address. An IPv4 address has only one spelling.
 #[inline]
 fn may_be_an_identifier(text: &str) -> bool {
-    text.len() >= 32 || text.bytes().any(|byte| byte == b':')
+    match text.len() {
+        0..32 => text.bytes().any(|byte| byte == b':'),
+        // From a UUID without hyphens to one that begins with `urn:uuid:`.
+        32..=45 => true,
+        _ => false,
+    }
 }
 
 /// The one form of a UUID or an IP address, each of which has many spellings.

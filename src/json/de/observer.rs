@@ -2,8 +2,9 @@
 
 use std::cell::{Cell, RefCell, RefMut};
 
+use super::collisions::{self, SuspectKey};
 use super::error::Swallowed;
-use crate::json::{Document, Node};
+use crate::json::{Document, Node, Span};
 
 #[derive(Debug, Default)]
 pub(crate) struct Observed {
@@ -15,6 +16,9 @@ pub(crate) struct Observed {
     pub has_ignored_a_key: bool,
     /// Two keys of a map that its key type may well take for one.
     pub similar_keys: Option<[String; 2]>,
+    pub suspect_keys: Vec<SuspectKey>,
+    /// The lists that have one UUID or IP address twice.
+    pub lists_with_repeats: Vec<Node>,
     pub poisoned: Poisoned,
     /// The names, aliases included, of the struct that was given [`Node::Poison`].
     pub poisoned_struct: Option<&'static [&'static str]>,
@@ -66,6 +70,20 @@ impl<'a> Observer<'a> {
     #[inline]
     pub fn note_buffering(&self) {
         self.may_swallow.set(true);
+    }
+
+    #[inline]
+    pub fn note_buffered_keys(&self, object: Span) {
+        if let Some(suspect) = collisions::suspect_key(self.document, object) {
+            self.observed().suspect_keys.push(suspect);
+        }
+    }
+
+    #[inline]
+    pub fn note_list(&self, items: Span) {
+        if collisions::repeats_an_identifier(self.document, items) {
+            self.observed().lists_with_repeats.push(Node::List(items));
+        }
     }
 
     /// Notes that a value was read with success, so any error on record was swallowed inside it.

@@ -42,6 +42,7 @@ impl<'a> NodeDeserializer<'a> {
                 visitor.visit_borrowed_str(document.text(span))
             }
             Node::List(span) => {
+                self.observer.note_list(span);
                 let mut items = Children::new(self.observer, span);
                 let list = visitor.visit_seq(&mut items)?;
                 items.end()?;
@@ -122,13 +123,15 @@ impl<'a> Deserializer<'a> for NodeDeserializer<'a> {
     fn deserialize_any<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, SerdeError> {
         self.observer.note_buffering();
         if let Node::Object(members) = *self.node {
-            let mut keys = self.observer.document.members(members);
+            let document = self.observer.document;
+            let mut keys = document.members(members);
             if keys.any(|(key, _)| key.starts_with(PRIVATE_KEY)) {
                 return Err(SerdeError::custom(wording::reserved_key(PRIVATE_KEY)));
             }
             if !is_a_json_value::<V::Value>() {
-                collisions::check_identifiers(self.observer.document, members)
+                collisions::check_identifiers(document, document.pairs(members))
                     .map_err(SerdeError::custom)?;
+                self.observer.note_buffered_keys(members);
             }
         }
         self.visit(visitor)
@@ -145,17 +148,20 @@ impl<'a> Deserializer<'a> for NodeDeserializer<'a> {
             return Ok(map);
         }
         let document = self.observer.document;
-        collisions::check_identifiers(document, span).map_err(SerdeError::custom)?;
+        collisions::check_identifiers(document, document.pairs(span))
+            .map_err(SerdeError::custom)?;
         if members.has_fields.get() {
             // This is a struct with a flattened field. If that is an `Option`, serde swallows its
             // error even where no key was left to buffer.
             self.observer.note_buffering();
+            self.observer.note_buffered_keys(span);
             return Ok(map);
         }
         if let Some(key_type) = KeyType::named(members.key_type) {
-            collisions::check_keys(document, span, key_type).map_err(SerdeError::custom)?;
+            collisions::check_keys(document, document.pairs(span), key_type)
+                .map_err(SerdeError::custom)?;
         }
-        if let Some(keys) = collisions::similar_keys(document, span) {
+        if let Some(keys) = collisions::similar_keys(document, document.pairs(span)) {
             self.observer.observed().similar_keys = Some(keys.map(String::from));
         }
         Ok(map)

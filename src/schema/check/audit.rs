@@ -14,7 +14,7 @@ use super::flaw::{Flaw, Wanted};
 use super::matcher::{Matcher, Strictness};
 use super::reading::Reading;
 use super::visit::{Visit, visit_all};
-use super::{explain, hidden_fields};
+use super::{explain, hidden_fields, parsed_keys};
 use crate::json::wording::EXACT_NUMBER;
 use crate::json::{Document, Node, Observed, Path, PathStep, Segment, Swallowed, number};
 use crate::schema::shape::{Id, Kind, Precision, Probe};
@@ -30,9 +30,15 @@ pub(super) fn audit(
     observed: &Observed,
     probe: Probe,
 ) -> Result<(), Problems> {
-    let may_have_lost_data =
-        reading.may_lose_data || !observed.swallowed.is_empty() || !observed.rounded.is_empty();
-    if !may_have_lost_data || !context.compiled.has_a_type() {
+    if !context.compiled.has_a_type() {
+        return Ok(());
+    }
+    parsed_keys::check(document, context, reading.node, observed, probe)?;
+    let may_have_lost_data = reading.may_lose_data
+        || !observed.swallowed.is_empty()
+        || !observed.rounded.is_empty()
+        || !observed.lists_with_repeats.is_empty();
+    if !may_have_lost_data {
         return Ok(());
     }
     hidden_fields::check(document, context, reading.node, probe)?;
@@ -124,6 +130,7 @@ struct Search<'s> {
     /// The errors that were swallowed in the values around the current one, each with its depth.
     enclosing: Vec<(usize, &'s Swallowed)>,
     rounded: HashSet<Node>,
+    lists_with_repeats: HashSet<Node>,
     /// The shape, keys and suspect key of each object so far. serde treats others like it the same
     /// way, unless it has refused some of their content.
     seen_objects: HashSet<(Id, Vec<&'s str>, String)>,
@@ -147,6 +154,7 @@ impl<'s> Search<'s> {
             swallowed: swallowed.map(|(node, errors)| (*node, errors)).collect(),
             enclosing: Vec::new(),
             rounded: observed.rounded.iter().copied().collect(),
+            lists_with_repeats: observed.lists_with_repeats.iter().copied().collect(),
             seen_objects: HashSet::new(),
             seen_decimals: HashSet::new(),
             suspects: Vec::new(),
@@ -168,6 +176,7 @@ impl<'s> Search<'s> {
             self.enclosing.push((depth, swallowed));
         }
         self.check_digits(visit)?;
+        self.check_set(visit)?;
         self.check_other_variants(visit)?;
         self.check_flattened_options(visit);
         Ok(())
@@ -201,6 +210,26 @@ impl<'s> Search<'s> {
                 risk: Risk::Rounded,
                 if_lost: self.unexpected(visit, wording::DECIMAL_IN_RANGE),
             });
+        }
+        Ok(())
+    }
+
+    /// `uniqueItems` passes a UUID in lower and in upper case, and a `BTreeSet<Uuid>` keeps only one.
+    fn check_set(&self, visit: &Visit<'_>) -> Result<(), Problems> {
+        let shapes = self.context.shapes;
+        let Kind::List(list) = &shapes[visit.leaf].kind else {
+            return Ok(());
+        };
+        let is_a_set = shapes[visit.leaf].rules.simple.contains_key("uniqueItems");
+        if !is_a_set || !self.lists_with_repeats.contains(&visit.node) {
+            return Ok(());
+        }
+        for leaf in shapes.leaves(list.rest) {
+            if let Some(format) = shapes[leaf].rules.simple.get("format")
+                && matches!(format.as_str(), Some("uuid" | "ip" | "ipv6"))
+            {
+                return Err(self.unexpected(visit, wording::UNIQUE_IN_ANY_SPELLING));
+            }
         }
         Ok(())
     }

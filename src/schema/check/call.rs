@@ -63,7 +63,7 @@ pub(super) fn arguments(
         return Ok(None);
     }
     for call in &calls {
-        if call.has_unknown_keys || !context.names.may_be_the_answer_tool(call.name) {
+        if call.has_unknown_keys || !context.names.is_the_answer_tool(call.name) {
             return Err(another_call(call.name));
         }
         if !document.equal(call.arguments, first.arguments) {

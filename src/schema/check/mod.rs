@@ -27,6 +27,7 @@ mod json_lines;
 mod likeness;
 mod matcher;
 mod names;
+mod parsed_keys;
 mod pipeline;
 mod reading;
 mod select;

@@ -63,7 +63,7 @@ impl<'p> Names<'p> {
         is_at_the_root && fold(self.output.unwrap_or(DEFAULT_NAME)) == name
     }
 
-    /// Whether a call of this name is surely one of the answer tool.
+    /// Whether a call of this name is one of the answer tool.
     pub fn is_the_answer_tool(&self, called: &str) -> bool {
         let called = fold_tool_name(called);
         if self
@@ -78,11 +78,6 @@ impl<'p> Names<'p> {
                 .other_tools
                 .iter()
                 .any(|tool| fold_tool_name(tool) == called)
-    }
-
-    /// As [`is_the_answer_tool`](Self::is_the_answer_tool), but an answer that has no name goes by any.
-    pub fn may_be_the_answer_tool(&self, called: &str) -> bool {
-        (self.output.is_none() && self.title().is_none()) || self.is_the_answer_tool(called)
     }
 
     fn title(&self) -> Option<&'p str> {

@@ -278,7 +278,7 @@ fn share_a_key(document: &Document<'_>, other: Node, answer: Node) -> bool {
 /// Fails if the prose calls a tool in any other way than the answer tool with JSON.
 fn check_calls(context: &Context<'_>, prose: &[&str]) -> Result<(), Problems> {
     for name in prose.iter().flat_map(|text| called_tools(text)) {
-        if !context.names.may_be_the_answer_tool(name) {
+        if !context.names.is_the_answer_tool(name) {
             return Err(call::another_call(name));
         }
     }

@@ -8,12 +8,12 @@ use super::{keeps, list, mends, object, refuses, schema};
 fn field(shape: impl Into<Value>, mended: &[(&str, Value)], refused: &[&str]) {
     let source = object(json!({"x": shape.into(), "y": "null"}));
     let reply = |written: &str| format!(r#"{{"x": {written}, "y": null}}"#);
-    mended.iter().for_each(|(written, value)| {
-        mends(&source, &[&reply(written)], json!({"x": value, "y": null}))
-    });
-    refused
-        .iter()
-        .for_each(|written| refuses(&source, &[&reply(written)]));
+    for (written, value) in mended {
+        mends(&source, &[&reply(written)], json!({"x": value, "y": null}));
+    }
+    for written in refused {
+        refuses(&source, &[&reply(written)]);
+    }
 }
 
 #[test]
@@ -265,22 +265,18 @@ fn a_value_that_fits_by_accident_is_refused() {
 
 #[test]
 fn one_setting_turns_coercion_off() {
-    let (schema, exact) = (
-        schema(object(
-            json!({"max_size": "integer", "tags?": list("string")}),
-        )),
-        Parsing::default().coerce(false),
-    );
+    let schema = schema(object(
+        json!({"max_size": "integer", "tags?": list("string")}),
+    ));
+    let exact = Parsing::default().coerce(false);
     for reply in [
         r#"{"max_size": "1"}"#,
         r#"{"maxSize": 1}"#,
         r#"{"max_size": 1, "tags": "[]"}"#,
         r#"{"data": {"max_size": 1}}"#,
     ] {
-        assert!(
-            schema.parse(reply).is_ok() && schema.parse_with(reply, exact).is_err(),
-            "{reply}"
-        );
+        assert!(schema.parse(reply).is_ok(), "{reply}");
+        assert!(schema.parse_with(reply, exact).is_err(), "{reply}");
     }
     assert_eq!(
         schema
@@ -293,16 +289,12 @@ fn one_setting_turns_coercion_off() {
 
 #[test]
 fn each_repair_has_its_place() {
-    let parsed = schema(object(
-        json!({"rows": list(object(json!({"row_id": "integer"})))}),
-    ))
-    .parse(r#"Here: {"rows": [{"row_id": 1}, {rowId: "2"}]}"#);
-    let lines: Vec<_> = parsed
-        .unwrap()
-        .repairs
-        .iter()
-        .map(ToString::to_string)
-        .collect();
+    let row = object(json!({"row_id": "integer"}));
+    let table = schema(object(json!({"rows": list(row)})));
+    let parsed = table
+        .parse(r#"Here: {"rows": [{"row_id": 1}, {rowId: "2"}]}"#)
+        .unwrap();
+    let lines: Vec<_> = parsed.repairs.iter().map(ToString::to_string).collect();
     let expected = [
         "(root): left out the text around the answer",
         "rows[1].rowId: read a key without quotes",

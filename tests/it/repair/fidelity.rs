@@ -1,7 +1,7 @@
 //! What `T` holds is what the model said, also where serde would lose some of it without an error.
 #![allow(dead_code)] // Many fields are only there to be deserialized.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 
 use bigdecimal::BigDecimal;
@@ -159,7 +159,7 @@ derived! {
     #[serde(untagged)]
     enum FullFirst { Full { id: u32, refund: u32 }, Brief { id: u32 } }
     #[serde(untagged)]
-    enum Sized { Small { #[schemars(range(max = 10))] n: u32 }, Big { n: u32 } }
+    enum BySize { Small { #[schemars(range(max = 10))] n: u32 }, Big { n: u32 } }
     #[serde(untagged)]
     enum Width { Narrow(u8), Wide(u32), Float(f64) }
     struct Point { x: i32, y: i32 }
@@ -279,7 +279,7 @@ async fn a_type_that_no_reply_could_fill_is_the_programmers_to_mend() {
         value::<BriefFirst>(r#"{"id": 1, "refund": null}"#),
         BriefFirst::Brief { id: 1 }
     );
-    assert_has(problem::<Sized>(r#"{"n": 50}"#), "earlier variant");
+    assert_has(problem::<BySize>(r#"{"n": 50}"#), "earlier variant");
     assert_has(problem::<PointOrList>("[1, 2]"), "earlier variant");
     assert_has(problem::<Hidden>("{}"), "add `#[serde(default)]`");
     assert_has(
@@ -355,6 +355,58 @@ fn two_spellings_of_one_key_are_not_merged() {
         problem::<Value>(r#"{"$serde_json::private::RawValue": "42"}"#),
         "no key may begin",
     );
+}
+
+#[test]
+fn two_spellings_of_one_key_are_not_merged_in_tagged_or_flattened_types() {
+    derived! {
+        struct Flattened<M> { name: String, #[serde(flatten)] rest: M }
+    }
+    type Days = BTreeMap<chrono::NaiveDate, u8>;
+    type Rates = BTreeMap<Decimal, u8>;
+    type Texts = BTreeMap<String, u8>;
+    let days = r#""2024-01-02": 1, "2024-1-2": 2"#;
+    let rates = r#""1.1": 1, "1.10": 2"#;
+    let in_tagged = |members| tagged(&format!("{{{members}}}"));
+    let in_flattened = |members| format!(r#"{{"name": "A", {members}}}"#);
+
+    assert_has(problem::<Tagged<Days>>(&in_tagged(days)), "in one way");
+    assert_has(
+        problem::<Flattened<Days>>(&in_flattened(days)),
+        "in one way",
+    );
+    assert_has(problem::<Tagged<Rates>>(&in_tagged(rates)), "the same key");
+    assert_has(
+        problem::<Flattened<Rates>>(&in_flattened(rates)),
+        "the same key",
+    );
+    for members in [days, rates] {
+        let Tagged::It { it } = value::<Tagged<Texts>>(&in_tagged(members));
+        assert_eq!(it.len(), 2);
+        assert_eq!(
+            value::<Flattened<Texts>>(&in_flattened(members)).rest.len(),
+            2
+        );
+    }
+    let distinct = in_flattened(r#""2024-01-02": 1, "2024-11-12": 2"#);
+    assert_eq!(value::<Flattened<Days>>(&distinct).rest.len(), 2);
+}
+
+#[test]
+fn two_spellings_of_one_item_do_not_shrink_a_set() {
+    let id = "67e55044-10b1-426f-9247-bb680e5fe0c8";
+    let twice = json!([id, id.to_uppercase()]).to_string();
+    assert_has(problem::<BTreeSet<Uuid>>(&twice), "in any spelling");
+    assert_has(
+        problem::<Tagged<BTreeSet<Uuid>>>(&tagged(&twice)),
+        "it: found a list of 2",
+    );
+    assert_has(
+        problem::<BTreeSet<IpAddr>>(r#"["10.0.0.1", "::1", "0::1"]"#),
+        "in any spelling",
+    );
+    assert_eq!(value::<Vec<Uuid>>(&twice).len(), 2);
+    assert_eq!(value::<BTreeSet<String>>(&twice).len(), 2);
 }
 
 fn double_option<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Option<String>>, D::Error> {
@@ -488,7 +540,8 @@ async fn a_schema_that_nothing_fits_costs_no_call() {
         .run::<Ticket>("Go.")
         .await
         .unwrap_err();
-    assert_eq!((error.code(), model.requests().len()), ("CONFIG", 0));
+    assert_eq!(error.code(), "CONFIG");
+    assert!(model.requests().is_empty());
 
     let no_teams = Schema::<Point>::of().refine(|json| json["properties"]["x"]["enum"] = json!([]));
     assert_eq!(no_teams.unwrap_err().pointer, "/properties/x");
@@ -591,8 +644,7 @@ fn keys_and_items_that_a_type_parses_are_judged_as_it_reads_them() {
         "are the same key",
     );
 
-    let set =
-        value::<std::collections::BTreeSet<u128>>("[100000000000000000001, 100000000000000000002]");
+    let set = value::<BTreeSet<u128>>("[100000000000000000001, 100000000000000000002]");
     assert_eq!(set.len(), 2);
     assert_has(
         problem::<Cell>(r#""0.12345678901234567890123456789012""#),

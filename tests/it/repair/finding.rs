@@ -3,7 +3,9 @@ use serde_json::{Value, json};
 use super::{keeps, list, mends, object, refuses};
 
 fn pet() -> Value {
-    object(json!({"kind": "string", "legs": "integer"}))
+    let mut pet = object(json!({"kind": "string", "legs": "integer"}));
+    pet["title"] = "pet".into();
+    pet
 }
 
 #[test]
@@ -190,6 +192,22 @@ fn a_call_of_another_tool_is_no_answer() {
         &object(json!({"name": "string", "arguments": "object"})),
         &[r#"{"name": "run", "arguments": {"name": "x", "arguments": {}}}"#],
     );
+}
+
+#[test]
+fn a_schema_without_a_title_takes_only_a_call_of_the_default_name() {
+    let untitled = object(json!({"legs": "integer"}));
+    for call in [
+        r#"{"name": "NAME", "arguments": {"legs": 4}}"#,
+        r#"<function=NAME>{"legs": 4}</function>"#,
+    ] {
+        refuses(&untitled, &[&call.replace("NAME", "remove_pet")]);
+        mends(
+            &untitled,
+            &[&call.replace("NAME", "structured_response")],
+            json!({"legs": 4}),
+        );
+    }
 }
 
 #[test]

@@ -178,5 +178,8 @@ async fn a_huge_key_is_not_copied_into_each_change() {
             .count(),
         3
     );
-    assert!(matches!(events.last(), Some(Event::Done(answer)) if answer.output == value));
+    let Some(Event::Done(answer)) = events.last() else {
+        panic!("the stream did not end with its answer");
+    };
+    assert_eq!(answer.output, value);
 }

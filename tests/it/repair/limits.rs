@@ -7,9 +7,8 @@ use super::{list, object, schema};
 
 #[test]
 fn the_limits_are_stated_and_settable() {
-    let (any, nested) = (schema(json!({})), |depth| {
-        "[".repeat(depth) + &"]".repeat(depth)
-    });
+    let any = schema(json!({}));
+    let nested = |depth| "[".repeat(depth) + &"]".repeat(depth);
     assert!(any.parse(&nested(128)).is_ok());
     assert!(
         any.parse(&nested(129))
@@ -56,10 +55,9 @@ fn long_runs_of_one_thing_are_refused() {
         "{} \"",
     ] {
         let reply = piece.repeat(200_000 / piece.len());
-        assert!(
-            schemas.iter().all(|schema| schema.parse(&reply).is_err()),
-            "{piece}"
-        );
+        for schema in &schemas {
+            assert!(schema.parse(&reply).is_err(), "{piece}");
+        }
         parse_partial(&reply);
     }
 }
@@ -95,10 +93,8 @@ fn nested_unions_are_fitted_and_blamed_at_full_depth() {
             |leaf: &str| r#"{"next": "#.repeat(255) + leaf + &r#", "right": true}"#.repeat(255);
         let deep = Parsing::default().max_depth(256);
         let problems = schema.parse_with(&reply("null"), deep).unwrap_err();
-        assert_eq!(
-            (problems.len(), problems[0].path.segments().len()),
-            (1, 255)
-        );
+        assert_eq!(problems.len(), 1);
+        assert_eq!(problems[0].path.segments().len(), 255);
         assert!(
             schema
                 .parse_with(&reply("1").replace("true", "'true'"), deep)

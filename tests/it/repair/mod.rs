@@ -14,7 +14,7 @@ mod reading;
 mod typed;
 
 use formwork::Schema;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 fn schema(source: Value) -> Schema {
     Schema::from_value(source).unwrap()
@@ -22,19 +22,23 @@ fn schema(source: Value) -> Schema {
 
 /// An object whose fields are required unless their name ends in `?`. A string stands for that type.
 fn object(fields: Value) -> Value {
-    let fields = fields.as_object().unwrap();
-    let properties: Value = fields
-        .iter()
-        .map(|(name, of)| (name.trim_end_matches('?'), typed(of.clone())))
-        .collect();
-    json!({"type": "object", "properties": properties, "required": fields.keys().filter(|name| !name.ends_with('?')).collect::<Vec<_>>()})
+    let mut properties = Map::new();
+    let mut required = Vec::new();
+    for (name, shape) in fields.as_object().unwrap() {
+        properties.insert(name.trim_end_matches('?').into(), expand(shape.clone()));
+        if !name.ends_with('?') {
+            required.push(name);
+        }
+    }
+    json!({"type": "object", "properties": properties, "required": required})
 }
 
 fn list(of: impl Into<Value>) -> Value {
-    json!({"type": "array", "items": typed(of.into())})
+    json!({"type": "array", "items": expand(of.into())})
 }
 
-fn typed(of: Value) -> Value {
+/// `{"type": "string"}` for `"string"`. Any other schema stays as it is.
+fn expand(of: Value) -> Value {
     if of.is_string() {
         json!({"type": of})
     } else {
@@ -55,6 +59,7 @@ fn mends(source: &Value, replies: &[&str], expected: Value) {
     }
 }
 
+/// Each reply gives just what serde_json reads, and reports no repair.
 #[track_caller]
 fn keeps(source: &Value, replies: &[&str]) {
     let schema = schema(source.clone());
@@ -62,25 +67,18 @@ fn keeps(source: &Value, replies: &[&str]) {
         let parsed = schema
             .parse(reply)
             .unwrap_or_else(|problems| panic!("{reply}\nwas refused: {problems}"));
-        assert_eq!(
-            (parsed.value, parsed.repairs),
-            (serde_json::from_str(reply).unwrap(), Vec::new()),
-            "{reply}"
-        );
+        let expected: Value = serde_json::from_str(reply).unwrap();
+        assert_eq!(parsed.value, expected, "{reply}");
+        assert_eq!(parsed.repairs, [], "{reply}");
     }
 }
 
 #[track_caller]
 fn refuses(source: &Value, replies: &[&str]) {
     let schema = schema(source.clone());
-    let accepted: Vec<_> = replies
-        .iter()
-        .filter_map(|reply| {
-            Some(format!(
-                "{reply}\n  gave {}",
-                schema.parse(reply).ok()?.value
-            ))
-        })
-        .collect();
-    assert!(accepted.is_empty(), "{}", accepted.join("\n"));
+    for reply in replies {
+        if let Ok(parsed) = schema.parse(reply) {
+            panic!("{reply}\nwas accepted as {}", parsed.value);
+        }
+    }
 }

@@ -7,12 +7,16 @@ use serde_json::{Value, json};
 use super::{list, object, schema};
 use crate::grows;
 
-fn for_each_seed(test: impl Fn(&mut Rng, &Schema)) {
-    let (cases, any) = (
-        std::env::var("FORMWORK_CASES").map_or(1500, |cases| cases.parse().unwrap()),
-        schema(json!({})),
-    );
-    (0..cases).for_each(|seed| test(&mut Rng::with_seed(seed), &any));
+/// Runs the test for each seed, with a schema that takes any value.
+fn for_each_seed(mut test: impl FnMut(&mut Rng, &Schema)) {
+    let cases = match std::env::var("FORMWORK_CASES") {
+        Ok(cases) => cases.parse().unwrap(),
+        Err(_) => 1500,
+    };
+    let any = schema(json!({}));
+    for seed in 0..cases {
+        test(&mut Rng::with_seed(seed), &any);
+    }
 }
 
 const PIECES: [&str; 44] = [
@@ -52,49 +56,52 @@ fn container(rng: &mut Rng, depth: u8) -> Value {
 
 /// The value as a careless model might write it.
 fn damaged(rng: &mut Rng, value: &Value) -> String {
-    let enclose = |rng: &mut Rng, open: &str, members: Vec<String>, close: &str| {
-        let last = members.len().saturating_sub(1);
-        let ends = [",", ", ", ",\n", "\n", "，", ",\u{a0}"];
-        let members = members.iter().enumerate().map(|(at, member)| {
-            member.clone()
-                + if at < last || rng.u8(..4) == 0 {
-                    ends[rng.usize(..ends.len())]
-                } else {
-                    ""
-                }
-        });
-        format!("{open}{}{close}", members.collect::<String>())
-    };
     match value {
         Value::Null if rng.bool() => "None".into(),
-        Value::Bool(flag) if rng.bool() => if *flag { "True" } else { "False" }.into(),
-        Value::String(text) => match rng.u8(..3) {
-            0 => format!("'{}'", text.replace('\\', "\\\\").replace('\'', "\\'")),
-            1 => format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"")),
-            _ => value.to_string(),
-        },
+        Value::Bool(true) if rng.bool() => "True".into(),
+        Value::Bool(false) if rng.bool() => "False".into(),
+        Value::String(text) => damaged_string(rng, text),
         Value::Array(items) => {
             let items = items.iter().map(|item| damaged(rng, item)).collect();
-            enclose(rng, "[", items, "]")
+            format!("[{}]", carelessly_joined(rng, items))
         }
-        Value::Object(members) => {
-            let member = |(key, value): (&String, &Value)| {
-                let is_bare = !key.is_empty() && key.chars().all(char::is_alphabetic) && rng.bool();
-                format!(
-                    "{}: {}",
-                    if is_bare {
-                        key.clone()
-                    } else {
-                        damaged(rng, &key.as_str().into())
-                    },
-                    damaged(rng, value)
-                )
-            };
-            let members = members.iter().map(member).collect();
-            enclose(rng, "{", members, "}")
+        Value::Object(object) => {
+            let mut members = Vec::new();
+            for (key, value) in object {
+                let may_be_bare = !key.is_empty() && key.chars().all(char::is_alphabetic);
+                let key = if may_be_bare && rng.bool() {
+                    key.clone()
+                } else {
+                    damaged_string(rng, key)
+                };
+                members.push(format!("{key}: {}", damaged(rng, value)));
+            }
+            format!("{{{}}}", carelessly_joined(rng, members))
         }
         _ => value.to_string(),
     }
+}
+
+/// The text in single quotes, with raw control characters, or as JSON.
+fn damaged_string(rng: &mut Rng, text: &str) -> String {
+    match rng.u8(..3) {
+        0 => format!("'{}'", text.replace('\\', "\\\\").replace('\'', "\\'")),
+        1 => format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"")),
+        _ => Value::from(text).to_string(),
+    }
+}
+
+/// The members with odd separators between them, and sometimes one at the end.
+fn carelessly_joined(rng: &mut Rng, members: Vec<String>) -> String {
+    const SEPARATORS: [&str; 6] = [",", ", ", ",\n", "\n", "，", ",\u{a0}"];
+    let mut text = String::new();
+    for (position, member) in members.iter().enumerate() {
+        text += member;
+        if position + 1 < members.len() || rng.u8(..4) == 0 {
+            text += SEPARATORS[rng.usize(..SEPARATORS.len())];
+        }
+    }
+    text
 }
 
 fn wrapped(rng: &mut Rng, json: &str) -> String {
@@ -138,13 +145,14 @@ fn whatever_serde_json_reads_is_read_the_same() {
                 (Ok(_), Err(problems)) => {
                     // serde_json would keep the last of two values, round a number, or take `\frac` for a form feed.
                     let problems = problems.to_string();
-                    let is_a_loss = ["given twice", "held exactly", "finite number"]
-                        .iter()
-                        .any(|words| problems.contains(words));
-                    assert!(
-                        is_a_loss || problems.contains("control character"),
-                        "{text}: {problems}"
-                    )
+                    let reasons = [
+                        "given twice",
+                        "held exactly",
+                        "finite number",
+                        "control character",
+                    ];
+                    let has_a_reason = reasons.iter().any(|reason| problems.contains(reason));
+                    assert!(has_a_reason, "{text}: {problems}");
                 }
                 _ => {}
             }
@@ -154,20 +162,21 @@ fn whatever_serde_json_reads_is_read_the_same() {
 
 #[test]
 fn a_damaged_value_gives_that_value_or_a_refusal() {
-    let (mended, all) = (std::cell::Cell::new(0), std::cell::Cell::new(0));
+    let mut all = 0;
+    let mut mended = 0;
     for_each_seed(|rng, any| {
         let value = container(rng, 3);
         let json = damaged(rng, &value);
         let reply = wrapped(rng, &json);
-        all.set(all.get() + 1);
+        all += 1;
         if let Ok(parsed) = any.parse(&reply) {
             assert_eq!(parsed.value, value, "{reply}");
-            mended.set(mended.get() + 1);
+            mended += 1;
         }
     });
     assert!(
-        mended.get() * 100 > all.get() * 99,
-        "only {mended:?} of {all:?} were mended"
+        mended * 100 > all * 99,
+        "only {mended} of {all} were mended"
     );
 }
 
@@ -205,12 +214,8 @@ fn no_proper_prefix_of_an_object_or_list_is_accepted() {
             damaged(rng, &value)
         };
         for (end, _) in json.char_indices() {
-            assert_eq!(
-                any.parse(&json[..end]).ok().map(|parsed| parsed.value),
-                None,
-                "{}",
-                &json[..end]
-            );
+            let prefix = &json[..end];
+            assert!(any.parse(prefix).is_err(), "{prefix}");
         }
     });
 }
@@ -225,15 +230,14 @@ fn chunking_never_changes_the_result() {
             (mutated(rng, &reply), false),
             (reply.clone(), any.parse(&reply).is_ok()),
         ] {
-            let (mut parser, chars) = (PartialParser::new(), text.chars().collect::<Vec<_>>());
+            let mut parser = PartialParser::new();
+            let chars: Vec<char> = text.chars().collect();
             for chunk in chars.chunks(rng.usize(1..6)) {
                 let before = parser.value().cloned();
                 parser.push(&String::from_iter(chunk));
-                assert!(
-                    !is_sound
-                        || before.is_none_or(|before| grows(&before, parser.value().unwrap())),
-                    "{text}"
-                );
+                if is_sound && let Some(before) = before {
+                    assert!(grows(&before, parser.value().unwrap()), "{text}");
+                }
             }
             assert_eq!(parser.value(), parse_partial(&text).as_ref(), "{text}");
         }
@@ -256,13 +260,9 @@ fn nothing_panics_and_nothing_invalid_passes() {
         let value = value(rng, 3).to_string();
         for reply in [text(rng, 20), mutated(rng, &value)] {
             for (validator, schema) in &schemas {
-                assert!(
-                    schema
-                        .parse(&reply)
-                        .ok()
-                        .is_none_or(|parsed| validator.is_valid(&parsed.value)),
-                    "{reply}"
-                );
+                if let Ok(parsed) = schema.parse(&reply) {
+                    assert!(validator.is_valid(&parsed.value), "{reply}");
+                }
             }
         }
     });

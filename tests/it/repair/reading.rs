@@ -241,7 +241,8 @@ fn a_value_keeps_the_digits_of_its_numbers() {
     let too_long = ["89014103211118510721", "12345678901234567.89"];
     if keeps_every_digit {
         keeps(&any(), &too_long);
-        return keeps(&number, &[long]);
+        keeps(&number, &[long]);
+        return;
     }
     refuses(&any(), &too_long);
     refuses(&number, &too_long);

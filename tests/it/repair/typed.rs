@@ -77,13 +77,9 @@ fn a_key_that_the_type_drops_is_reported() {
         .unwrap()
         .repairs;
     for repairs in [direct, buffered] {
-        assert_eq!(
-            repairs
-                .iter()
-                .map(|repair| (repair.kind, repair.path.to_string()))
-                .collect::<Vec<_>>(),
-            [(RepairKind::ExtraKey, "pet".into())]
-        );
+        assert_eq!(repairs.len(), 1);
+        assert_eq!(repairs[0].kind, RepairKind::ExtraKey);
+        assert_eq!(repairs[0].path.to_string(), "pet");
     }
     assert_eq!(
         problem::<Guest>(r#"{"name": "A", "emial": "a@example.com"}"#),
