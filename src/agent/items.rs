@@ -28,7 +28,8 @@ pub enum ItemEvent<I, T> {
     Item(I),
     /// The items so far are withdrawn. Discard them, and call [`ItemStream::restart`] to go on.
     Reset(Reset),
-    /// The whole answer. The items since the last reset are its list, as it was before any validator changed it.
+    /// The whole answer. The items since the last reset are its list, as it was before any
+    /// validator changed it.
     Done(Answer<T>),
 }
 
@@ -36,7 +37,8 @@ type Yielded<I, T> = Result<ItemEvent<I, T>, StructuredError>;
 
 /// The items of one list in a streamed answer, from [`AnswerStream::items`].
 ///
-/// A reset cannot be missed: after one, the stream fails with `CONFIG` unless you call [`restart`](Self::restart).
+/// A reset cannot be missed: after one, the stream fails with `CONFIG` unless you call
+/// [`restart`](Self::restart).
 ///
 /// ```
 /// use formwork::{Agent, ItemEvent, MockModel};
@@ -275,7 +277,8 @@ impl<I: DeserializeOwned, T> ItemStream<I, T> {
             })
     }
 
-    /// Makes the items that were given agree with the accepted answer, which repairs may have changed.
+    /// Makes the items that were given agree with the accepted answer, which repairs may have
+    /// changed.
     fn finish(&mut self, answer: Answer<T>) {
         let accepted = self.accepted.items_at(&self.list_path);
         if !self.has_given_the_start_of(&accepted) {

@@ -59,7 +59,8 @@ impl Listener {
 
     /// Pauses the run until the stream is polled again, so a slow consumer slows the run.
     ///
-    /// No waker is needed: the stream is what polls the run, and it goes on once it has taken the signal.
+    /// No waker is needed: the stream is what polls the run, and it goes on once it has taken the
+    /// signal.
     pub async fn tell(&self, signal: impl FnOnce() -> Signal) {
         if self.is_there() {
             self.replace_signal(Some(signal()));

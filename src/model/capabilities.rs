@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::schema::Dialect;
 
-/// What a model can do. It decides what [`ResponseFormat::Auto`](crate::ResponseFormat::Auto) picks.
+/// What a model can do. It decides what [`ResponseFormat::Auto`](crate::ResponseFormat::Auto)
+/// picks.
 ///
 /// ```
 /// use formwork::model::Capabilities;
@@ -95,7 +96,8 @@ impl Rejected {
     }
 }
 
-/// The models behind a [`Failover`](super::Failover), in the order in which they are tried. Any other model has none.
+/// The models behind a [`Failover`](super::Failover), in the order in which they are tried. Any
+/// other model has none.
 ///
 /// They are part of [`Capabilities`] so that they reach the agent through any wrapper.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

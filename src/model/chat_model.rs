@@ -48,8 +48,8 @@ pub trait ChatModel: Send + Sync + 'static {
         None
     }
 
-    /// What the model can do. The default says that it calls tools, reads images and PDFs, and takes
-    /// no native schema. A model that only writes text must set `tools: false`.
+    /// What the model can do. The default says that it calls tools, reads images and PDFs, and
+    /// takes no native schema. A model that only writes text must set `tools: false`.
     fn capabilities(&self) -> Capabilities {
         self.inner()
             .map_or_else(Capabilities::default, ChatModel::capabilities)

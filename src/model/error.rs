@@ -39,7 +39,8 @@ pub enum ErrorKind {
     QuotaExceeded,
     /// `CONTEXT_OVERFLOW`: the request is longer than the model's context window.
     ContextOverflow,
-    /// `FORMAT_REJECTED`: the vendor does not take this way of asking: a native schema, tools, or both.
+    /// `FORMAT_REJECTED`: the vendor does not take this way of asking: a native schema, tools, or
+    /// both.
     FormatRejected,
     /// `SCHEMA_REJECTED`: the vendor does not take this particular schema.
     SchemaRejected,
@@ -101,10 +102,10 @@ impl ErrorKind {
 
 /// A model could not be set up, or a call of it failed.
 #[derive(Clone)]
-pub struct ModelError(Box<Inner>);
+pub struct ModelError(Box<ErrorDetails>);
 
 #[derive(Clone)]
-struct Inner {
+struct ErrorDetails {
     kind: ErrorKind,
     message: String,
     status: Option<u16>,
@@ -121,7 +122,7 @@ struct Inner {
 impl ModelError {
     /// An error of this kind. The message ends up in logs, so keep keys and prompts out of it.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self(Box::new(Inner {
+        Self(Box::new(ErrorDetails {
             kind,
             message: message.into(),
             status: None,

@@ -1,6 +1,7 @@
 //! A second model for when the first fails.
 
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::task::{Poll, ready};
 
 use async_trait::async_trait;
 use futures_util::{StreamExt, stream};
@@ -47,7 +48,7 @@ impl<A: ChatModel, B: ChatModel> Failover<A, B> {
     }
 
     /// The model that an agent wrote this request for. The agent then does the failing over.
-    fn addressee(&self, request: &Request) -> Option<&dyn ChatModel> {
+    fn routed_model(&self, request: &Request) -> Option<&dyn ChatModel> {
         if request.route.contains(&Branch::First(self.id)) {
             Some(&self.first)
         } else if request.route.contains(&Branch::Second(self.id)) {
@@ -77,7 +78,7 @@ pub(crate) fn another_may_succeed(error: &ModelError) -> bool {
     error.kind().is_retryable() || is_the_models_own || error.status() == Some(404)
 }
 
-/// Traces that a model is given up, and says why, in case the next fails too.
+/// Logs the failover, and returns a description of the outage for [`after_outage`].
 pub(crate) fn pass_on(vendor: &str, name: &str, error: &ModelError) -> String {
     tracing::warn!(
         "error.type" = error.kind().code(),
@@ -95,7 +96,7 @@ pub(crate) fn after_outage(outage: &str, error: ModelError) -> ModelError {
 #[async_trait]
 impl<A: ChatModel, B: ChatModel> ChatModel for Failover<A, B> {
     async fn chat(&self, request: &Request) -> Result<Reply, ModelError> {
-        if let Some(model) = self.addressee(request) {
+        if let Some(model) = self.routed_model(request) {
             return model.chat(request).await;
         }
         match self.first.chat(request).await {
@@ -109,23 +110,31 @@ impl<A: ChatModel, B: ChatModel> ChatModel for Failover<A, B> {
     }
 
     fn stream<'a>(&'a self, request: &'a Request) -> ReplyStream<'a> {
-        if let Some(model) = self.addressee(request) {
+        if let Some(model) = self.routed_model(request) {
             return model.stream(request);
         }
-        let start = Some((self.first.stream(request), false));
-        let parts = stream::unfold(start, move |state| async move {
-            let (mut first, has_begun) = state?;
-            match first.next().await? {
-                // The first stream is dropped here, and with it any permit that it holds.
-                Err(error) if another_may_succeed(&error) => {
-                    let restart = stream::iter(has_begun.then_some(Ok(Chunk::Restart)));
-                    let second = restart.chain(self.stream_from_second(request, &error));
-                    Some((second.left_stream(), None))
+        let mut chunks = self.first.stream(request);
+        let mut is_on_second = false;
+        let mut has_yielded = false;
+        let failing_over = stream::poll_fn(move |context| {
+            loop {
+                match ready!(chunks.poll_next_unpin(context)) {
+                    Some(Err(error)) if !is_on_second && another_may_succeed(&error) => {
+                        is_on_second = true;
+                        // This drops the first stream, and with it any permit that it holds.
+                        chunks = self.stream_from_second(request, &error);
+                        if has_yielded {
+                            return Poll::Ready(Some(Ok(Chunk::Restart)));
+                        }
+                    }
+                    chunk => {
+                        has_yielded = true;
+                        return Poll::Ready(chunk);
+                    }
                 }
-                chunk => Some((stream::iter([chunk]).right_stream(), Some((first, true)))),
             }
         });
-        parts.flatten().boxed()
+        failing_over.fuse().boxed()
     }
 
     /// What both models take, for a caller that sends one request to either.

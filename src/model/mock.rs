@@ -7,14 +7,16 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use async_trait::async_trait;
 use serde::Serialize;
 
-use super::{Capabilities, ChatModel, ErrorKind, ModelError, Reply, ReplyStream, Request, Usage};
+use super::{
+    Capabilities, ChatModel, ErrorKind, ModelError, Reply, ReplyStream, Request, Turn, Usage,
+};
 
 type Responder = Arc<dyn Fn(&Request) -> Result<Reply, ModelError> + Send + Sync>;
 
 /// A model that replies from a script. Clones share one script and one log of requests.
 ///
-/// It streams a few characters at a time, and counts a token for every four bytes unless a reply has
-/// a usage of its own. By default it has no native schema, so `Auto` asks it through a tool.
+/// It streams a few characters at a time, and counts a token for every four bytes unless a reply
+/// has a usage of its own. By default it has no native schema, so `Auto` asks it through a tool.
 ///
 /// ```
 /// use formwork::{Agent, MockModel};
@@ -30,15 +32,31 @@ type Responder = Arc<dyn Fn(&Request) -> Result<Reply, ModelError> + Send + Sync
 #[derive(Clone, Default)]
 #[must_use]
 pub struct MockModel {
-    shared: Arc<Mutex<Shared>>,
+    state: Arc<Mutex<MockState>>,
 }
 
 #[derive(Default)]
-struct Shared {
+struct MockState {
     script: VecDeque<Responder>,
     otherwise: Option<Responder>,
     capabilities: Capabilities,
     requests: Vec<Request>,
+}
+
+impl MockState {
+    /// Logs the request, and takes what is to reply to it.
+    fn next_responder(&mut self, request: &Request) -> Result<Responder, ModelError> {
+        self.requests.push(request.clone());
+        if let Some(respond) = self.script.pop_front().or(self.otherwise.clone()) {
+            return Ok(respond);
+        }
+        let number = self.requests.len();
+        let message = format!(
+            "the mock's script has no reply for request {number}; add one with `.text(..)` or \
+             `.answer(..)`, or read `mock.requests()` to see why it was made"
+        );
+        Err(ModelError::new(ErrorKind::Config, message))
+    }
 }
 
 impl MockModel {
@@ -100,79 +118,48 @@ impl MockModel {
         self,
         respond: impl Fn(&Request) -> Result<Reply, ModelError> + Send + Sync + 'static,
     ) -> Self {
-        self.shared().otherwise = Some(Arc::new(respond));
+        self.state().otherwise = Some(Arc::new(respond));
         self
     }
 
     /// Changes what the mock says that it can do.
     pub fn with_capabilities(self, change: impl FnOnce(&mut Capabilities)) -> Self {
-        change(&mut self.shared().capabilities);
+        change(&mut self.state().capabilities);
         self
     }
 
     /// Every request so far, oldest first.
     pub fn requests(&self) -> Vec<Request> {
-        self.shared().requests.clone()
+        self.state().requests.clone()
     }
 
     fn then(
         self,
         respond: impl Fn(&Request) -> Result<Reply, ModelError> + Send + Sync + 'static,
     ) -> Self {
-        self.shared().script.push_back(Arc::new(respond));
+        self.state().script.push_back(Arc::new(respond));
         self
     }
 
-    fn shared(&self) -> MutexGuard<'_, Shared> {
-        self.shared.lock().unwrap_or_else(PoisonError::into_inner)
+    fn state(&self) -> MutexGuard<'_, MockState> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 fn json_text(value: impl Serialize) -> Result<String, ModelError> {
-    let unwritable = |error| {
-        ModelError::new(
-            ErrorKind::Config,
-            format!("the mock's value is not JSON: {error}"),
-        )
-    };
-    serde_json::to_string(&value).map_err(unwritable)
+    serde_json::to_string(&value).map_err(|error| {
+        let message = format!("the mock's value is not JSON: {error}");
+        ModelError::new(ErrorKind::Config, message)
+    })
 }
 
 #[async_trait]
 impl ChatModel for MockModel {
     async fn chat(&self, request: &Request) -> Result<Reply, ModelError> {
-        let (respond, number) = {
-            let mut shared = self.shared();
-            shared.requests.push(request.clone());
-            (
-                shared
-                    .script
-                    .pop_front()
-                    .or_else(|| shared.otherwise.clone()),
-                shared.requests.len(),
-            )
-        };
-        let Some(respond) = respond else {
-            let message = format!(
-                "the mock's script has no reply for request {number}; add one with `.text(..)` or `.answer(..)`, \
-                 or read `mock.requests()` to see why it was made"
-            );
-            return Err(ModelError::new(ErrorKind::Config, message));
-        };
+        let respond = self.state().next_responder(request)?;
         let mut reply = respond(request)?;
         if reply.usage == Usage::default() {
-            let sent = request
-                .messages
-                .iter()
-                .map(|message| message.text())
-                .chain(request.system.as_deref());
-            let written = reply
-                .turn
-                .tool_calls
-                .iter()
-                .map(|call| call.arguments.as_str())
-                .chain([reply.turn.text.as_str()]);
-            reply.usage = Usage::new(tokens(sent), tokens(written));
+            reply.usage = estimated_usage(request, &reply.turn);
         }
         Ok(reply)
     }
@@ -182,7 +169,7 @@ impl ChatModel for MockModel {
     }
 
     fn capabilities(&self) -> Capabilities {
-        self.shared().capabilities.clone()
+        self.state().capabilities.clone()
     }
 
     fn vendor(&self) -> &str {
@@ -194,20 +181,28 @@ impl ChatModel for MockModel {
     }
 }
 
-fn tokens<'a>(texts: impl Iterator<Item = &'a str>) -> u64 {
-    texts
-        .map(|text| text.len() as u64)
-        .sum::<u64>()
-        .div_ceil(4)
-        .max(1)
+fn estimated_usage(request: &Request, turn: &Turn) -> Usage {
+    let mut sent = request.system.as_ref().map_or(0, String::len);
+    for message in &request.messages {
+        sent += message.text().len();
+    }
+    let mut written = turn.text.len();
+    for call in &turn.tool_calls {
+        written += call.arguments.len();
+    }
+    Usage::new(tokens(sent), tokens(written))
+}
+
+fn tokens(bytes: usize) -> u64 {
+    bytes.div_ceil(4).max(1) as u64
 }
 
 impl fmt::Debug for MockModel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let shared = self.shared();
+        let state = self.state();
         f.debug_struct("MockModel")
-            .field("replies_left", &shared.script.len())
-            .field("requests", &shared.requests.len())
+            .field("replies_left", &state.script.len())
+            .field("requests", &state.requests.len())
             .finish()
     }
 }

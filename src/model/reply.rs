@@ -23,7 +23,8 @@ pub struct Reply {
     pub model: Option<String>,
 }
 
-/// Why a model stopped. There is no variant for tool calls: see whether `Turn::tool_calls` is empty.
+/// Why a model stopped. There is no variant for tool calls: see whether `Turn::tool_calls` is
+/// empty.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -39,7 +40,8 @@ pub enum Finish {
     Refusal(String),
     /// The vendor could not read what the model wrote. The turn holds what is known of it.
     Malformed(String),
-    /// The vendor discarded the reply. None of it may be used, and the same request may be sent again.
+    /// The vendor discarded the reply. None of it may be used, and the same request may be sent
+    /// again.
     Voided(String),
     /// A reason that this crate does not know, or none. The reply may be cut off, so only a closed
     /// object or list is accepted from it.
@@ -88,8 +90,8 @@ impl Reply {
 
     /// The reply that gives this value as the answer, in whichever way the request asks for it.
     ///
-    /// The value is JSON text or a `serde_json::Value`, in the natural form of the user's type. It is
-    /// written in the form of the request's schema, as a vendor would.
+    /// The value is JSON text or a `serde_json::Value`, in the natural form of the user's type. It
+    /// is written in the form of the request's schema, as a vendor would.
     pub fn answer(request: &Request, value: impl ToString) -> Self {
         let json = value.to_string();
         if let Some(tool) = request.tools.iter().find(|tool| tool.is_answer) {

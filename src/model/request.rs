@@ -121,8 +121,8 @@ impl ToolChoice {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Format {
-    /// A schema, which each adapter spells in its own way. Anthropic takes only a strict one, so say
-    /// any other in the prompt too, as a run does.
+    /// A schema, which each adapter spells in its own way. Anthropic takes only a strict one, so
+    /// say any other in the prompt too, as a run does.
     Schema {
         /// The schema's name on the wire.
         name: Arc<str>,

@@ -7,10 +7,10 @@ use async_trait::async_trait;
 use futures_util::{StreamExt, future, stream};
 
 use super::backend::Backend;
-use super::failure::Failure;
+use super::failure::RequestFailure;
 use super::http::Outgoing;
 use super::response::ResponseReader;
-use super::wire::{self, Call, Flow};
+use super::wire::{self, Flow, ModelCall};
 use crate::model::{
     Capabilities, ChatModel, Chunk, ErrorKind, ModelError, Reply, ReplyStream, Request, Usage,
 };
@@ -18,7 +18,7 @@ use crate::model::{
 #[async_trait]
 impl ChatModel for Backend {
     async fn chat(&self, request: &Request) -> Result<Reply, ModelError> {
-        let mut attempt = Attempt::new(self, Call::new(&self.target, request, false)?);
+        let mut attempt = CallAttempt::new(self, ModelCall::new(&self.target, request, false)?);
         while !attempt.is_finished {
             attempt.advance().await?;
         }
@@ -26,8 +26,8 @@ impl ChatModel for Backend {
     }
 
     fn stream<'a>(&'a self, request: &'a Request) -> ReplyStream<'a> {
-        let attempt = match Call::new(&self.target, request, true) {
-            Ok(call) => Box::new(Attempt::new(self, call)),
+        let attempt = match ModelCall::new(&self.target, request, true) {
+            Ok(call) => Box::new(CallAttempt::new(self, call)),
             Err(error) => return stream::once(future::err(error)).boxed(),
         };
         let chunks = stream::unfold(Some(attempt), |attempt| async {
@@ -53,7 +53,7 @@ impl ChatModel for Backend {
     }
 }
 
-struct Attempt<'a> {
+struct CallAttempt<'a> {
     backend: &'a Backend,
     /// The latest form of the request, and the response to it.
     response: ResponseReader<'a>,
@@ -67,8 +67,8 @@ struct Attempt<'a> {
     must_restart: bool,
 }
 
-impl<'a> Attempt<'a> {
-    fn new(backend: &'a Backend, call: Call<'a>) -> Self {
+impl<'a> CallAttempt<'a> {
+    fn new(backend: &'a Backend, call: ModelCall<'a>) -> Self {
         Self {
             backend,
             response: ResponseReader::new(backend, call),
@@ -117,7 +117,7 @@ impl<'a> Attempt<'a> {
         Ok(())
     }
 
-    async fn send(&mut self) -> Result<Flow, Failure> {
+    async fn send(&mut self) -> Result<Flow, RequestFailure> {
         let endpoint = &self.backend.endpoint;
         let call = &mut self.response.call;
         if let Some(window) = &self.backend.context_window
@@ -133,7 +133,7 @@ impl<'a> Attempt<'a> {
     }
 
     /// Starts over with a request that may succeed, or else returns the error.
-    fn recover(&mut self, failure: Failure) -> Result<(), ModelError> {
+    fn recover(&mut self, failure: RequestFailure) -> Result<(), ModelError> {
         self.billed += self.response.billed();
         let mut call = self.response.call;
         if let Some(adjustment) = failure.adjustment {

@@ -4,13 +4,13 @@ use reqwest::Url;
 
 use super::http::Endpoint;
 use super::ollama::ContextWindow;
-use super::wire::Target;
+use super::wire::TargetModel;
 use super::{Api, cost, routes};
 use crate::model::{Prices, Usage};
 
 /// What all calls of a model share. It is worked out once, when the model is built.
 pub(super) struct Backend {
-    pub target: Target,
+    pub target: TargetModel,
     pub endpoint: Endpoint,
     /// Only for Ollama's own API.
     pub context_window: Option<ContextWindow>,
@@ -20,7 +20,7 @@ pub(super) struct Backend {
 }
 
 impl Backend {
-    pub fn new(target: Target, endpoint: Endpoint, prices: Option<Prices>) -> Self {
+    pub fn new(target: TargetModel, endpoint: Endpoint, prices: Option<Prices>) -> Self {
         Self {
             whole_url: routes::chat(&target, &endpoint.base, false),
             stream_url: routes::chat(&target, &endpoint.base, true),

@@ -13,7 +13,7 @@ use super::cloud::{Cloud, Location};
 use super::credentials::{CredentialSource, Credentials};
 use super::environment::variable;
 use super::http::{Endpoint, HttpOptions};
-use super::wire::Target;
+use super::wire::TargetModel;
 use super::{Credential, Freshness, Preset, Prices, Provider, misconfigured, urls};
 use crate::model::{Capabilities, ModelError, RateLimit, Rejected, Retrying};
 
@@ -107,9 +107,10 @@ impl ProviderBuilder {
 
     /// A source of tokens or keys that rotate, in place of a fixed key.
     ///
-    /// It is asked before each request, so it should keep a cache, as the clouds' identity crates do.
-    /// After a 401 it is asked for a [`Freshness::Fresh`] one, and the request is sent once more.
-    /// If it fails, so does the call: with the source's own [`ModelError`], or else with `AUTH`.
+    /// It is asked before each request, so it should keep a cache, as the clouds' identity crates
+    /// do. After a 401 it is asked for a [`Freshness::Fresh`] one, and the request is sent once
+    /// more. If it fails, so does the call: with the source's own [`ModelError`], or else with
+    /// `AUTH`.
     ///
     /// ```
     /// use formwork::providers::{Credential, Preset, Provider};
@@ -133,8 +134,9 @@ impl ProviderBuilder {
 
     /// Sends requests through your own client.
     ///
-    /// Give it `redirect::Policy::none()`: reqwest forwards headers such as `x-api-key` to wherever a
-    /// redirect points. Use the model from one runtime only, since the client's connections belong to it.
+    /// Give it `redirect::Policy::none()`: reqwest forwards headers such as `x-api-key` to wherever
+    /// a redirect points. Use the model from one runtime only, since the client's connections
+    /// belong to it.
     pub fn client(mut self, client: Client) -> Self {
         self.http.client = Some(client);
         self
@@ -148,8 +150,8 @@ impl ProviderBuilder {
 
     /// Sets a top-level field of every request's body.
     ///
-    /// Where the adapter writes that field too, two objects are merged unless their `type` differs, `null`
-    /// removes the field, and any other value replaces it.
+    /// Where the adapter writes that field too, two objects are merged unless their `type` differs,
+    /// `null` removes the field, and any other value replaces it.
     pub fn body_field(mut self, name: impl Into<String>, value: impl Into<Value>) -> Self {
         self.body_fields.insert(name.into(), value.into());
         self
@@ -164,13 +166,15 @@ impl ProviderBuilder {
         self
     }
 
-    /// How long connecting may take: 10 seconds by default. Your own [`client`](Self::client) has its own.
+    /// How long connecting may take: 10 seconds by default. Your own [`client`](Self::client) has
+    /// its own.
     pub fn connect_timeout(mut self, timeout: Duration) -> Self {
         self.http.connect_timeout = Some(timeout);
         self
     }
 
-    /// How long the server may stay silent: 10 minutes by default, since it is silent while a model thinks.
+    /// How long the server may stay silent: 10 minutes by default, since it is silent while a model
+    /// thinks.
     ///
     /// Comments, pings and blank lines that only keep the connection open count as silence.
     pub fn idle_timeout(mut self, timeout: Duration) -> Self {
@@ -178,7 +182,7 @@ impl ProviderBuilder {
         self
     }
 
-    /// How often a request is sent again after a passing failure: twice by default.
+    /// How often a request is sent again after a retryable error: twice by default.
     pub fn max_retries(self, max_retries: usize) -> Self {
         Self {
             max_retries,
@@ -186,7 +190,8 @@ impl ProviderBuilder {
         }
     }
 
-    /// The most requests a minute, retries included, of this model and its clones. See [`RateLimit`].
+    /// The most requests a minute, retries included, of this model and its clones. See
+    /// [`RateLimit`].
     #[cfg(feature = "quotas")]
     pub fn requests_per_minute(mut self, requests: u32) -> Self {
         self.requests_per_minute = Some(requests);
@@ -221,18 +226,22 @@ impl ProviderBuilder {
         if let Some(url) = &given_url
             && self
                 .preset
-                .is_borrowed_by(url.host_str().unwrap_or_default())
+                .is_openai_at_other_host(url.host_str().unwrap_or_default())
         {
             self.preset.assume_unknown_server();
+            // OpenAI's key goes elsewhere only with `OPENAI_BASE_URL`, as in OpenAI's own SDK.
             if self.base_url.is_some() {
                 self.preset
                     .key_variables
                     .retain(|name| name != "OPENAI_API_KEY");
             }
         }
-        let credentials = self.take_credentials();
+        let credentials = match self.credentials.take() {
+            Some(by_hand) => by_hand,
+            None => Credentials::from_environment(&self.preset),
+        };
         let base_url = self.complete_base_url(given_url, &credentials)?;
-        self.check_credentials(&credentials)?;
+        credentials.check(&self.preset)?;
 
         let mut preset = self.preset;
         preset.capabilities.variant = Some(variant(&base_url, &self.body_fields).into());
@@ -242,7 +251,7 @@ impl ProviderBuilder {
         // Models that are made from clones of one preset must not share what their vendor rejected.
         preset.capabilities.rejected = Rejected::default();
         let host = base_url.host_str().unwrap_or_default();
-        let target = Target::new(preset, self.model, host, self.body_fields);
+        let target = TargetModel::new(preset, self.model, host, self.body_fields);
         let endpoint = Endpoint::new(&target.preset, base_url, credentials, self.http)?;
         let backend = Arc::new(Backend::new(target, endpoint, self.prices));
 
@@ -302,18 +311,7 @@ impl ProviderBuilder {
             return Ok(None);
         };
         let mut url = urls::parse(&from_environment, name)?;
-        // The vendor's own SDK reads the same variable, and wants it without the version.
-        if !urls::segments(&url).into_iter().any(urls::is_version) {
-            let path = &self.preset.quirks.version_path;
-            let missing: Vec<_> = path
-                .split('/')
-                .filter(|segment| !segment.is_empty())
-                .collect();
-            let is_begun = missing
-                .first()
-                .is_some_and(|first| urls::segments(&url).last() == Some(first));
-            urls::append(&mut url, &missing[usize::from(is_begun)..]);
-        }
+        add_version_path(&mut url, &self.preset.quirks.version_path);
         Ok(Some(url))
     }
 
@@ -340,53 +338,6 @@ impl ProviderBuilder {
             }
         }
     }
-
-    fn take_credentials(&mut self) -> Credentials {
-        if let Some(by_hand) = self.credentials.take() {
-            return by_hand;
-        }
-        if let Some(key) = self
-            .preset
-            .key_variables
-            .iter()
-            .find_map(|name| variable(name))
-        {
-            return Credentials::Fixed(Credential::key(key));
-        }
-        match self
-            .preset
-            .token_variables
-            .iter()
-            .find_map(|name| variable(name))
-        {
-            Some(token) => Credentials::Fixed(Credential::token(token)),
-            None => Credentials::None,
-        }
-    }
-
-    fn check_credentials(&self, credentials: &Credentials) -> Result<(), ModelError> {
-        let preset = &self.preset;
-        let cure = match credentials {
-            _ if !preset.needs_key => return Ok(()),
-            Credentials::Fixed(fixed) if fixed.secret().is_empty() => {
-                "the one given is blank".into()
-            }
-            Credentials::None => {
-                let names = [&preset.key_variables[..], &preset.token_variables].concat();
-                format!("set {}", names.join(" or "))
-            }
-            Credentials::Fixed(_) | Credentials::Rotating(_) => return Ok(()),
-        };
-        let needed = if preset.token_variables.is_empty() {
-            "an API key"
-        } else {
-            "credentials"
-        };
-        Err(misconfigured(format!(
-            "{} needs {needed}: {cure}",
-            preset.vendor
-        )))
-    }
 }
 
 impl fmt::Debug for ProviderBuilder {
@@ -398,7 +349,27 @@ impl fmt::Debug for ProviderBuilder {
     }
 }
 
-/// A digest, since a path may hold a token. Credentials and the query do not choose the model.
+/// The vendor's own SDK reads the same variable, and wants it without the version. So with Groq's
+/// `/openai/v1`, both `https://host` and `https://host/openai` become `https://host/openai/v1`.
+fn add_version_path(url: &mut Url, version_path: &str) {
+    let present = urls::segments(url);
+    if present.iter().any(|segment| urls::is_version(segment)) {
+        return;
+    }
+    let mut missing: Vec<_> = version_path
+        .split('/')
+        .filter(|part| !part.is_empty())
+        .collect();
+    if !missing.is_empty() && present.last() == missing.first() {
+        missing.remove(0);
+    }
+    urls::append(url, &missing);
+}
+
+/// What tells this model from another of the same name, for [`Capabilities::variant`].
+///
+/// It is a digest, since a path may hold a token. Credentials and the query do not choose the
+/// model.
 fn variant(base_url: &Url, body_fields: &Map<String, Value>) -> String {
     let server = base_url.origin().ascii_serialization();
     let path = base_url.path().trim_end_matches('/');

@@ -1,4 +1,5 @@
-//! The addresses of Azure, Vertex AI and Bedrock, which are made from a resource, project or region.
+//! The addresses of Azure, Vertex AI and Bedrock, which are made from a resource, project or
+//! region.
 
 use reqwest::Url;
 
@@ -44,12 +45,13 @@ impl Cloud {
 fn azure(given: Option<Url>) -> Result<Url, ModelError> {
     const ENDPOINT: &str = "AZURE_OPENAI_ENDPOINT";
 
+    // The address of a resource, such as `https://name.openai.azure.com`, lacks the API's path.
     let (mut url, is_resource) = match (given, variable(ENDPOINT)) {
         (Some(url), _) => {
-            let is_azures = url
+            let is_on_azure = url
                 .host_str()
                 .is_some_and(|host| host.ends_with(".azure.com"));
-            let is_resource = is_azures && segments(&url).is_empty();
+            let is_resource = is_on_azure && segments(&url).is_empty();
             (url, is_resource)
         }
         (None, Some(endpoint)) => {
@@ -141,11 +143,15 @@ fn setting(
     by_hand: &Option<String>,
     variables: &[&str],
 ) -> Result<Option<String>, ModelError> {
-    let from_environment = || variables.iter().find_map(|name| variable(name));
-    let Some(name) = by_hand.clone().or_else(from_environment) else {
+    let name = match by_hand {
+        Some(name) => Some(name.clone()),
+        None => variables.iter().find_map(|name| variable(name)),
+    };
+    let Some(name) = name else {
         return Ok(None);
     };
-    // A region becomes part of the host that credentials go to. Old projects are named `example.com:app`.
+    // A region becomes part of the host that credentials go to. Old projects are named
+    // `example.com:app`.
     let marks = if what == "project" { "-.:" } else { "-" };
     if name.is_empty()
         || !name

@@ -11,11 +11,14 @@ use futures_util::future::BoxFuture;
 use tokio::sync::Mutex;
 use tokio::time::timeout;
 
+use super::environment::variable;
+use super::{Preset, misconfigured};
 use crate::model::{ErrorKind, ModelError};
 
 type BoxError = Box<dyn Error + Send + Sync>;
 
-/// What a source of [`credentials`](super::ProviderBuilder::credentials) gives. It is never printed.
+/// What a source of [`credentials`](super::ProviderBuilder::credentials) gives. It is never
+/// printed.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Credential {
     secret: String,
@@ -71,6 +74,44 @@ pub(super) enum Credentials {
     Rotating(CredentialSource),
 }
 
+impl Credentials {
+    pub fn from_environment(preset: &Preset) -> Self {
+        if let Some(key) = preset.key_variables.iter().find_map(|name| variable(name)) {
+            return Self::Fixed(Credential::key(key));
+        }
+        match preset
+            .token_variables
+            .iter()
+            .find_map(|name| variable(name))
+        {
+            Some(token) => Self::Fixed(Credential::token(token)),
+            None => Self::None,
+        }
+    }
+
+    /// Fails if the vendor needs credentials and these are missing or blank.
+    pub fn check(&self, preset: &Preset) -> Result<(), ModelError> {
+        if !preset.needs_key {
+            return Ok(());
+        }
+        let advice = match self {
+            Self::Fixed(fixed) if fixed.secret.is_empty() => "the one given is blank".into(),
+            Self::Fixed(_) | Self::Rotating(_) => return Ok(()),
+            Self::None => {
+                let names = [&preset.key_variables[..], &preset.token_variables].concat();
+                format!("set {}", names.join(" or "))
+            }
+        };
+        let needed = if preset.token_variables.is_empty() {
+            "an API key"
+        } else {
+            "credentials"
+        };
+        let vendor = &preset.vendor;
+        Err(misconfigured(format!("{vendor} needs {needed}: {advice}")))
+    }
+}
+
 type Fetch = dyn Fn(Freshness) -> BoxFuture<'static, Result<Credential, BoxError>> + Send + Sync;
 
 /// The user's function that gives credentials.
@@ -98,7 +139,8 @@ impl CredentialSource {
         self.fetch(Freshness::Cached, limit).await
     }
 
-    /// When a token expires under many calls, the first gets a fresh one and the rest find it cached.
+    /// When a token expires under many calls, the first gets a fresh one and the rest find it
+    /// cached.
     pub async fn renew(
         &self,
         refused: &Credential,
@@ -144,7 +186,8 @@ impl CredentialSource {
     }
 }
 
-/// A source can return a `ModelError` of a retryable kind, such as `UNAVAILABLE`, to be asked again.
+/// A source can return a `ModelError` of a retryable kind, such as `UNAVAILABLE`, to be asked
+/// again.
 fn source_error(cause: BoxError) -> ModelError {
     match cause.downcast::<ModelError>() {
         Ok(error) => *error,

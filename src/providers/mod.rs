@@ -1,8 +1,8 @@
 //! Models that are reached over HTTP.
 //!
 //! [`model`](crate::model()) makes a [`Provider`] from a string and the environment, and
-//! [`Provider::builder`] makes one by hand. Either way it starts from a [`Preset`], which says which
-//! [`Api`] a vendor speaks and how it differs from the others.
+//! [`Provider::builder`] makes one by hand. Either way it starts from a [`Preset`], which says
+//! which [`Api`] a vendor speaks and how it differs from the others.
 //!
 #![doc = include_str!("../manual_links.md")]
 #![doc = include_str!("../../docs/vendors.md")]

@@ -10,7 +10,7 @@ use tokio::sync::OnceCell;
 
 use super::failure::{self, ErrorReport};
 use super::http::{Endpoint, Incoming, Outgoing};
-use super::wire::{Call, NotAReply};
+use super::wire::{ModelCall, NotAReply};
 use super::{Api, routes};
 use crate::model::{ErrorKind, Finish, Message, ModelError, Reply, estimated_input_tokens};
 
@@ -20,7 +20,8 @@ const SMALLEST_SIZE: u64 = 4096;
 const ASSUMED_LIMIT: u64 = 1 << 18;
 /// The room that is left for the reply at first.
 const FIRST_OUTPUT_ROOM: u64 = 2048;
-/// Without `max_tokens` the context grows for a reply until it is this long. Small models can go on for ever.
+/// Without `max_tokens` the context grows for a reply until it is this long. Small models can go on
+/// for ever.
 const DEFAULT_MAX_TOKENS: u64 = 16_384;
 
 #[derive(Default)]
@@ -41,7 +42,7 @@ impl ContextWindow {
     /// The size to try first, unless the model cannot take the request at all.
     pub async fn first_size(
         &self,
-        call: &Call<'_>,
+        call: &ModelCall<'_>,
         endpoint: &Endpoint,
     ) -> Result<u64, ModelError> {
         let model = self
@@ -57,7 +58,8 @@ impl ContextWindow {
         if let Some(size) = fixed_size(call) {
             return Ok(size);
         }
-        // This spares loading the model at its largest, only to be refused. A word is at least one token.
+        // This spares loading the model at its largest, only to be refused. A word is at least one
+        // token.
         let texts = call.request.messages.iter().map(Message::text);
         if texts.flat_map(str::split_whitespace).count() as u64 > model.limit {
             return Err(overflow(model.limit));
@@ -73,7 +75,7 @@ impl ContextWindow {
     }
 
     /// The next size up from the call's, if it may and can have one.
-    pub fn larger_size(&self, call: &Call) -> Option<u64> {
+    pub fn larger_size(&self, call: &ModelCall) -> Option<u64> {
         let (size, limit) = (call.context_size?, self.model.get()?.limit);
         if size >= limit || fixed_size(call).is_some() {
             return None;
@@ -81,8 +83,9 @@ impl ContextWindow {
         Some((size + 1).next_power_of_two().min(limit))
     }
 
-    /// Fails with an overflow if the context was too small for this reply. Otherwise keeps its size.
-    pub fn check_reply(&self, call: &Call, reply: &Reply) -> Result<(), ModelError> {
+    /// Fails with an overflow if the context was too small for this reply. Otherwise keeps its
+    /// size.
+    pub fn check_reply(&self, call: &ModelCall, reply: &Reply) -> Result<(), ModelError> {
         /// Ollama stops a few tokens short of the end.
         const SLACK: u64 = 64;
 
@@ -103,7 +106,7 @@ impl ContextWindow {
 }
 
 impl ModelInfo {
-    async fn describe(call: &Call<'_>, endpoint: &Endpoint) -> Result<Self, ModelError> {
+    async fn describe(call: &ModelCall<'_>, endpoint: &Endpoint) -> Result<Self, ModelError> {
         let name = &call.target.model;
         let shown = ask(call, endpoint, "show", Some(json!({"model": name}))).await?;
         // Not every server lists its loaded models, and the list only spares a reload.
@@ -126,7 +129,7 @@ impl ModelInfo {
 
 /// Calls one of the endpoints that describe models, such as `/api/show`.
 async fn ask(
-    call: &Call<'_>,
+    call: &ModelCall<'_>,
     endpoint: &Endpoint,
     name: &str,
     body: Option<Value>,
@@ -167,11 +170,11 @@ fn modelfile_size(shown: &Value) -> Option<u64> {
 }
 
 /// The size that the user set with `body_field`.
-fn fixed_size(call: &Call) -> Option<u64> {
+fn fixed_size(call: &ModelCall) -> Option<u64> {
     call.target.body_fields.get("options")?["num_ctx"].as_u64()
 }
 
-fn max_output(call: &Call) -> u64 {
+fn max_output(call: &ModelCall) -> u64 {
     call.request
         .max_tokens
         .map_or(DEFAULT_MAX_TOKENS, u64::from)

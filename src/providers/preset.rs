@@ -6,7 +6,8 @@ use super::cloud::{ANTHROPIC_VERSION, Cloud};
 use super::{Api, Auth, Quirks};
 use crate::model::Capabilities;
 
-/// All that is known about a vendor. Take a built-in one with [`named`](Self::named), or describe your own.
+/// All that is known about a vendor. Take a built-in one with [`named`](Self::named), or describe
+/// your own.
 ///
 /// ```
 /// use formwork::providers::{Api, Auth, Preset};
@@ -43,8 +44,8 @@ pub struct Preset {
 }
 
 impl Preset {
-    /// A vendor of which nothing else is known. It is assumed to take a native schema, but neither to show
-    /// it to the model nor to honour it beside tools, since both would fail silently.
+    /// A vendor of which nothing else is known. It is assumed to take a native schema, but neither
+    /// to show it to the model nor to honour it beside tools, since both would fail silently.
     pub fn new(vendor: &str, api: Api, base_url: &str) -> Self {
         let prefix = vendor
             .to_ascii_uppercase()

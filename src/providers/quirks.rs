@@ -10,10 +10,11 @@ pub struct Quirks {
     pub strict_tools: StrictTools,
     /// It cannot fetch an attachment from a URL.
     pub inline_attachments_only: bool,
-    /// It may report a normal finish at the token cap, so a reply that uses up the cap counts as cut off.
+    /// It may report a normal finish at the token cap, so a reply that uses up the cap counts as
+    /// cut off.
     pub hides_truncation: bool,
-    /// Requiring a call only forbids the model to end without one, so none is required once a tool has
-    /// given a result: a model that then answers in prose would go on until the token cap.
+    /// Requiring a call only forbids the model to end without one, so none is required once a tool
+    /// has given a result: a model that then answers in prose would go on until the token cap.
     pub forcing_forbids_ending: bool,
     /// It lacks the effort `minimal`, so `low` is sent for it.
     pub no_minimal_effort: bool,
@@ -80,7 +81,8 @@ pub enum ReasoningEcho {
 
 /// How a Chat server is told whether and how hard to reason.
 ///
-/// The switches that only say whether are sent together with `reasoning_effort`, unless it is `none`.
+/// The switches that only say whether are sent together with `reasoning_effort`, unless it is
+/// `none`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ReasoningSwitch {

@@ -6,13 +6,13 @@ use serde::de::IgnoredAny;
 use super::Api;
 use super::backend::Backend;
 use super::credentials::Credential;
-use super::failure::{self, BadOutput, ErrorReport, Failure};
+use super::failure::{self, BadOutput, ErrorReport, RequestFailure};
 use super::http::{self, Events, HttpResponse, Incoming, RetryHints, Secrets, StreamEvent};
-use super::wire::{self, Call, Flow, NotAReply, ReplyBuilder, ReplyReader};
+use super::wire::{self, Flow, ModelCall, NotAReply, ReplyBuilder, ReplyReader};
 use crate::model::{Chunk, Effort, Finish, ModelError, Reply, Source, Usage};
 
 pub(super) struct ResponseReader<'a> {
-    pub call: Call<'a>,
+    pub call: ModelCall<'a>,
     backend: &'a Backend,
     reader: Box<dyn ReplyReader>,
     builder: ReplyBuilder,
@@ -23,7 +23,7 @@ pub(super) struct ResponseReader<'a> {
 }
 
 impl<'a> ResponseReader<'a> {
-    pub fn new(backend: &'a Backend, call: Call<'a>) -> Self {
+    pub fn new(backend: &'a Backend, call: ModelCall<'a>) -> Self {
         Self {
             call,
             backend,
@@ -34,7 +34,7 @@ impl<'a> ResponseReader<'a> {
         }
     }
 
-    pub fn begin(&mut self, response: HttpResponse) -> Result<Flow, Failure> {
+    pub fn begin(&mut self, response: HttpResponse) -> Result<Flow, RequestFailure> {
         self.credential = response.credential;
         match response.incoming {
             Incoming::Events(events) => {
@@ -52,7 +52,7 @@ impl<'a> ResponseReader<'a> {
         }
     }
 
-    pub fn read_whole(&mut self, body: &str) -> Result<Flow, Failure> {
+    pub fn read_whole(&mut self, body: &str) -> Result<Flow, RequestFailure> {
         match self.reader.whole(body, &mut self.builder) {
             Ok(()) => Ok(Flow::End),
             Err(why) => self.handle_non_reply(body, why),
@@ -63,7 +63,7 @@ impl<'a> ResponseReader<'a> {
         self.events.is_some()
     }
 
-    pub async fn read_event(&mut self) -> Result<Flow, Failure> {
+    pub async fn read_event(&mut self) -> Result<Flow, RequestFailure> {
         let Some(events) = &mut self.events else {
             return Ok(Flow::End);
         };
@@ -89,7 +89,7 @@ impl<'a> ResponseReader<'a> {
         Ok(Flow::End)
     }
 
-    fn handle_unknown_event(&mut self, data: &str) -> Result<Flow, Failure> {
+    fn handle_unknown_event(&mut self, data: &str) -> Result<Flow, RequestFailure> {
         if let Some(report) = ErrorReport::within(data) {
             return self.handle_error(&report, RetryHints::default());
         }
@@ -98,7 +98,7 @@ impl<'a> ResponseReader<'a> {
     }
 
     /// Some servers send an error under status 200, so the text is searched for one.
-    fn handle_non_reply(&mut self, text: &str, why: NotAReply) -> Result<Flow, Failure> {
+    fn handle_non_reply(&mut self, text: &str, why: NotAReply) -> Result<Flow, RequestFailure> {
         match ErrorReport::within(text) {
             Some(report) => self.handle_error(&report, RetryHints::default()),
             None => Err(why.into_error(self.call.target.preset.api).into()),
@@ -110,7 +110,7 @@ impl<'a> ResponseReader<'a> {
         &mut self,
         report: &ErrorReport,
         hints: RetryHints,
-    ) -> Result<Flow, Failure> {
+    ) -> Result<Flow, RequestFailure> {
         let secrets = self.secrets();
         let Some(output) = BadOutput::find(report, &secrets) else {
             return Err(failure::diagnose(report, &self.call, hints, &secrets));
@@ -120,7 +120,7 @@ impl<'a> ResponseReader<'a> {
     }
 
     /// Completes and checks the reply, once the response has ended.
-    pub fn finish(&mut self) -> Result<(), Failure> {
+    pub fn finish(&mut self) -> Result<(), RequestFailure> {
         self.events = None;
         self.reader.end(&mut self.builder);
         self.builder.complete(&self.call);
@@ -129,7 +129,8 @@ impl<'a> ResponseReader<'a> {
             window.check_reply(&self.call, self.builder.so_far())?;
         }
         self.check_effort()?;
-        // Adjustments are guessed from an error's wording, so only those that worked are remembered.
+        // Adjustments are guessed from an error's wording, so only those that worked are
+        // remembered.
         self.call.remember_adjustments();
         Ok(())
     }
@@ -160,7 +161,7 @@ impl<'a> ResponseReader<'a> {
         if let Finish::Refusal(why) | Finish::Interrupted(why) | Finish::Other(why) =
             &mut reply.finish
         {
-            *why = self.secrets().scrub(why);
+            *why = self.secrets().redact(why);
         }
         reply
     }

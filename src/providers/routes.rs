@@ -5,13 +5,14 @@ use reqwest::Url;
 use super::Api;
 use super::cloud::Cloud;
 use super::urls::{append, segments};
-use super::wire::Target;
+use super::wire::TargetModel;
 
 /// Where a call of the model goes.
-pub fn chat(target: &Target, base: &Url, stream: bool) -> Url {
+pub fn chat(target: &TargetModel, base: &Url, stream: bool) -> Url {
     let is_vertex = target.preset.cloud == Some(Cloud::Vertex);
     let mut url = base.clone();
-    // Anthropic's and Google's own SDKs take a base URL without the version, so both forms are in use.
+    // Anthropic's and Google's own SDKs take a base URL without the version, so both forms are in
+    // use.
     match target.preset.api {
         Api::Chat => append(&mut url, &["chat", "completions"]),
         Api::Responses => append(&mut url, &["responses"]),

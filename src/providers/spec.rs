@@ -6,8 +6,8 @@ use crate::model::ModelError;
 
 /// The model that `"vendor:name"` names.
 ///
-/// The key is read from `VENDOR_API_KEY`, and `VENDOR_BASE_URL` replaces the vendor's address if it is
-/// set. The [`providers`](crate::providers) module lists the vendors. Nothing is sent yet.
+/// The key is read from `VENDOR_API_KEY`, and `VENDOR_BASE_URL` replaces the vendor's address if it
+/// is set. The [`providers`](crate::providers) module lists the vendors. Nothing is sent yet.
 ///
 /// ```
 /// use formwork::model::ChatModel;

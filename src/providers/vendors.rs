@@ -10,10 +10,10 @@ use crate::schema::Dialect;
 const OPENAI: &str = "https://api.openai.com/v1";
 
 /// A name, an API, a base URL, and what sets the vendor apart from [`Preset::new`].
-type Row = (&'static str, Api, &'static str, &'static [Property]);
+type VendorRow = (&'static str, Api, &'static str, &'static [Property]);
 
 #[rustfmt::skip]
-const ROWS: &[Row] = {
+const ROWS: &[VendorRow] = {
     use Api::*;
     use ReasoningSwitch::*;
     use Property::*;
@@ -31,21 +31,21 @@ const ROWS: &[Row] = {
         ("bedrock-responses", Responses, "",
             &[OnBedrock]),
         ("cerebras", Chat, "https://api.cerebras.ai/v1",
-            &[VersionPath("/v1"), Strict(StrictTools::Never), MaxCompletionTokens, UsageUnasked, NoMinimal]),
+            &[VersionPath("/v1"), Strict(StrictTools::Never), MaxCompletionTokens, UsageUnasked, NoMinimalEffort]),
         ("deepseek", Chat, "https://api.deepseek.com",
-            &[NoNativeSchema, Speaks(Dialect::Plain), LaxTools, ReasoningBack, Switch(Thinking)]),
+            &[NoNativeSchema, SchemaDialect(Dialect::Plain), UnenforcedTools, ReasoningBack, Switch(Thinking)]),
         ("fireworks", Chat, "https://api.fireworks.ai/inference/v1",
-            &[VersionPath("/v1"), Strict(StrictTools::Never), NoMinimal, Echo(ReasoningEcho::Field)]),
+            &[VersionPath("/v1"), Strict(StrictTools::Never), NoMinimalEffort, Echo(ReasoningEcho::Field)]),
         ("gemini", Gemini, "https://generativelanguage.googleapis.com/v1beta",
             &[LikeGemini, KeyVariable("GOOGLE_API_KEY")]),
         ("groq", Chat, "https://api.groq.com/openai/v1",
-            &[VersionPath("/openai/v1"), Required, MaxCompletionTokens, UsageUnasked, NoMinimal]),
+            &[VersionPath("/openai/v1"), ForcesTools, MaxCompletionTokens, UsageUnasked, NoMinimalEffort]),
         ("llama.cpp", Chat, "http://localhost:8080/v1",
-            &[Local(Dialect::LlamaCpp), RequiredAtFirst, Alternates, Switch(ChatTemplate)]),
+            &[Local(Dialect::LlamaCpp), ForcesFirstCall, AlternateRoles, Switch(ChatTemplate)]),
         ("lmstudio", Chat, "http://localhost:1234/v1",
-            &[Local(Dialect::LlamaCpp), RequiredAtFirst, InlineOnly, Alternates]),
+            &[Local(Dialect::LlamaCpp), ForcesFirstCall, InlineOnly, AlternateRoles]),
         ("mistral", Chat, "https://api.mistral.ai/v1",
-            &[Required, Ids(CallIds::NineAlphanumerics), UsageUnasked, Alternates, RandomSeed,
+            &[ForcesTools, Ids(CallIds::NineAlphanumerics), UsageUnasked, AlternateRoles, RandomSeed,
               Echo(ReasoningEcho::ContentPart)]),
         ("ollama", Ollama, "http://localhost:11434",
             &[Local(Dialect::LlamaCpp), InlineOnly, Echo(ReasoningEcho::Field)]),
@@ -58,19 +58,19 @@ const ROWS: &[Row] = {
         ("openrouter", Chat, "https://openrouter.ai/api/v1",
             &[Pdfs, UsageUnasked, Switch(NestedEffort)]),
         ("together", Chat, "https://api.together.xyz/v1",
-            &[VersionPath("/v1"), LaxTools, NoMinimal, Switch(Enabled)]),
+            &[VersionPath("/v1"), UnenforcedTools, NoMinimalEffort, Switch(Enabled)]),
         ("vertex", Gemini, "",
             &[LikeGemini, OnVertex]),
         ("vertex-anthropic", Messages, "",
             &[LikeAnthropic, OnVertex, InlineOnly, TokenOnly]),
         ("vllm", Chat, "http://localhost:8000/v1",
-            &[Local(Dialect::Vllm), Alternates, Switch(ChatTemplate)]),
+            &[Local(Dialect::Vllm), AlternateRoles, Switch(ChatTemplate)]),
         ("xai", Chat, "https://api.x.ai/v1",
-            &[Required, MaxCompletionTokens]),
+            &[ForcesTools, MaxCompletionTokens]),
     ]
 };
 
-/// One cell of a row. Each sets the field of [`Preset`] that it is named after, or stands for several.
+/// One thing that sets a vendor apart. [`Preset::apply`] shows the fields that each one sets.
 #[derive(Clone, Copy)]
 enum Property {
     LikeOpenAi,
@@ -80,16 +80,19 @@ enum Property {
     OnAzure,
     OnBedrock,
     OnVertex,
+    /// It takes an access token, and no API key.
     TokenOnly,
     /// It neither enforces a tool's schema nor refuses any part of one.
-    LaxTools,
+    UnenforcedTools,
     KeyVariable(&'static str),
-    Speaks(Dialect),
+    SchemaDialect(Dialect),
     NoNativeSchema,
-    Shows,
-    WithTools,
-    Required,
-    RequiredAtFirst,
+    ShowsSchema,
+    SchemaWithTools,
+    /// It takes `tool_choice: "required"`.
+    ForcesTools,
+    /// The same, but only until a tool has given a result.
+    ForcesFirstCall,
     Pdfs,
     Ids(CallIds),
     Strict(StrictTools),
@@ -97,9 +100,9 @@ enum Property {
     MaxCompletionTokens,
     UsageUnasked,
     ReasoningBack,
-    Alternates,
+    AlternateRoles,
     VersionPath(&'static str),
-    NoMinimal,
+    NoMinimalEffort,
     RandomSeed,
     Echo(ReasoningEcho),
     Switch(ReasoningSwitch),
@@ -116,7 +119,7 @@ impl Preset {
     /// ```
     pub fn named(name: &str) -> Result<Self, ModelError> {
         let name = name.trim();
-        let Some(&(name, api, base_url, traits)) =
+        let Some(&(name, api, base_url, properties)) =
             ROWS.iter().find(|row| row.0.eq_ignore_ascii_case(name))
         else {
             return Err(misconfigured(format!(
@@ -124,11 +127,12 @@ impl Preset {
                 Self::known_names()
             )));
         };
+        // `openai-chat` is the vendor `openai`.
         let vendor = name.split_once('-').map_or(name, |(vendor, _api)| vendor);
         let mut preset = Self::new(vendor, api, base_url);
         preset.needs_key = true;
         preset.capabilities.pdfs = false;
-        preset.apply(traits);
+        preset.apply(properties);
         Ok(preset)
     }
 
@@ -136,12 +140,14 @@ impl Preset {
         ROWS.iter().map(|row| row.0).collect::<Vec<_>>().join(", ")
     }
 
-    /// Whether this is OpenAI's preset pointed at some other server, which merely speaks the same API.
-    pub(super) fn is_borrowed_by(&self, host: &str) -> bool {
+    /// Whether this is OpenAI's preset pointed at some other server, which merely speaks the same
+    /// API.
+    pub(super) fn is_openai_at_other_host(&self, host: &str) -> bool {
         self.base_url == OPENAI && host != "api.openai.com" && !host.ends_with(".api.openai.com")
     }
 
-    /// Takes back what is true of OpenAI alone. All else stays, and with it the user's own edits.
+    /// Resets the settings that hold for OpenAI alone. The rest stay, with the user's edits to
+    /// them.
     pub(super) fn assume_unknown_server(&mut self) {
         if self.vendor == "openai" {
             self.vendor = "compatible".into();
@@ -159,18 +165,23 @@ impl Preset {
         self.quirks.hides_truncation |= self.api == Api::Responses;
     }
 
-    fn apply(&mut self, traits: &[Property]) {
+    fn apply(&mut self, properties: &[Property]) {
         use Property::*;
-        for &cell in traits {
-            match cell {
+        for &property in properties {
+            match property {
                 LikeOpenAi => {
-                    self.apply(&[Speaks(Dialect::OpenAi), Shows, WithTools, Required]);
+                    self.apply(&[
+                        SchemaDialect(Dialect::OpenAi),
+                        ShowsSchema,
+                        SchemaWithTools,
+                        ForcesTools,
+                    ]);
                     self.apply(&[Ids(CallIds::Word), MaxCompletionTokens]);
                 }
                 LikeAnthropic => {
                     self.apply(&[
-                        Shows,
-                        WithTools,
+                        ShowsSchema,
+                        SchemaWithTools,
                         Pdfs,
                         Ids(CallIds::Word),
                         Strict(StrictTools::Answer),
@@ -178,9 +189,13 @@ impl Preset {
                     self.capabilities.enforces_tools = false;
                     self.quirks.cache_markers = true;
                 }
-                LikeGemini => self.apply(&[Shows, WithTools, Required, Pdfs]),
+                LikeGemini => self.apply(&[ShowsSchema, SchemaWithTools, ForcesTools, Pdfs]),
                 Local(dialect) => {
-                    self.apply(&[Speaks(dialect), Strict(StrictTools::Never), NoMinimal]);
+                    self.apply(&[
+                        SchemaDialect(dialect),
+                        Strict(StrictTools::Never),
+                        NoMinimalEffort,
+                    ]);
                     self.needs_key = false;
                 }
                 OnAzure => {
@@ -198,7 +213,7 @@ impl Preset {
                     self.cloud = Some(Cloud::Vertex);
                     self.token_variables.push("VERTEX_ACCESS_TOKEN".into());
                 }
-                LaxTools => {
+                UnenforcedTools => {
                     self.apply(&[Strict(StrictTools::Never)]);
                     self.capabilities.enforces_tools = false;
                     self.capabilities.enforces_answer_tool = false;
@@ -208,13 +223,13 @@ impl Preset {
                     self.auth = Auth::Bearer;
                 }
                 KeyVariable(name) => self.key_variables.push(name.into()),
-                Speaks(dialect) => self.capabilities.dialect = dialect,
+                SchemaDialect(dialect) => self.capabilities.dialect = dialect,
                 NoNativeSchema => self.capabilities.native_schema = false,
-                Shows => self.capabilities.shows_schema = true,
-                WithTools => self.capabilities.native_schema_with_tools = true,
-                Required => self.capabilities.required_tool_choice = true,
-                RequiredAtFirst => {
-                    self.apply(&[Required]);
+                ShowsSchema => self.capabilities.shows_schema = true,
+                SchemaWithTools => self.capabilities.native_schema_with_tools = true,
+                ForcesTools => self.capabilities.required_tool_choice = true,
+                ForcesFirstCall => {
+                    self.apply(&[ForcesTools]);
                     self.quirks.forcing_forbids_ending = true;
                 }
                 Pdfs => self.capabilities.pdfs = true,
@@ -224,9 +239,9 @@ impl Preset {
                 MaxCompletionTokens => self.quirks.max_completion_tokens = true,
                 UsageUnasked => self.quirks.streams_usage_unasked = true,
                 ReasoningBack => self.quirks.wants_reasoning_back = true,
-                Alternates => self.quirks.roles_must_alternate = true,
+                AlternateRoles => self.quirks.roles_must_alternate = true,
                 VersionPath(path) => self.quirks.version_path = path.into(),
-                NoMinimal => self.quirks.no_minimal_effort = true,
+                NoMinimalEffort => self.quirks.no_minimal_effort = true,
                 RandomSeed => self.quirks.random_seed = true,
                 Echo(place) => self.quirks.reasoning_echo = place,
                 Switch(switch) => self.quirks.reasoning_switch = switch,

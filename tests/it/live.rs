@@ -52,12 +52,9 @@ async fn each_strategy_gives_a_valid_answer() {
         ResponseFormat::Text,
     ] {
         let answer = person(&chat.clone().response_format(format)).await.unwrap();
-        assert!(
-            !answer.output.name.is_empty()
-                && answer.usage.input_tokens > 0
-                && answer.usage.output_tokens > 0,
-            "{answer:?}"
-        );
+        assert!(!answer.output.name.is_empty(), "{answer:?}");
+        assert!(answer.usage.input_tokens > 0, "{answer:?}");
+        assert!(answer.usage.output_tokens > 0, "{answer:?}");
     }
 }
 
@@ -106,7 +103,8 @@ async fn each_api_calls_a_tool_and_takes_its_result() {
             Err(error) if error.code() == "STRUCTURED_NO_MATCH" => error.usage(),
             Err(error) => panic!("{error}"),
         };
-        assert!(calls.load(SeqCst) > 0 && usage.requests == 2);
+        assert!(calls.load(SeqCst) > 0);
+        assert_eq!(usage.requests, 2);
     }
 }
 

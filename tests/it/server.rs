@@ -30,14 +30,13 @@ impl Server {
     /// Gives the responses in order, repeats the last, and records the requests.
     pub async fn script(responses: impl IntoIterator<Item = Response>) -> Self {
         let responses: Vec<_> = responses.into_iter().collect();
-        let (requests, served) = (Arc::new(Mutex::new(Vec::new())), AtomicUsize::new(0));
+        let requests = Arc::new(Mutex::new(Vec::new()));
+        let served = AtomicUsize::new(0);
         let log = Arc::clone(&requests);
         let mut server = Self::answering(move |request| {
             log.lock().unwrap().push(request.clone());
-            responses[served
-                .fetch_add(1, Ordering::Relaxed)
-                .min(responses.len() - 1)]
-            .clone()
+            let position = served.fetch_add(1, Ordering::Relaxed);
+            responses[position.min(responses.len() - 1)].clone()
         })
         .await;
         server.requests = requests;

@@ -84,7 +84,8 @@ impl<T> AnswerStream<T> {
     /// The answer so far as a type of your own, whose fields are `Option`s.
     ///
     /// A string that `P` cannot take while it is unfinished, such as half a date, is left out until
-    /// it is whole. Each call reads the whole partial value, so call it when you draw, not on every change.
+    /// it is whole. Each call reads the whole partial value, so call it when you draw, not on every
+    /// change.
     pub fn partial_as<P: DeserializeOwned>(&self) -> Result<Option<P>, serde_json::Error> {
         self.partial.deserialize()
     }

@@ -6,60 +6,61 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde_json::Value;
 
-use super::entry::Entry;
-use super::file::{self, Exchange, Line};
-use super::identity::Described;
-use super::question::{Digest, Question, digest};
+use super::entry::RecordedEntry;
+use super::file::{self, Exchange, FileLine};
+use super::identity::ModelIdentity;
+use super::question::{Digest, RecordedQuestion, digest};
 use super::{nearest, version_1};
 use crate::model::ModelError;
 
 /// The entries of one question. It is locked while that is asked, so equal requests wait for it.
-pub(super) type Slot = Arc<tokio::sync::Mutex<Vec<Entry>>>;
+pub(super) type QuestionSlot = Arc<tokio::sync::Mutex<Vec<RecordedEntry>>>;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Mode {
+pub(super) enum OpenMode {
     /// There is a model to ask for what is lacking.
     Record,
     Replay,
 }
 
 #[derive(Default)]
-pub(super) struct Contents {
+pub(super) struct RecordingContents {
     /// The model that recorded last, and in which version.
-    pub last_model: Option<(u64, Described)>,
+    pub last_model: Option<(u64, ModelIdentity)>,
     pub setups: HashMap<String, Value>,
-    pub version_1: version_1::Exchanges,
-    slots: Mutex<HashMap<Digest, Slot>>,
+    pub version_1: version_1::Index,
+    slots: Mutex<HashMap<Digest, QuestionSlot>>,
     /// For each model, one rejection for each way of asking that it has rejected.
-    rejections: Mutex<HashMap<String, Vec<Entry>>>,
+    rejections: Mutex<HashMap<String, Vec<RecordedEntry>>>,
     /// A replay keeps the questions, to say how a new one differs.
     questions: Vec<Value>,
     version_1_questions: Vec<Value>,
 }
 
-impl Contents {
-    pub fn read(path: &Path, mode: Mode) -> Result<Self, ModelError> {
+impl RecordingContents {
+    pub fn read(path: &Path, mode: OpenMode) -> Result<Self, ModelError> {
         let mut contents = Self::default();
-        let mut slots: HashMap<Digest, Vec<Entry>> = HashMap::new();
+        let mut slots: HashMap<Digest, Vec<RecordedEntry>> = HashMap::new();
         file::read(path, |line| match line {
-            Line::Model { version, model } => contents.last_model = Some((version, model)),
-            Line::Setup(line) => {
+            FileLine::Model { version, model } => contents.last_model = Some((version, model)),
+            FileLine::Setup(line) => {
                 contents.setups.insert(line.id, line.setup);
             }
-            Line::Exchange(exchange) => {
+            FileLine::Exchange(exchange) => {
                 contents.note_rejection(&exchange.model, &exchange.entry);
-                if mode == Mode::Replay {
+                if mode == OpenMode::Replay {
                     contents.keep_question(&exchange);
                 }
                 let key = key(&exchange.model, &exchange.setup, &exchange.messages);
                 slots.entry(key).or_default().push(exchange.entry);
             }
-            Line::Version1(exchange) if mode == Mode::Record && exchange.outcome.is_mishap() => {}
-            Line::Version1(exchange) => {
+            FileLine::Version1(exchange)
+                if mode == OpenMode::Record && exchange.outcome.was_aborted() => {}
+            FileLine::Version1(exchange) => {
                 let (model, request) = (&exchange.model, &exchange.request);
                 let entry = contents.version_1.add(model, request, exchange.outcome);
                 contents.note_rejection(model, &entry);
-                if mode == Mode::Replay {
+                if mode == OpenMode::Replay {
                     let question = version_1::without_schemas(&version_1::question_of(request));
                     contents.version_1_questions.push(question);
                 }
@@ -73,7 +74,7 @@ impl Contents {
     }
 
     fn keep_question(&mut self, exchange: &Exchange) {
-        let question = Question {
+        let question = RecordedQuestion {
             setup: self
                 .setups
                 .get(&exchange.setup)
@@ -84,7 +85,7 @@ impl Contents {
         self.questions.push(question.whole());
     }
 
-    pub fn slot(&self, key: Digest) -> Slot {
+    pub fn slot(&self, key: Digest) -> QuestionSlot {
         lock(&self.slots).entry(key).or_default().clone()
     }
 
@@ -96,7 +97,7 @@ impl Contents {
         entries.is_ok_and(|entries| entries.iter().any(|entry| entry.outcome.is_reply()))
     }
 
-    pub fn rejections(&self, model: &str) -> Vec<Entry> {
+    pub fn rejections(&self, model: &str) -> Vec<RecordedEntry> {
         lock(&self.rejections)
             .get(model)
             .cloned()
@@ -104,7 +105,7 @@ impl Contents {
     }
 
     /// Returns whether this entry is the model's first rejection of its way of asking.
-    pub fn note_rejection(&self, model: &str, entry: &Entry) -> bool {
+    pub fn note_rejection(&self, model: &str, entry: &RecordedEntry) -> bool {
         if entry.outcome.is_reply() {
             return false;
         }
@@ -112,7 +113,7 @@ impl Contents {
         let known = rejections.entry(model.to_owned()).or_default();
         let is_new = !known
             .iter()
-            .any(|other| other.way.has_the_strategy_of(entry.way));
+            .any(|other| other.way.has_same_strategy(entry.way));
         if is_new {
             known.push(entry.clone());
         }
@@ -120,7 +121,7 @@ impl Contents {
     }
 
     /// How a question that is not here differs from the nearest that is.
-    pub fn explain(&self, question: &Question) -> String {
+    pub fn explain(&self, question: &RecordedQuestion) -> String {
         if self.questions.is_empty() {
             let question = version_1::without_schemas(question);
             let cause = "with another schema, or for another model";

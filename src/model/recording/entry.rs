@@ -2,20 +2,20 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::question::Way;
+use super::question::RequestFormat;
 use crate::model::{ErrorKind, Finish, ModelError, Reply};
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Entry {
+pub(super) struct RecordedEntry {
     #[serde(default)]
-    pub way: Way,
+    pub way: RequestFormat,
     #[serde(flatten)]
-    pub outcome: Outcome,
+    pub outcome: RecordedOutcome,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Outcome {
+pub(super) enum RecordedOutcome {
     Reply(Box<Reply>),
     // A run answers these with another request, so a replay must meet them too.
     FormatRejected(String),
@@ -24,7 +24,7 @@ pub(super) enum Outcome {
     BadRequest(String),
 }
 
-impl Outcome {
+impl RecordedOutcome {
     pub fn of(result: Result<&Reply, &ModelError>) -> Option<Self> {
         let error = match result {
             Ok(reply) => return Some(Self::Reply(Box::new(reply.clone()))),
@@ -43,7 +43,7 @@ impl Outcome {
     }
 
     /// Whether the vendor, not the model, ended the reply, as with `abort`. It may not next time.
-    pub fn is_mishap(&self) -> bool {
+    pub fn was_aborted(&self) -> bool {
         match self {
             Self::Reply(reply) => {
                 matches!(reply.finish, Finish::Voided(_) | Finish::Interrupted(_))
@@ -69,23 +69,33 @@ impl Outcome {
 ///
 /// `rejections` are those of all the model's questions.
 pub(super) fn choose<'a>(
-    entries: &'a [Entry],
-    rejections: &'a [Entry],
-    way: Way,
-) -> Option<&'a Entry> {
-    let is_alike = |entry: &&Entry| entry.way.has_the_strategy_of(way);
-    let mut replies = entries.iter().filter(|entry| entry.outcome.is_reply());
-    if let Some(reply) = replies.clone().find(is_alike) {
-        return Some(reply);
+    entries: &'a [RecordedEntry],
+    rejections: &'a [RecordedEntry],
+    way: RequestFormat,
+) -> Option<&'a RecordedEntry> {
+    let mut any_reply = None;
+    let mut rejection = None;
+    for entry in entries {
+        let has_same_strategy = entry.way.has_same_strategy(way);
+        match entry.outcome {
+            RecordedOutcome::Reply(_) if has_same_strategy => return Some(entry),
+            RecordedOutcome::Reply(_) => any_reply = any_reply.or(Some(entry)),
+            RecordedOutcome::BadRequest(_) => {}
+            _ if has_same_strategy && entry.way.strict == way.strict => {
+                rejection = rejection.or(Some(entry));
+            }
+            _ => {}
+        }
     }
-    let rejection = entries.iter().filter(is_alike).find(|entry| {
-        entry.way.strict == way.strict && !matches!(entry.outcome, Outcome::BadRequest(_))
-    });
     if rejection.is_some() {
         return rejection;
     }
-    // A model is rejected only once, on whichever request came first, and a test may begin with
-    // another. Without a rejection, it is this crate that has changed its way of asking.
-    let reply = replies.next()?;
-    Some(rejections.iter().find(is_alike).unwrap_or(reply))
+    // The question was answered, but under another strategy. Either the vendor had rejected this
+    // strategy for an earlier question, and the run must meet that rejection to fall back again,
+    // or this crate has changed its choice of strategy, and the reply still serves.
+    let reply = any_reply?;
+    let earlier_rejection = rejections
+        .iter()
+        .find(|entry| entry.way.has_same_strategy(way));
+    Some(earlier_rejection.unwrap_or(reply))
 }

@@ -10,8 +10,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::entry::{Entry, Outcome};
-use super::identity::Described;
+use super::entry::{RecordedEntry, RecordedOutcome};
+use super::identity::ModelIdentity;
+use super::question::to_value;
 use crate::model::{ErrorKind, ModelError};
 
 pub(super) const VERSION: u64 = 2;
@@ -19,11 +20,11 @@ pub(super) const VERSION: u64 = 2;
 /// How each line that describes a model begins. The first line of a file is one.
 const HEADER: &str = r#"{"formwork_recording":"#;
 
-pub(super) enum Line {
-    Model { version: u64, model: Described },
+pub(super) enum FileLine {
+    Model { version: u64, model: ModelIdentity },
     Setup(Setup),
     Exchange(Exchange),
-    Version1(ExchangeAsSent),
+    Version1(Version1Line),
 }
 
 /// All of a question but its messages.
@@ -40,20 +41,15 @@ pub(super) struct Exchange {
     pub setup: String,
     pub messages: Value,
     #[serde(flatten)]
-    pub entry: Entry,
+    pub entry: RecordedEntry,
 }
 
 #[derive(Deserialize)]
-pub(super) struct ExchangeAsSent {
+pub(super) struct Version1Line {
     pub model: String,
     pub request: Value,
     #[serde(flatten)]
-    pub outcome: Outcome,
-}
-
-/// These types have no map with other keys than strings, which is all that could fail.
-pub(super) fn to_value(item: &impl Serialize) -> Value {
-    serde_json::to_value(item).unwrap_or_default()
+    pub outcome: RecordedOutcome,
 }
 
 pub(super) fn error(path: &Path, why: impl Display) -> ModelError {
@@ -64,7 +60,7 @@ pub(super) fn error(path: &Path, why: impl Display) -> ModelError {
 }
 
 /// Hands over each whole line. One that was torn as it was written is passed over.
-pub(super) fn read(path: &Path, mut take: impl FnMut(Line)) -> Result<(), ModelError> {
+pub(super) fn read(path: &Path, mut take: impl FnMut(FileLine)) -> Result<(), ModelError> {
     let file = File::open(path).map_err(|why| error(path, why))?;
     let mut is_first = true;
     for (index, bytes) in BufReader::new(file).split(b'\n').enumerate() {
@@ -92,25 +88,25 @@ pub(super) fn read(path: &Path, mut take: impl FnMut(Line)) -> Result<(), ModelE
                 return Err(error(path, "a later version of formwork wrote it"));
             }
             Some(version) => {
-                serde_json::from_value(line).map(|model| Line::Model { version, model })
+                serde_json::from_value(line).map(|model| FileLine::Model { version, model })
             }
             None if line.get("request").is_some() => {
-                serde_json::from_value(line).map(Line::Version1)
+                serde_json::from_value(line).map(FileLine::Version1)
             }
-            None if line.get("id").is_some() => serde_json::from_value(line).map(Line::Setup),
-            None => serde_json::from_value(line).map(Line::Exchange),
+            None if line.get("id").is_some() => serde_json::from_value(line).map(FileLine::Setup),
+            None => serde_json::from_value(line).map(FileLine::Exchange),
         };
         take(line.map_err(|why| error(path, format_args!("line {}: {why}", index + 1)))?);
     }
     Ok(())
 }
 
-pub(super) struct Log {
+pub(super) struct Appender {
     path: PathBuf,
-    writer: Mutex<Writer>,
+    writer: Mutex<AppenderState>,
 }
 
-struct Writer {
+struct AppenderState {
     file: File,
     /// Whole lines that are still to be written, as after a full disk.
     unwritten: String,
@@ -120,7 +116,7 @@ struct Writer {
     setups: HashSet<String>,
 }
 
-impl Log {
+impl Appender {
     pub fn open(path: &Path) -> Result<Self, ModelError> {
         if let Some(folder) = path.parent() {
             std::fs::create_dir_all(folder).map_err(|why| error(path, why))?;
@@ -130,7 +126,7 @@ impl Log {
         // It holds prompts and replies, so a new file is for its owner alone.
         #[cfg(unix)]
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        let writer = Writer {
+        let writer = AppenderState {
             file: options.open(path).map_err(|why| error(path, why))?,
             unwritten: String::new(),
             header: None,
@@ -142,17 +138,17 @@ impl Log {
         })
     }
 
-    pub fn has_setups(&self, ids: impl Iterator<Item = String>) {
+    pub fn note_stored_setups(&self, ids: impl Iterator<Item = String>) {
         self.writer().setups.extend(ids);
     }
 
-    pub fn describe(&self, model: &Described) -> Result<(), ModelError> {
+    pub fn describe(&self, model: &ModelIdentity) -> Result<(), ModelError> {
         self.writer().unwritten += &header(model);
         self.flush()
     }
 
     /// Leaves the file as it is for as long as it has all that is asked for.
-    pub fn describe_with_the_first_exchange(&self, model: &Described) {
+    pub fn describe_lazily(&self, model: &ModelIdentity) {
         self.writer().header = Some(header(model));
     }
 
@@ -175,12 +171,12 @@ impl Log {
         self.writer().flush().map_err(|why| error(&self.path, why))
     }
 
-    fn writer(&self) -> MutexGuard<'_, Writer> {
+    fn writer(&self) -> MutexGuard<'_, AppenderState> {
         self.writer.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl Writer {
+impl AppenderState {
     /// Writes the lines in one piece, so that other processes' lines fall before or after them.
     fn flush(&mut self) -> io::Result<()> {
         if self.unwritten.is_empty() {
@@ -199,12 +195,12 @@ impl Writer {
     }
 }
 
-fn header(model: &Described) -> String {
+fn header(model: &ModelIdentity) -> String {
     #[derive(Serialize)]
     struct Header<'a> {
         formwork_recording: u64,
         #[serde(flatten)]
-        model: &'a Described,
+        model: &'a ModelIdentity,
     }
     line(&Header {
         formwork_recording: VERSION,
@@ -217,7 +213,7 @@ fn line(item: &impl Serialize) -> String {
 }
 
 #[cfg(test)]
-impl Log {
+impl Appender {
     /// Puts another file in place of the one that is written to.
     pub fn write_to(&self, file: File) {
         self.writer().file = file;

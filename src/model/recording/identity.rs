@@ -6,7 +6,7 @@ use crate::model::{Capabilities, ChatModel, Request};
 
 /// All that replaying needs to know of a model to make the same requests again.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Described {
+pub(super) struct ModelIdentity {
     pub vendor: String,
     pub name: String,
     /// The Rust type of a model that has no name, which is all that tells it from others.
@@ -15,7 +15,7 @@ pub(super) struct Described {
     pub capabilities: Capabilities,
 }
 
-impl Described {
+impl ModelIdentity {
     pub fn of<M: ChatModel>(model: &M) -> Self {
         let is_unnamed = model.name() == "unnamed";
         Self {
@@ -27,7 +27,7 @@ impl Described {
     }
 
     /// What version 1 stored its exchanges under.
-    pub fn first_label(&self) -> String {
+    pub fn version_1_label(&self) -> String {
         format!("{}:{}", self.vendor, self.name)
     }
 

@@ -15,11 +15,11 @@ use async_trait::async_trait;
 use futures_util::{FutureExt, StreamExt, future};
 use tokio::sync::OwnedMutexGuard;
 
-use self::contents::{Contents, Mode};
-use self::entry::{Entry, Outcome};
-use self::file::{Exchange, Log};
-use self::identity::Described;
-use self::question::{Question, Way};
+use self::contents::{OpenMode, RecordingContents};
+use self::entry::{RecordedEntry, RecordedOutcome};
+use self::file::{Appender, Exchange};
+use self::identity::ModelIdentity;
+use self::question::{RecordedQuestion, RequestFormat, to_value};
 use super::{Capabilities, ChatModel, Chunk, ErrorKind, ModelError, Reply, ReplyStream, Request};
 
 /// Records a model's replies to a file, and replays them when the same request comes again.
@@ -45,42 +45,42 @@ use super::{Capabilities, ChatModel, Chunk, ErrorKind, ModelError, Reply, ReplyS
 /// # Ok(()) }
 /// ```
 pub struct Recording {
-    described: Described,
-    contents: Contents,
+    identity: ModelIdentity,
+    contents: RecordingContents,
     /// `None` for a recording that only replays.
     live: Option<Live>,
 }
 
 struct Live {
     model: Box<dyn ChatModel>,
-    log: Log,
+    log: Appender,
 }
 
 impl Recording {
     /// Replays what the file has for this model, and asks the model for the rest and appends it.
     ///
     /// The file is created if need be. The model is known by its vendor, its name and its
-    /// [`variant`](Capabilities::variant), which for a provider covers its server and body fields. A
-    /// model without a name is known by its type alone: give a wrapper [`ChatModel::inner`], so that
-    /// it has the name of what it wraps.
+    /// [`variant`](Capabilities::variant), which for a provider covers its server and body fields.
+    /// A model without a name is known by its type alone: give a wrapper [`ChatModel::inner`], so
+    /// that it has the name of what it wraps.
     ///
     /// A reply that cannot be written, as on a full disk, is still returned. From then on each new
     /// request fails with `RECORDING` before it is sent, until the file can be written again.
     pub fn new(model: impl ChatModel, path: impl AsRef<Path>) -> Result<Self, ModelError> {
-        let described = Described::of(&model);
-        let log = Log::open(path.as_ref())?;
-        let mut contents = Contents::read(path.as_ref(), Mode::Record)?;
-        log.has_setups(std::mem::take(&mut contents.setups).into_keys());
+        let identity = ModelIdentity::of(&model);
+        let log = Appender::open(path.as_ref())?;
+        let mut contents = RecordingContents::read(path.as_ref(), OpenMode::Record)?;
+        log.note_stored_setups(std::mem::take(&mut contents.setups).into_keys());
         match &contents.last_model {
-            Some((1, last)) if last.first_label() == described.first_label() => {
-                log.describe_with_the_first_exchange(&described);
+            Some((1, last)) if last.version_1_label() == identity.version_1_label() => {
+                log.describe_lazily(&identity);
             }
-            Some((file::VERSION, last)) if file::to_value(last) == file::to_value(&described) => {}
-            _ => log.describe(&described)?,
+            Some((file::VERSION, last)) if to_value(last) == to_value(&identity) => {}
+            _ => log.describe(&identity)?,
         }
         let model = Box::new(model);
         Ok(Self {
-            described,
+            identity,
             contents,
             live: Some(Live { model, log }),
         })
@@ -88,40 +88,43 @@ impl Recording {
 
     /// Only replays, as the model that recorded to the file last. It needs no key and no network.
     ///
-    /// A request that is not there fails with `RECORDING`, and shows how it differs from the nearest.
+    /// A request that is not there fails with `RECORDING`, and shows how it differs from the
+    /// nearest.
     pub fn replay(path: impl AsRef<Path>) -> Result<Self, ModelError> {
-        let mut contents = Contents::read(path.as_ref(), Mode::Replay)?;
-        let Some((_, described)) = contents.last_model.take() else {
+        let mut contents = RecordingContents::read(path.as_ref(), OpenMode::Replay)?;
+        let Some((_, identity)) = contents.last_model.take() else {
             let why = "it is empty; record to it with `Recording::new`";
             return Err(file::error(path.as_ref(), why));
         };
         Ok(Self {
-            described,
+            identity,
             contents,
             live: None,
         })
     }
 
-    /// The recorded outcome, or else the right to ask the model.
+    /// The recorded outcome, or else the model to ask and the place to record its reply.
     async fn look_up(&self, request: &Request) -> Result<Lookup<'_>, ModelError> {
-        let sent = file::to_value(request);
-        let question = Question::of(request, &sent);
+        let sent = to_value(request);
+        let question = RecordedQuestion::of(request, &sent);
         let setup_id = contents::setup_id(&question.setup);
         let key = |label: &str| contents::key(label, &setup_id, &question.messages);
-        let mut later_labels = self.described.labels(request);
+        let mut later_labels = self.identity.labels(request);
         let label = later_labels.remove(0);
-        let way = Way::of(request);
+        let way = RequestFormat::of(request);
 
         let slot = self.contents.slot(key(&label)).lock_owned().await;
         if let Some(entry) = entry::choose(&slot, &self.contents.rejections(&label), way) {
             return entry.outcome.replayed().map(Lookup::Known);
         }
-        let first_label = self.described.first_label();
+        let version_1_label = self.identity.version_1_label();
         let entries = self
             .contents
             .version_1
-            .find(&first_label, request, &sent, &question);
-        if let Some(entry) = entry::choose(&entries, &self.contents.rejections(&first_label), way) {
+            .find(&version_1_label, request, &sent, &question);
+        if let Some(entry) =
+            entry::choose(&entries, &self.contents.rejections(&version_1_label), way)
+        {
             return entry.outcome.replayed().map(Lookup::Known);
         }
         // The run then fails over, as it did when this was recorded.
@@ -158,27 +161,45 @@ enum Lookup<'a> {
     New(&'a dyn ChatModel, Unrecorded<'a>),
 }
 
+/// A question that the model is being asked. Equal requests wait until this is dropped.
 struct Unrecorded<'a> {
-    contents: &'a Contents,
-    log: &'a Log,
-    slot: OwnedMutexGuard<Vec<Entry>>,
+    contents: &'a RecordingContents,
+    log: &'a Appender,
+    slot: OwnedMutexGuard<Vec<RecordedEntry>>,
     label: String,
     setup_id: String,
-    question: Question,
-    way: Way,
+    question: RecordedQuestion,
+    way: RequestFormat,
 }
 
-impl Unrecorded<'_> {
+impl<'a> Unrecorded<'a> {
+    /// Passes the chunks on, and records how they end.
+    fn record_stream(self, chunks: ReplyStream<'a>) -> ReplyStream<'a> {
+        let mut unrecorded = Some(self);
+        let chunks = chunks.inspect(move |chunk| {
+            let result = match chunk {
+                Ok(Chunk::Done(reply)) => Ok(&**reply),
+                Err(error) => Err(error),
+                Ok(_) => return,
+            };
+            if let Some(unrecorded) = unrecorded.take() {
+                unrecorded.record(result);
+            }
+        });
+        chunks.boxed()
+    }
+
     fn record(mut self, result: Result<&Reply, &ModelError>) {
-        let Some(outcome) = Outcome::of(result).filter(|outcome| !outcome.is_mishap()) else {
+        let Some(outcome) = RecordedOutcome::of(result).filter(|outcome| !outcome.was_aborted())
+        else {
             return;
         };
-        let entry = Entry {
+        let entry = RecordedEntry {
             way: self.way,
             outcome,
         };
         let is_first_rejection = self.contents.note_rejection(&self.label, &entry);
-        if matches!(entry.outcome, Outcome::BadRequest(_)) && !is_first_rejection {
+        if matches!(entry.outcome, RecordedOutcome::BadRequest(_)) && !is_first_rejection {
             return;
         }
         self.slot.push(entry.clone());
@@ -211,35 +232,21 @@ impl ChatModel for Recording {
         let chunks = self.look_up(request).map(move |lookup| match lookup {
             Err(error) => super::in_pieces(future::err(error), 16),
             Ok(Lookup::Known(reply)) => super::in_pieces(future::ok(reply), 16),
-            Ok(Lookup::New(model, unrecorded)) => {
-                let mut unrecorded = Some(unrecorded);
-                let record_the_last = move |chunk: Result<Chunk, ModelError>| {
-                    let result = match &chunk {
-                        Ok(Chunk::Done(reply)) => Ok(&**reply),
-                        Err(error) => Err(error),
-                        Ok(_) => return chunk,
-                    };
-                    if let Some(unrecorded) = unrecorded.take() {
-                        unrecorded.record(result);
-                    }
-                    chunk
-                };
-                model.stream(request).map(record_the_last).boxed()
-            }
+            Ok(Lookup::New(model, unrecorded)) => unrecorded.record_stream(model.stream(request)),
         });
         chunks.flatten_stream().boxed()
     }
 
     fn capabilities(&self) -> Capabilities {
-        self.described.capabilities.clone()
+        self.identity.capabilities.clone()
     }
 
     fn vendor(&self) -> &str {
-        &self.described.vendor
+        &self.identity.vendor
     }
 
     fn name(&self) -> &str {
-        &self.described.name
+        &self.identity.name
     }
 }
 

@@ -4,7 +4,8 @@ use serde_json::Value;
 
 use crate::json::{Path, Segment, clip};
 
-/// `hidden_cause` is what must differ if nothing here does.
+/// The message for a request that is missing. `hidden_cause` is given if a recorded one looks the
+/// same, as in "for another model".
 pub(super) fn explain(request: &Value, recorded: &[Value], hidden_cause: &str) -> String {
     let advice = "Record again with `Recording::new`";
     let Some(nearest) = recorded
@@ -13,35 +14,44 @@ pub(super) fn explain(request: &Value, recorded: &[Value], hidden_cause: &str) -
     else {
         return format!("this request was not recorded, nor was any other. {advice}");
     };
-    let (mut path, mut ours, mut theirs) = (Vec::new(), request, nearest);
+    let mut path = Vec::new();
+    let mut ours = request;
+    let mut theirs = nearest;
     while let Some((segment, left, right)) = children(ours, theirs)
         .into_iter()
         .find(|(_, left, right)| left != right)
     {
         path.push(segment);
-        (ours, theirs) = (left, right);
+        ours = left;
+        theirs = right;
     }
     if ours == theirs {
         return format!("this request was recorded {hidden_cause}. {advice}");
     }
-    let [ours, theirs] = [ours, theirs].map(|value| {
-        if value.is_null() {
-            "nothing".into()
-        } else {
-            value.to_string()
-        }
-    });
-    let skipped = shared(ours.chars(), theirs.chars()).saturating_sub(20);
-    let excerpt = |text: &str| {
-        let rest: String = text.chars().skip(skipped).take(100).collect();
-        format!("{}{}", if skipped > 0 { "…" } else { "" }, clip(&rest, 80))
-    };
+    let (ours, theirs) = (show(ours), show(theirs));
+    let difference = common_prefix(ours.chars(), theirs.chars());
     format!(
         "this request was not recorded: at {} it has {}, where the nearest has {}. {advice}",
         Path(path),
-        excerpt(&ours),
-        excerpt(&theirs)
+        excerpt(&ours, difference),
+        excerpt(&theirs, difference)
     )
+}
+
+fn show(value: &Value) -> String {
+    if value.is_null() {
+        "nothing".into()
+    } else {
+        value.to_string()
+    }
+}
+
+/// One line of the text, from a little before the character at `position`.
+fn excerpt(text: &str, position: usize) -> String {
+    let skipped = position.saturating_sub(20);
+    let rest: String = text.chars().skip(skipped).take(100).collect();
+    let ellipsis = if skipped > 0 { "…" } else { "" };
+    format!("{ellipsis}{}", clip(&rest, 80))
 }
 
 /// The children of two containers of one kind, side by side.
@@ -72,15 +82,18 @@ fn distance(left: &Value, right: &Value) -> usize {
         }
         _ if left == right => 0,
         (Value::String(left), Value::String(right)) => {
-            let alike = shared(left.bytes(), right.bytes())
-                + shared(left.bytes().rev(), right.bytes().rev());
+            let alike = common_prefix(left.bytes(), right.bytes())
+                + common_prefix(left.bytes().rev(), right.bytes().rev());
             left.len().max(right.len()) - alike.min(left.len()).min(right.len())
         }
         _ => left.to_string().len().max(right.to_string().len()),
     }
 }
 
-fn shared<T: PartialEq>(left: impl Iterator<Item = T>, right: impl Iterator<Item = T>) -> usize {
+fn common_prefix<T: PartialEq>(
+    left: impl Iterator<Item = T>,
+    right: impl Iterator<Item = T>,
+) -> usize {
     left.zip(right)
         .take_while(|(left, right)| left == right)
         .count()

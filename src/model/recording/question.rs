@@ -5,13 +5,13 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::file::to_value;
 use crate::model::authorship::Authorship;
 use crate::model::{Format, Request};
 
 pub(super) type Digest = [u8; 32];
 
-pub(super) struct Question {
+/// A request as a recording knows it. Requests with equal questions get the same reply.
+pub(super) struct RecordedQuestion {
     /// All but the messages. Many requests have the same, so it is stored once.
     pub setup: Value,
     pub messages: Value,
@@ -20,7 +20,7 @@ pub(super) struct Question {
 /// How an answer was asked for. That is the run's choice, so it is no part of the question.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(super) struct Way {
+pub(super) struct RequestFormat {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub native_schema: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -30,7 +30,7 @@ pub(super) struct Way {
     pub strict: bool,
 }
 
-impl Way {
+impl RequestFormat {
     pub fn of(request: &Request) -> Self {
         let has_strict_format = matches!(
             &request.response_format,
@@ -44,12 +44,12 @@ impl Way {
         }
     }
 
-    pub fn has_the_strategy_of(self, other: Self) -> bool {
+    pub fn has_same_strategy(self, other: Self) -> bool {
         self.native_schema == other.native_schema && self.answer_tool == other.answer_tool
     }
 }
 
-impl Question {
+impl RecordedQuestion {
     /// `sent` is the request as JSON.
     pub fn of(request: &Request, sent: &Value) -> Self {
         match &request.authorship {
@@ -76,14 +76,7 @@ impl Question {
     }
 
     fn of_run(authorship: &Authorship, sent: &Value) -> Self {
-        let ours = [
-            "system",
-            "tools",
-            "tool_choice",
-            "response_format",
-            "messages",
-        ];
-        let mut setup = without(sent, &ours);
+        let mut setup = settings_of(sent);
         let system = sent["system"].as_str().unwrap_or_default();
         setup.insert("system".into(), instructions(authorship, system).into());
         setup.insert("tools".into(), tools(authorship, sent).into());
@@ -125,6 +118,11 @@ impl Question {
     }
 }
 
+/// Only a map whose keys are not strings could fail, and our types have none.
+pub(super) fn to_value(item: &impl Serialize) -> Value {
+    serde_json::to_value(item).unwrap_or_default()
+}
+
 pub(super) fn digest(text: &str) -> Digest {
     hmac_sha256::Hash::hash(text.as_bytes())
 }
@@ -135,6 +133,20 @@ pub(super) fn messages_of(request: &Value) -> &[Value] {
 
 pub(super) fn tools_of(request: &Value) -> &[Value] {
     request["tools"].as_array().map_or(&[], Vec::as_slice)
+}
+
+/// The fields of a request that hold none of our wording, such as the temperature.
+pub(super) fn settings_of(request: &Value) -> Map<String, Value> {
+    without(
+        request,
+        &[
+            "system",
+            "tools",
+            "tool_choice",
+            "response_format",
+            "messages",
+        ],
+    )
 }
 
 /// The fields of an object but these.
@@ -175,7 +187,8 @@ fn tools(authorship: &Authorship, sent: &Value) -> Vec<Value> {
     tools
 }
 
-/// The messages, with nothing left of ours but that they were there. Ids of calls may be ours too.
+/// The messages, with a placeholder for each of ours, such as a correction. The ids of calls are
+/// left out, since we may have made them up.
 pub(super) fn conversation(messages: &[Value], own: &[usize], output_name: &str) -> Value {
     let own: HashSet<_> = own.iter().collect();
     let mut kept = Vec::new();
@@ -196,7 +209,8 @@ pub(super) fn conversation(messages: &[Value], own: &[usize], output_name: &str)
     kept.into()
 }
 
-/// Nothing marks our messages in a history, nor in a recording of the first release.
+/// Knows our messages by their wording, as in `Error: .. Reply with corrected JSON only.` Nothing
+/// else marks them in a user's history, or in a recording of version 1.
 ///
 /// Histories are stored, so a wording that has once been released stays in these lists.
 fn looks_like_ours(message: &Value, output_name: &str) -> bool {
@@ -233,8 +247,8 @@ fn role_of(message: &Value) -> &str {
     message["role"].as_str().unwrap_or_default()
 }
 
-/// Puts a digest in place of each attachment. Its content is large, and its URL may hold a password or
-/// a signature.
+/// Puts a digest in place of each attachment. Its content is large, and its URL may hold a password
+/// or a signature.
 fn digest_attachments(message: &mut Value) {
     let attachments = message.get_mut("attachments").and_then(Value::as_array_mut);
     for attachment in attachments.into_iter().flatten() {

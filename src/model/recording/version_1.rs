@@ -8,8 +8,10 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::entry::{Entry, Outcome};
-use super::question::{self, Digest, Question, Way, digest, messages_of, tools_of, without};
+use super::entry::{RecordedEntry, RecordedOutcome};
+use super::question::{
+    self, Digest, RecordedQuestion, RequestFormat, digest, messages_of, tools_of, without,
+};
 use crate::model::Request;
 use crate::model::authorship::Authorship;
 
@@ -18,48 +20,49 @@ const OUR_NAMES: [&str; 10] = [
     "answer", "entries", "item", "items", "json", "key", "map", "more", "text", "value",
 ];
 
+/// All the requests of version 1 in a file.
 #[derive(Default)]
-pub(super) struct Exchanges {
-    by_question: HashMap<Digest, Vec<Exchange>>,
-    outlines: HashMap<Digest, Arc<Outline>>,
+pub(super) struct Index {
+    by_question: HashMap<Digest, Vec<IndexedRequest>>,
+    schemas: HashMap<Digest, Arc<SentSchemas>>,
 }
 
-struct Exchange {
-    /// That of the whole request.
+struct IndexedRequest {
+    /// The digest of the whole request.
     digest: Digest,
-    outline: Arc<Outline>,
-    entry: Entry,
+    schemas: Arc<SentSchemas>,
+    entry: RecordedEntry,
 }
 
 /// What the schemas of a request say, in whichever form they were sent.
 #[derive(Default)]
-struct Outline {
+struct SentSchemas {
     text: String,
     words: HashSet<String>,
     /// The words in the names of fields.
     names: HashSet<String>,
 }
 
-impl Exchanges {
-    pub fn add(&mut self, model: &str, sent: &Value, outcome: Outcome) -> Entry {
-        let entry = Entry {
-            way: Way {
+impl Index {
+    pub fn add(&mut self, model: &str, sent: &Value, outcome: RecordedOutcome) -> RecordedEntry {
+        let entry = RecordedEntry {
+            way: RequestFormat {
                 native_schema: !sent["response_format"].is_null(),
                 answer_tool: answer_tool(sent).is_some(),
                 strict: false,
             },
             outcome,
         };
-        let outline = self.outlines.entry(digest(&schemas_text(sent)));
-        let exchange = Exchange {
+        let schemas = self.schemas.entry(digest(&schemas_text(sent)));
+        let recorded = IndexedRequest {
             digest: exact_digest(sent),
-            outline: outline
-                .or_insert_with(|| Arc::new(Outline::of(sent)))
+            schemas: schemas
+                .or_insert_with(|| Arc::new(SentSchemas::of(sent)))
                 .clone(),
             entry: entry.clone(),
         };
         let key = key(model, &question_of(sent));
-        self.by_question.entry(key).or_default().push(exchange);
+        self.by_question.entry(key).or_default().push(recorded);
         entry
     }
 
@@ -69,70 +72,61 @@ impl Exchanges {
         model: &str,
         request: &Request,
         sent: &Value,
-        question: &Question,
-    ) -> Vec<Entry> {
+        question: &RecordedQuestion,
+    ) -> Vec<RecordedEntry> {
         if self.by_question.is_empty() {
             return Vec::new();
         }
         let Some(authorship) = &request.authorship else {
             let digest = exact_digest(sent);
-            let exchanges = self.with_key(key(model, &question_of(sent)));
-            let same = exchanges.filter(|exchange| exchange.digest == digest);
-            return same.map(|exchange| exchange.entry_as(request)).collect();
+            let requests = self.with_key(key(model, &question_of(sent)));
+            let same = requests.filter(|recorded| recorded.digest == digest);
+            return same.map(|recorded| recorded.entry_as(request)).collect();
         };
 
-        let outline = Outline::of(sent);
-        let written = Written::of(authorship, &outline);
+        let schemas = SentSchemas::of(sent);
+        let own = UserSchemas::of(authorship, &schemas);
         let mut found: Vec<_> = self
             .with_key(key(model, question))
-            .filter(|exchange| may_have_been_asked(authorship, exchange))
-            .filter(|exchange| written.matches(&exchange.outline))
+            .filter(|recorded| may_have_been_asked(authorship, recorded))
+            .filter(|recorded| own.matches(&recorded.schemas))
             .collect();
-        found.sort_by_key(|exchange| exchange.outline.distance_to(&outline));
-        let entries = found.into_iter().map(|exchange| exchange.entry_as(request));
+        found.sort_by_key(|recorded| recorded.schemas.distance_to(&schemas));
+        let entries = found.into_iter().map(|recorded| recorded.entry_as(request));
         entries.collect()
     }
 
-    fn with_key(&self, key: Digest) -> impl Iterator<Item = &Exchange> {
+    fn with_key(&self, key: Digest) -> impl Iterator<Item = &IndexedRequest> {
         self.by_question.get(&key).into_iter().flatten()
     }
 }
 
-impl Exchange {
+impl IndexedRequest {
     /// Version 1 does not say whether a schema was strict, and never asked one way twice.
-    fn entry_as(&self, request: &Request) -> Entry {
+    fn entry_as(&self, request: &Request) -> RecordedEntry {
         let mut entry = self.entry.clone();
-        entry.way.strict = Way::of(request).strict;
+        entry.way.strict = RequestFormat::of(request).strict;
         entry
     }
 }
 
 /// The question that a run would make of this request, as far as that can be told.
-pub(super) fn question_of(sent: &Value) -> Question {
-    let mut setup = without(
-        sent,
-        &[
-            "system",
-            "tools",
-            "tool_choice",
-            "response_format",
-            "messages",
-        ],
-    );
+pub(super) fn question_of(sent: &Value) -> RecordedQuestion {
+    let mut setup = question::settings_of(sent);
     setup.insert("system".into(), split_system(sent).0.into());
     let tools = tools_of(sent)
         .iter()
         .filter(|tool| tool["is_answer"] != true);
     setup.insert("tools".into(), tools.cloned().collect());
     let output_name = answer_tool(sent).and_then(|tool| tool["name"].as_str());
-    Question {
+    RecordedQuestion {
         setup: setup.into(),
         messages: question::conversation(messages_of(sent), &[], output_name.unwrap_or_default()),
     }
 }
 
 /// The question without its schemas, which version 1 lacks.
-pub(super) fn without_schemas(question: &Question) -> Value {
+pub(super) fn without_schemas(question: &RecordedQuestion) -> Value {
     let mut whole = without(&question.whole(), &["output", "response_format"]);
     let tools = tools_of(&question.setup).iter();
     let tools = tools.map(|tool| json!({"name": tool["name"], "description": tool["description"]}));
@@ -140,12 +134,12 @@ pub(super) fn without_schemas(question: &Question) -> Value {
     whole.into()
 }
 
-fn key(model: &str, question: &Question) -> Digest {
+fn key(model: &str, question: &RecordedQuestion) -> Digest {
     digest(&format!("{model}\n{}", without_schemas(question)))
 }
 
 fn exact_digest(sent: &Value) -> Digest {
-    digest(&Question::as_sent(sent).whole().to_string())
+    digest(&RecordedQuestion::as_sent(sent).whole().to_string())
 }
 
 fn answer_tool(sent: &Value) -> Option<&Value> {
@@ -166,9 +160,9 @@ fn split_system(sent: &Value) -> (&str, &str) {
 }
 
 /// Whether the user's choice of a format could have led to the way that this was asked in.
-fn may_have_been_asked(authorship: &Authorship, exchange: &Exchange) -> bool {
-    let way = exchange.entry.way;
-    let shows_schema = exchange.outline.text.starts_with("Type:");
+fn may_have_been_asked(authorship: &Authorship, recorded: &IndexedRequest) -> bool {
+    let way = recorded.entry.way;
+    let shows_schema = recorded.schemas.text.starts_with("Type:");
     let has_schema = way.native_schema || way.answer_tool || shows_schema;
     if authorship.schema.is_none() {
         return !has_schema;
@@ -190,26 +184,26 @@ fn schemas_text(sent: &Value) -> String {
     format!("{shown}\n{format}\n{tools}")
 }
 
-impl Outline {
+impl SentSchemas {
     fn of(sent: &Value) -> Self {
-        let mut outline = Self {
+        let mut schemas = Self {
             text: schemas_text(sent),
             ..Self::default()
         };
         let shown = split_system(sent).1;
-        outline.words.extend(words(shown));
+        schemas.words.extend(words(shown));
         // A field is shown as `"name": type` or `"name"?: type`.
         let pieces: Vec<_> = shown.split('"').collect();
         for pair in pieces.windows(2) {
             if pair[1].starts_with(':') || pair[1].starts_with("?:") {
-                outline.names.extend(words(pair[0]));
+                schemas.names.extend(words(pair[0]));
             }
         }
-        outline.add_schema(&sent["response_format"]["schema"]["schema"]);
+        schemas.add_schema(&sent["response_format"]["schema"]["schema"]);
         for tool in tools_of(sent) {
-            outline.add_schema(&tool["parameters"]);
+            schemas.add_schema(&tool["parameters"]);
         }
-        outline
+        schemas
     }
 
     fn add_schema(&mut self, schema: &Value) {
@@ -229,40 +223,41 @@ impl Outline {
 
 /// The words of the user's own schemas.
 #[derive(Default)]
-struct Written {
+struct UserSchemas {
     all: HashSet<String>,
     /// Those that any lowering passes on.
     sent: HashSet<String>,
 }
 
-impl Written {
-    fn of(authorship: &Authorship, outline: &Outline) -> Self {
-        let mut written = Self::default();
+impl UserSchemas {
+    fn of(authorship: &Authorship, schemas: &SentSchemas) -> Self {
+        let mut own = Self::default();
         let tools = authorship.tools.iter().map(|tool| &tool.parameters);
         for schema in authorship.schema.iter().chain(tools) {
             visit(schema.source(), "", &mut |keyword, text| {
-                written.all.extend(words(text));
+                own.all.extend(words(text));
                 let is_scalar_type =
                     keyword == "type" && !["null", "array", "object"].contains(&text);
                 if is_scalar_type
                     || ["properties", "enum", "const", "description"].contains(&keyword)
                 {
-                    let sent = words(text).filter(|word| outline.words.contains(word));
-                    written.sent.extend(sent);
+                    let sent = words(text).filter(|word| schemas.words.contains(word));
+                    own.sent.extend(sent);
                 }
             });
         }
-        written
+        own
     }
 
     /// Whether the user has since added no word, and removed no field.
-    fn matches(&self, recorded: &Outline) -> bool {
-        let is_known = |name: &String| {
-            self.all.contains(name)
-                || OUR_NAMES.contains(&name.as_str())
-                || name.parse::<u32>().is_ok()
-        };
-        self.sent.is_subset(&recorded.words) && recorded.names.iter().all(is_known)
+    fn matches(&self, recorded: &SentSchemas) -> bool {
+        self.sent.is_subset(&recorded.words)
+            && recorded.names.iter().all(|name| self.explains(name))
+    }
+
+    /// Whether a recorded field's name is the user's, or one that lowering adds, such as `item_2`.
+    fn explains(&self, name: &str) -> bool {
+        self.all.contains(name) || OUR_NAMES.contains(&name) || name.parse::<u32>().is_ok()
     }
 }
 
@@ -283,6 +278,7 @@ fn visit(value: &Value, under: &str, take: &mut impl FnMut(&str, &str)) {
     }
 }
 
+/// The words of a text. A prompt shows the types `integer` and `boolean` as `int` and `bool`.
 fn words(text: &str) -> impl Iterator<Item = String> {
     let words = text.split(|c: char| !c.is_alphanumeric());
     words

@@ -17,15 +17,16 @@ use crate::model::{ChatModel, ModelError, Reply, ReplyStream, Request};
 #[derive(Debug)]
 pub struct ConcurrencyLimit<M> {
     model: M,
-    places: Semaphore,
+    permits: Semaphore,
 }
 
 impl<M: ChatModel> ConcurrencyLimit<M> {
-    /// Allows `most` calls at once, and always at least one. To share the limit between agents, put it in an `Arc`.
+    /// Allows `most` calls at once, and always at least one. To share the limit between agents, put
+    /// it in an `Arc`.
     pub fn new(model: M, most: usize) -> Self {
         Self {
             model,
-            places: Semaphore::new(most.clamp(1, Semaphore::MAX_PERMITS)),
+            permits: Semaphore::new(most.clamp(1, Semaphore::MAX_PERMITS)),
         }
     }
 }
@@ -33,17 +34,18 @@ impl<M: ChatModel> ConcurrencyLimit<M> {
 #[async_trait]
 impl<M: ChatModel> ChatModel for ConcurrencyLimit<M> {
     async fn chat(&self, request: &Request) -> Result<Reply, ModelError> {
-        let _place = self.places.acquire().await;
+        let _permit = self.permits.acquire().await;
         self.model.chat(request).await
     }
 
     fn stream<'a>(&'a self, request: &'a Request) -> ReplyStream<'a> {
-        let holding = |place| {
+        let chunks = self.permits.acquire().map(|permit| {
+            // The closure owns the permit, so that it is held for as long as the stream lives.
             self.model.stream(request).inspect(move |_| {
-                let _held = &place;
+                let _held = &permit;
             })
-        };
-        self.places.acquire().map(holding).flatten_stream().boxed()
+        });
+        chunks.flatten_stream().boxed()
     }
 
     fn inner(&self) -> Option<&dyn ChatModel> {

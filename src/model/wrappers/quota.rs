@@ -18,7 +18,8 @@ const MINUTE: Duration = Duration::from_secs(60);
 pub(super) struct Quotas {
     requests: Option<Quota>,
     tokens: Option<Quota>,
-    /// The tokens that calls used beyond what was taken for them. It is negative if they used fewer.
+    /// The tokens that calls used beyond what was taken for them. It is negative if they used
+    /// fewer.
     token_debt: Mutex<i64>,
 }
 
@@ -41,7 +42,8 @@ impl Quotas {
         }
     }
 
-    /// Takes an estimate of the request's tokens, plus what earlier calls owe. Returns the estimate.
+    /// Takes an estimate of the request's tokens, plus what earlier calls owe. Returns the
+    /// estimate.
     pub async fn take_tokens(&self, request: &Request) -> i64 {
         let Some(tokens) = &self.tokens else {
             return 0;

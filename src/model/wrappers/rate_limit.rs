@@ -13,8 +13,8 @@ use crate::model::{ChatModel, Chunk, ErrorKind, ModelError, Reply, ReplyStream, 
 
 /// Gives a model of your own the rate limits that a `Provider` has.
 ///
-/// Calls wait their turn, in order. With or without limits, a call that fails with `RATE_LIMITED` slows
-/// all the others. Put it inside [`Retrying`](super::Retrying), so that retries count too.
+/// Calls wait their turn, in order. With or without limits, a call that fails with `RATE_LIMITED`
+/// slows all the others. Put it inside [`Retrying`](super::Retrying), so that retries count too.
 ///
 /// ```
 /// use formwork::model::{RateLimit, Retrying};
@@ -29,7 +29,8 @@ pub struct RateLimit<M> {
     model: M,
     #[cfg(feature = "quotas")]
     quotas: Quotas,
-    /// Held by the call that is next. The others wait for it in order, so that no crowd wakes at once.
+    /// Held by the call that is next. The others wait for it in order, so that no crowd wakes at
+    /// once.
     queue: tokio::sync::Mutex<()>,
     slowdown: Mutex<Slowdown>,
 }

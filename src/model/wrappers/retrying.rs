@@ -18,9 +18,10 @@ const LONGEST_BACKOFF: Duration = Duration::from_secs(8);
 
 /// Gives a model of your own the retries that a `Provider` has.
 ///
-/// A call is made again if its error's [kind is retryable](crate::ErrorKind::is_retryable). The pause
-/// grows with each retry, or is the error's [`retry_after`](ModelError::retry_after), and has jitter
-/// either way. What failed calls were billed is added to the usage of the reply, or of the last error.
+/// A call is made again if its error's [kind is retryable](crate::ErrorKind::is_retryable). The
+/// pause grows with each retry, or is the error's [`retry_after`](ModelError::retry_after), and has
+/// jitter either way. What failed calls were billed is added to the usage of the reply, or of the
+/// last error.
 ///
 /// ```
 /// use formwork::model::Retrying;
@@ -82,7 +83,8 @@ struct RetryingStream<'a> {
     retries: Retries,
     /// The latest attempt, or `None` once the stream has ended.
     chunks: Option<ReplyStream<'a>>,
-    /// Whether the latest attempt has yielded chunks, which a retry must tell the caller to discard.
+    /// Whether the latest attempt has yielded chunks, which a retry must tell the caller to
+    /// discard.
     has_yielded: bool,
 }
 

@@ -1,7 +1,8 @@
 //! How all calls of a model give way after a 429.
 //!
-//! They wait out the time that the vendor named. Then they leave one by one, a little below the pace
-//! at which it had been accepting them. The pace rises, gently at first, until the slowdown is over.
+//! They wait out the time that the vendor named. Then they leave one by one, a little below the
+//! pace at which it had been accepting them. The pace rises, gently at first, until the slowdown is
+//! over.
 
 use std::time::Duration;
 
@@ -10,11 +11,11 @@ use tokio::time::Instant;
 /// The longest wait that a vendor may ask for. A longer one is the caller's to decide on.
 pub(super) const LONGEST_WAIT: Duration = Duration::from_secs(60);
 /// The wait after a 429 that names none. No vendor counts over a shorter time.
-const UNNAMED_WAIT: Duration = Duration::from_secs(1);
+const DEFAULT_WAIT: Duration = Duration::from_secs(1);
 /// The share of the accepted pace at which calls resume.
 const MARGIN: f64 = 0.9;
 /// The interval between calls when the vendor has accepted none, so that its pace is unknown.
-const BLIND_INTERVAL: Duration = Duration::from_millis(50);
+const FALLBACK_INTERVAL: Duration = Duration::from_millis(50);
 const LONGEST_INTERVAL: Duration = Duration::from_secs(1);
 /// After this long the pace has doubled. After twice as long it is 256 times as high.
 const DOUBLING_TIME: Duration = Duration::from_secs(6);
@@ -59,7 +60,7 @@ impl Period {
             .checked_div(self.sent.saturating_sub(self.refused))
         {
             Some(interval) => interval.div_f64(MARGIN).min(LONGEST_INTERVAL),
-            None => BLIND_INTERVAL,
+            None => FALLBACK_INTERVAL,
         }
     }
 }
@@ -121,7 +122,7 @@ impl Slowdown {
         let wait = match wait {
             Some(wait) if wait > LONGEST_WAIT => Duration::ZERO,
             Some(wait) => wait,
-            None => UNNAMED_WAIT,
+            None => DEFAULT_WAIT,
         };
         if now + wait > self.next_call {
             // Other processes were told the same time.

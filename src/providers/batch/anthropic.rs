@@ -10,7 +10,10 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::api::{BatchApi, Ending, Limits, Outcome, Prepared, Results, Search, Sought, Status};
+use super::api::{
+    BatchApi, BatchStatus, Ending, Limits, Prepared, RequestOutcome, Results, SearchResult,
+    UnconfirmedBatch,
+};
 use super::body::{enclose, write_request};
 use super::client::{Client, not_of_this_api};
 use crate::model::ModelError;
@@ -41,7 +44,7 @@ impl Batch {
     }
 
     /// A batch has no label, so until its results are there, only its size can tell it from others.
-    fn may_be(&self, sought: &Sought<'_>) -> bool {
+    fn may_be(&self, sought: &UnconfirmedBatch<'_>) -> bool {
         let size = self
             .request_counts
             .values()
@@ -56,7 +59,7 @@ impl Batch {
 
 impl Anthropic {
     fn results(&self, batch: &Batch) -> Results {
-        // The key is sent to no other server, as a gateway's `results_url` would have it be.
+        // A gateway may pass on a `results_url` at another server, which must not be sent the key.
         let own = self.0.url(0, &["batches", &batch.id, "results"]);
         let named = batch
             .results_url
@@ -113,8 +116,8 @@ impl BatchApi for Anthropic {
         Ok(batch.id)
     }
 
-    async fn find(&self, sought: &Sought<'_>) -> Result<Search, ModelError> {
-        let mut search = Search::Absent;
+    async fn find(&self, sought: &UnconfirmedBatch<'_>) -> Result<SearchResult, ModelError> {
+        let mut search = SearchResult::Absent;
         let mut after: Option<String> = None;
         loop {
             let mut url = self.0.url(0, &["batches"]);
@@ -124,9 +127,9 @@ impl BatchApi for Anthropic {
             let page: Page = self.0.get(&url).await?;
             for batch in page.data.iter().filter(|batch| batch.may_be(sought)) {
                 if !batch.has_ended() {
-                    search = Search::Undecided;
+                    search = SearchResult::Undecided;
                 } else if self.has_mark(batch, sought.mark).await? {
-                    return Ok(Search::Found(batch.id.clone()));
+                    return Ok(SearchResult::Found(batch.id.clone()));
                 }
             }
             let last = page.data.last().map(|batch| batch.id.clone());
@@ -137,16 +140,16 @@ impl BatchApi for Anthropic {
         }
     }
 
-    async fn status(&self, id: &str) -> Result<Status, ModelError> {
+    async fn status(&self, id: &str) -> Result<BatchStatus, ModelError> {
         let batch: Batch = self.0.get(&self.0.url(0, &["batches", id])).await?;
         if !batch.has_ended() {
-            return Ok(Status::Running);
+            return Ok(BatchStatus::Running);
         }
         let ending = match batch.cancel_initiated_at {
             Some(_) => Ending::Cancelled,
             None => Ending::Ran,
         };
-        Ok(Status::Ended(ending, self.results(&batch)))
+        Ok(BatchStatus::Ended(ending, self.results(&batch)))
     }
 
     async fn cancel(&self, id: &str) -> Result<(), ModelError> {
@@ -173,13 +176,13 @@ struct RequestResult<'a> {
     error: Value,
 }
 
-fn read_result_line(line: &str) -> Option<(String, Outcome)> {
+fn read_result_line(line: &str) -> Option<(String, RequestOutcome)> {
     let ResultLine { custom_id, result } = serde_json::from_str(line).ok()?;
     let outcome = match result.kind.as_str() {
-        "succeeded" => Outcome::Reply(result.message?.get().into()),
-        "expired" => Outcome::Lost("the batch expired before it ran".into()),
-        "canceled" => Outcome::Lost("the batch was cancelled before it ran".into()),
-        _ => Outcome::Error {
+        "succeeded" => RequestOutcome::Reply(result.message?.get().into()),
+        "expired" => RequestOutcome::Lost("the batch expired before it ran".into()),
+        "canceled" => RequestOutcome::Lost("the batch was cancelled before it ran".into()),
+        _ => RequestOutcome::Error {
             status: (result.error["error"]["type"] == "invalid_request_error").then_some(400),
             body: result.error.to_string(),
         },

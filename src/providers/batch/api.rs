@@ -15,7 +15,7 @@ pub(crate) struct Limits {
 }
 
 /// What came of one request of a batch.
-pub(crate) enum Outcome {
+pub(crate) enum RequestOutcome {
     /// The body of a reply.
     Reply(String),
     Error {
@@ -27,9 +27,9 @@ pub(crate) enum Outcome {
 }
 
 /// Each request's id and outcome, in any order. `None` is a line that could not be read.
-pub(crate) type Results = BoxStream<'static, Result<Option<(String, Outcome)>, ModelError>>;
+pub(crate) type Results = BoxStream<'static, Result<Option<(String, RequestOutcome)>, ModelError>>;
 
-pub(crate) enum Status {
+pub(crate) enum BatchStatus {
     Running,
     Ended(Ending, Results),
 }
@@ -44,7 +44,7 @@ pub(crate) enum Ending {
 }
 
 /// What is known of a batch whose creation was never confirmed.
-pub(crate) struct Sought<'a> {
+pub(crate) struct UnconfirmedBatch<'a> {
     /// What its requests' ids begin with. Where it can be, the batch is labelled with it too.
     pub mark: &'a str,
     pub file_id: Option<&'a str>,
@@ -53,7 +53,7 @@ pub(crate) struct Sought<'a> {
     pub others: &'a HashSet<String>,
 }
 
-pub(crate) enum Search {
+pub(crate) enum SearchResult {
     Found(String),
     Absent,
     /// A batch that is still running may be the one.
@@ -76,12 +76,13 @@ pub(crate) trait BatchApi: Send + Sync {
     /// Does all that is free of charge and can be repeated.
     async fn prepare(&self, mark: &str, requests: Vec<u8>) -> Result<Prepared, ModelError>;
 
-    /// Starts the batch, and gives its id. No vendor's is idempotent.
+    /// Starts the batch, and gives its id. Calling it twice starts two batches, at every vendor.
     async fn create(&self, mark: &str, prepared: Prepared) -> Result<String, ModelError>;
 
-    async fn find(&self, sought: &Sought<'_>) -> Result<Search, ModelError>;
+    /// Looks for a batch that `create` may have started before the process stopped.
+    async fn find(&self, sought: &UnconfirmedBatch<'_>) -> Result<SearchResult, ModelError>;
 
-    async fn status(&self, id: &str) -> Result<Status, ModelError>;
+    async fn status(&self, id: &str) -> Result<BatchStatus, ModelError>;
 
     async fn cancel(&self, id: &str) -> Result<(), ModelError>;
 }

@@ -6,13 +6,13 @@ use futures_util::{StreamExt, TryFutureExt, TryStreamExt, stream};
 use reqwest::Url;
 use serde::de::DeserializeOwned;
 
-use super::api::{Outcome, Results};
+use super::api::{RequestOutcome, Results};
 use crate::model::{ErrorKind, ModelError, Request};
 use crate::providers::backend::Backend;
 use crate::providers::failure::{self, ErrorReport};
 use crate::providers::http::{Events, ExpectedBody, Incoming, Outgoing, RetryHints, Secrets};
 use crate::providers::urls;
-use crate::providers::wire::Call;
+use crate::providers::wire::ModelCall;
 
 #[derive(Clone)]
 pub(super) struct Client {
@@ -61,7 +61,7 @@ impl Client {
     }
 
     /// The lines of a file of results. Nothing is fetched until they are asked for.
-    pub fn results(&self, url: Url, read: fn(&str) -> Option<(String, Outcome)>) -> Results {
+    pub fn results(&self, url: Url, read: fn(&str) -> Option<(String, RequestOutcome)>) -> Results {
         let client = self.clone();
         let opened = async move {
             let outgoing = Outgoing {
@@ -103,7 +103,7 @@ impl Client {
     }
 
     fn error_of(&self, report: &ErrorReport, hints: RetryHints, secrets: &Secrets) -> ModelError {
-        match Call::new(&self.backend.target, &Request::default(), false) {
+        match ModelCall::new(&self.backend.target, &Request::default(), false) {
             Ok(call) => failure::diagnose(report, &call, hints, secrets).error,
             Err(error) => error,
         }
@@ -115,6 +115,6 @@ async fn next_line(mut lines: Box<Events>) -> Result<Option<(String, Box<Events>
 }
 
 pub(super) fn not_of_this_api() -> ModelError {
-    let message = "the response is none of the batch API: check that the server has one";
+    let message = "the response is not from the batch API: check that the server has one";
     ModelError::new(ErrorKind::BadResponse, message)
 }

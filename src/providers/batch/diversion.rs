@@ -1,30 +1,31 @@
 //! Takes a provider's call off the network and into a batch, and gives it its result later.
 //!
-//! The model is called as ever, so its wrappers see the request and the reply. Only the provider at
-//! the bottom acts otherwise. With no result at hand it leaves its request here and never returns,
-//! and the call is dropped. When the result has come, the same call is made again.
+//! The model is called in the usual way, so its wrappers see the request and the reply. Only the
+//! provider at the bottom acts differently. The first time, it leaves its request here and stays
+//! pending, and the call is dropped. When the batch has ended, the same call is made again, and the
+//! provider returns the result.
 
 use std::future::{pending, poll_fn};
 use std::pin::pin;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::Poll;
 
-use super::api::Outcome;
+use super::api::RequestOutcome;
 use super::destination::Destination;
 use crate::model::{ErrorKind, ModelError, Reply, Request};
 use crate::providers::backend::Backend;
-use crate::providers::failure::{ErrorReport, Failure};
+use crate::providers::failure::{ErrorReport, RequestFailure};
 use crate::providers::http::RetryHints;
 use crate::providers::misconfigured;
 use crate::providers::response::ResponseReader;
-use crate::providers::wire::{self, Adjustments, Call};
+use crate::providers::wire::{self, Adjustments, ModelCall};
 
 tokio::task_local! {
     static DIVERSION: Arc<Mutex<Diversion>>;
 }
 
 /// A request that is ready for a batch.
-pub(crate) struct Line {
+pub(crate) struct BatchRequest {
     pub destination: Destination,
     pub body: Vec<u8>,
     pub max_tokens: Option<u32>,
@@ -32,10 +33,10 @@ pub(crate) struct Line {
 
 /// The result of a request that was in a batch.
 pub(crate) struct Delivery {
-    pub outcome: Outcome,
+    pub outcome: RequestOutcome,
     /// The share of a live call's price that it costs.
     pub price_factor: f64,
-    /// Whether a failure that may pass is to be sent again, rather than be the call's error.
+    /// Whether a request with a retryable error goes in another batch, instead of failing.
     pub may_resend: bool,
 }
 
@@ -43,14 +44,14 @@ pub(crate) enum Diverted<T> {
     /// The call returned: with the result, or from something in front of the provider.
     Returned(T),
     /// This request is to go in a batch.
-    Captured(Line),
+    Captured(BatchRequest),
 }
 
 #[derive(Default)]
 struct Diversion {
     delivery: Option<Delivery>,
     is_used: bool,
-    captured: Option<Line>,
+    captured: Option<BatchRequest>,
 }
 
 /// Runs a future that calls a model once.
@@ -94,21 +95,21 @@ impl Diversion {
         backend: &Arc<Backend>,
         request: &Request,
     ) -> Result<Option<Reply>, ModelError> {
-        // Nothing would tell whose result is whose.
+        // A second call could not be matched with its result when the calls are made again.
         if std::mem::replace(&mut self.is_used, true) {
             self.captured = None;
             return Err(misconfigured(
                 "a model that makes several calls for one request cannot use a batch",
             ));
         }
-        let mut call = Call::new(&backend.target, request, false)?;
+        let mut call = ModelCall::new(&backend.target, request, false)?;
         if let Some(delivery) = self.delivery.take() {
             let failure = match read_result(backend, call, &delivery) {
                 Ok(reply) => return Ok(Some(reply)),
                 Err(failure) => failure,
             };
-            let may_pass = failure.adjustment.is_some() || failure.error.kind().is_retryable();
-            if !(may_pass && delivery.may_resend) {
+            let is_retryable = failure.adjustment.is_some() || failure.error.kind().is_retryable();
+            if !(is_retryable && delivery.may_resend) {
                 return Err(failure.error);
             }
             if let Some(adjustment) = failure.adjustment {
@@ -116,7 +117,7 @@ impl Diversion {
                 call.remember_adjustments();
             }
         }
-        self.captured = Some(Line {
+        self.captured = Some(BatchRequest {
             destination: Destination(backend.clone()),
             body: wire::write_request(&call)?,
             max_tokens: request.max_tokens,
@@ -128,22 +129,24 @@ impl Diversion {
 /// Reads what a batch has brought for a request, as if it were the response to a live call.
 fn read_result<'a>(
     backend: &'a Backend,
-    mut call: Call<'a>,
+    mut call: ModelCall<'a>,
     delivery: &Delivery,
-) -> Result<Reply, Failure> {
+) -> Result<Reply, RequestFailure> {
     // Another result may have brought an adjustment since this request was written.
     call.adjustments = Adjustments::default();
     let mut response = ResponseReader::new(backend, call);
     match &delivery.outcome {
-        Outcome::Reply(body) => response.read_whole(body)?,
-        Outcome::Error { status, body } => {
+        RequestOutcome::Reply(body) => response.read_whole(body)?,
+        RequestOutcome::Error { status, body } => {
             let report = match status.and_then(|status| status.try_into().ok()) {
                 Some(status) => ErrorReport::of_status(status, body),
                 None => ErrorReport::of_error_event(body),
             };
             response.handle_error(&report, RetryHints::default())?
         }
-        Outcome::Lost(why) => return Err(ModelError::new(ErrorKind::Unavailable, why).into()),
+        RequestOutcome::Lost(why) => {
+            return Err(ModelError::new(ErrorKind::Unavailable, why).into());
+        }
     };
     response.finish()?;
 

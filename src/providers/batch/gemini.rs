@@ -8,7 +8,9 @@ use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::api::{BatchApi, Ending, Limits, Outcome, Prepared, Search, Sought, Status};
+use super::api::{
+    BatchApi, BatchStatus, Ending, Limits, Prepared, RequestOutcome, SearchResult, UnconfirmedBatch,
+};
 use super::body::{enclose, write_request};
 use super::client::{Client, not_of_this_api};
 use crate::model::ModelError;
@@ -112,7 +114,7 @@ impl BatchApi for Gemini {
         Ok(operation.id())
     }
 
-    async fn find(&self, sought: &Sought<'_>) -> Result<Search, ModelError> {
+    async fn find(&self, sought: &UnconfirmedBatch<'_>) -> Result<SearchResult, ModelError> {
         let mut token = String::new();
         loop {
             let mut url = self.url(&["batches"]);
@@ -123,16 +125,16 @@ impl BatchApi for Gemini {
             let page: Page = self.get(&url).await?;
             let mut operations = page.operations.iter();
             if let Some(found) = operations.find(|one| one.metadata.display_name == sought.mark) {
-                return Ok(Search::Found(found.id()));
+                return Ok(SearchResult::Found(found.id()));
             }
             if page.next_page_token.is_empty() || page.next_page_token == token {
-                return Ok(Search::Absent);
+                return Ok(SearchResult::Absent);
             }
             token = page.next_page_token;
         }
     }
 
-    async fn status(&self, id: &str) -> Result<Status, ModelError> {
+    async fn status(&self, id: &str) -> Result<BatchStatus, ModelError> {
         let operation: Operation = self.get(&self.url(&["batches", id])).await?;
         // The wire says `BATCH_STATE_FAILED`, and Google's guide `JOB_STATE_FAILED`.
         let state = operation.metadata.state.rsplit('_').next();
@@ -140,7 +142,7 @@ impl BatchApi for Gemini {
             "SUCCEEDED" | "EXPIRED" => Ending::Ran,
             "CANCELLED" => Ending::Cancelled,
             "FAILED" => Ending::Failed(self.0.error_in(&with_http_status(operation.error).1)),
-            _ => return Ok(Status::Running),
+            _ => return Ok(BatchStatus::Running),
         };
         let outputs = [operation.metadata.output, operation.response]
             .into_iter()
@@ -152,7 +154,7 @@ impl BatchApi for Gemini {
         }
         let responses = inlined.unwrap_or_default().inlined_responses;
         let results = stream::iter(responses).map(|response| Ok(response.read()));
-        Ok(Status::Ended(ending, results.boxed()))
+        Ok(BatchStatus::Ended(ending, results.boxed()))
     }
 
     async fn cancel(&self, id: &str) -> Result<(), ModelError> {
@@ -169,13 +171,13 @@ impl Operation {
 }
 
 impl InlinedResponse {
-    fn read(self) -> Option<(String, Outcome)> {
+    fn read(self) -> Option<(String, RequestOutcome)> {
         let key = self.metadata["key"].as_str()?.to_owned();
         let outcome = match self.response {
-            Some(response) => Outcome::Reply(response.get().into()),
+            Some(response) => RequestOutcome::Reply(response.get().into()),
             None => {
                 let (status, body) = with_http_status(self.error);
-                Outcome::Error {
+                RequestOutcome::Error {
                     status: Some(status),
                     body,
                 }

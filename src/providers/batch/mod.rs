@@ -12,9 +12,14 @@ mod gemini;
 mod openai;
 
 pub(crate) use api::{
-    BatchApi, Ending, Limits, Outcome, Prepared, Results, Search, Sought, Status,
+    BatchApi, BatchStatus, Ending, Limits, Prepared, RequestOutcome, Results, SearchResult,
+    UnconfirmedBatch,
 };
 pub(crate) use destination::Destination;
-pub(crate) use diversion::{Delivery, Diverted, Line, divert};
+pub(crate) use diversion::{BatchRequest, Delivery, Diverted, divert};
 pub(super) use diversion::{intercept, is_diverted};
 pub(crate) use openai::read_result_line;
+pub(crate) use {
+    BatchRequest as Line, BatchStatus as Status, RequestOutcome as Outcome, SearchResult as Search,
+    UnconfirmedBatch as Sought,
+};

@@ -8,7 +8,9 @@ use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::api::{BatchApi, Ending, Limits, Outcome, Prepared, Search, Sought, Status};
+use super::api::{
+    BatchApi, BatchStatus, Ending, Limits, Prepared, RequestOutcome, SearchResult, UnconfirmedBatch,
+};
 use super::body::{enclose, write_request};
 use super::client::{Client, not_of_this_api};
 use crate::model::ModelError;
@@ -113,7 +115,7 @@ impl BatchApi for OpenAi {
         Ok(batch.id)
     }
 
-    async fn find(&self, sought: &Sought<'_>) -> Result<Search, ModelError> {
+    async fn find(&self, sought: &UnconfirmedBatch<'_>) -> Result<SearchResult, ModelError> {
         let mut after: Option<String> = None;
         loop {
             let mut url = self.url(&["batches"]);
@@ -127,24 +129,24 @@ impl BatchApi for OpenAi {
                     sought.file_id.is_some() && batch.input_file_id.as_deref() == sought.file_id;
                 let is_ours = has_the_file || batch.metadata["formwork"] == sought.mark;
                 if is_ours && !sought.others.contains(&batch.id) {
-                    return Ok(Search::Found(batch.id.clone()));
+                    return Ok(SearchResult::Found(batch.id.clone()));
                 }
             }
             let last = page.data.last().map(|batch| batch.id.clone());
             if !page.has_more || last.is_none() || last == after {
-                return Ok(Search::Absent);
+                return Ok(SearchResult::Absent);
             }
             after = last;
         }
     }
 
-    async fn status(&self, id: &str) -> Result<Status, ModelError> {
+    async fn status(&self, id: &str) -> Result<BatchStatus, ModelError> {
         let batch: Batch = self.0.get(&self.url(&["batches", id])).await?;
         let ending = match batch.status.to_ascii_lowercase().as_str() {
             "completed" | "expired" => Ending::Ran,
             "cancelled" => Ending::Cancelled,
             "failed" => self.failure(&batch),
-            _ => return Ok(Status::Running),
+            _ => return Ok(BatchStatus::Running),
         };
         let mut files = Vec::new();
         for file_id in [batch.output_file_id, batch.error_file_id]
@@ -156,7 +158,10 @@ impl BatchApi for OpenAi {
                 files.push(self.0.results(url, read_result_line));
             }
         }
-        Ok(Status::Ended(ending, stream::iter(files).flatten().boxed()))
+        Ok(BatchStatus::Ended(
+            ending,
+            stream::iter(files).flatten().boxed(),
+        ))
     }
 
     async fn cancel(&self, id: &str) -> Result<(), ModelError> {
@@ -183,7 +188,7 @@ struct Response<'a> {
 }
 
 /// The id and the outcome in a line of a file of results.
-pub(crate) fn read_result_line(line: &str) -> Option<(String, Outcome)> {
+pub(crate) fn read_result_line(line: &str) -> Option<(String, RequestOutcome)> {
     let ResultLine {
         custom_id,
         response,
@@ -192,17 +197,21 @@ pub(crate) fn read_result_line(line: &str) -> Option<(String, Outcome)> {
     let Response { status_code, body } = response.unwrap_or_default();
     let status = status_code.filter(|status| !(200..300).contains(status));
     let outcome = match (body, error["code"].as_str()) {
-        (Some(body), _) if status.is_none() && error.is_null() => Outcome::Reply(body.get().into()),
-        (_, Some("batch_expired")) => Outcome::Lost("the batch expired before it ran".into()),
-        (_, Some("batch_cancelled")) => {
-            Outcome::Lost("the batch was cancelled before it ran".into())
+        (Some(body), _) if status.is_none() && error.is_null() => {
+            RequestOutcome::Reply(body.get().into())
         }
-        (Some(body), _) if error.is_null() => Outcome::Error {
+        (_, Some("batch_expired")) => {
+            RequestOutcome::Lost("the batch expired before it ran".into())
+        }
+        (_, Some("batch_cancelled")) => {
+            RequestOutcome::Lost("the batch was cancelled before it ran".into())
+        }
+        (Some(body), _) if error.is_null() => RequestOutcome::Error {
             status,
             body: body.get().into(),
         },
         // vLLM gives a string, or a whole error response.
-        _ => Outcome::Error {
+        _ => RequestOutcome::Error {
             status,
             body: json!({"error": error.get("error").unwrap_or(&error)}).to_string(),
         },

@@ -7,16 +7,16 @@ use super::report::ErrorReport;
 use crate::model::{Effort, ErrorKind, ModelError};
 use crate::providers::Api;
 use crate::providers::http::{RetryHints, Secrets};
-use crate::providers::wire::{Adjustment, Call};
+use crate::providers::wire::{Adjustment, ModelCall};
 
 /// Why a request failed.
-pub struct Failure {
+pub struct RequestFailure {
     pub error: ModelError,
     /// A change after which the vendor may take the request.
     pub adjustment: Option<Adjustment>,
 }
 
-impl From<ModelError> for Failure {
+impl From<ModelError> for RequestFailure {
     fn from(error: ModelError) -> Self {
         Self {
             error,
@@ -28,10 +28,10 @@ impl From<ModelError> for Failure {
 /// Works out what the vendor's error means for this call.
 pub fn diagnose(
     report: &ErrorReport,
-    call: &Call,
+    call: &ModelCall,
     hints: RetryHints,
     secrets: &Secrets,
-) -> Failure {
+) -> RequestFailure {
     let wait = hints.wait.or_else(|| report.wait_in_message());
     let diagnosis = Diagnosis::new(report, call, wait);
     let kind = diagnosis.kind();
@@ -50,14 +50,14 @@ pub fn diagnose(
     if diagnosis.names_other_cause() {
         error = error.with_other_cause();
     }
-    Failure {
+    RequestFailure {
         error,
         adjustment: diagnosis.adjustment(kind),
     }
 }
 
 struct Diagnosis<'a> {
-    call: &'a Call<'a>,
+    call: &'a ModelCall<'a>,
     status: u16,
     wait: Option<Duration>,
     /// The field of the request that the vendor blames.
@@ -68,7 +68,7 @@ struct Diagnosis<'a> {
 }
 
 impl<'a> Diagnosis<'a> {
-    fn new(report: &'a ErrorReport, call: &'a Call, wait: Option<Duration>) -> Self {
+    fn new(report: &'a ErrorReport, call: &'a ModelCall, wait: Option<Duration>) -> Self {
         let [code, kind, status, param] =
             ["code", "type", "status", "param"].map(|name| report.field(name));
         let http_status = report
@@ -95,7 +95,8 @@ impl<'a> Diagnosis<'a> {
             .is_some_and(|wait| wait <= Duration::from_secs(60));
         match self.status {
             300..400 => ErrorKind::Config,
-            // Such a message quotes the schema, whose own names could pass for any of the phrases below.
+            // Such a message quotes the schema, whose own names could pass for any of the phrases
+            // below.
             400 | 422 if rejection.is_some() && all.has(BAD_SCHEMA) => ErrorKind::SchemaRejected,
             _ if all.has(OUT_OF_QUOTA) => ErrorKind::QuotaExceeded,
             429 if all.has(DAILY) && !is_brief => ErrorKind::QuotaExceeded,

@@ -6,5 +6,5 @@ mod phrases;
 mod report;
 
 pub(super) use bad_output::BadOutput;
-pub(super) use diagnosis::{Failure, diagnose};
+pub(super) use diagnosis::{RequestFailure, diagnose};
 pub(super) use report::ErrorReport;

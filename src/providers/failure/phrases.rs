@@ -174,7 +174,8 @@ pub const REFUSALS: &[&str] = &[
     "requires",
 ];
 
-/// These name tools or a format, but the cure is another API, name or history, not another way of asking.
+/// These name tools or a format, but the cure is another API, name or history, not another way of
+/// asking.
 pub const OTHER_FAULTS: &[&str] = &[
     "function tools with reasoning_effort",
     "function.name",

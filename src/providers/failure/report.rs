@@ -120,7 +120,7 @@ impl ErrorReport {
     pub(super) fn quote(&self, secrets: &Secrets) -> String {
         let candidates = [&self.message, self.field("code"), self.field("type")];
         let said = candidates.into_iter().find(|text| !text.is_empty());
-        secrets.scrub(said.unwrap_or("the vendor reported an error without a message"))
+        secrets.redact(said.unwrap_or("the vendor reported an error without a message"))
     }
 
     /// The HTTP status or, where that claimed success, the one that the error names.

@@ -1,7 +1,7 @@
 //! An HTTP client for each runtime that calls a model.
 //!
-//! A pooled connection is driven by the runtime that opened it. A request from another runtime would
-//! stall on it for as long as the first is not running, as between two calls of `block_on`.
+//! A pooled connection is driven by the runtime that opened it. A request from another runtime
+//! would stall on it for as long as the first is not running, as between two calls of `block_on`.
 
 use std::net::IpAddr;
 use std::sync::{Mutex, PoisonError};
@@ -102,7 +102,8 @@ impl Clients {
         {
             return Ok(slot.client.clone());
         }
-        // Loading certificates is slow, so the client of a runtime that has shut down is taken over.
+        // Loading certificates is slow, so the client of a runtime that has shut down is taken
+        // over.
         let client = match slots.iter().position(|slot| slot.runtime().is_none()) {
             Some(free) => slots.swap_remove(free).client,
             None => build(base, *connect_timeout)?,

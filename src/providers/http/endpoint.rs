@@ -151,7 +151,7 @@ impl Endpoint {
         })
     }
 
-    /// The secrets to strike out of the response to a request that carried this credential.
+    /// The secrets to redact from the response to a request that carried this credential.
     pub fn secrets(&self, credential: Option<&Credential>) -> Secrets {
         let mut secrets = self.secrets.clone();
         if let Some(credential) = credential {

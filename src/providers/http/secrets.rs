@@ -13,8 +13,8 @@ use crate::providers::urls::is_version;
 pub struct Secrets(Vec<String>);
 
 impl Secrets {
-    /// Anything shorter is a placeholder, and striking it out would garble messages.
-    const SHORTEST: usize = 4;
+    /// Anything shorter is a placeholder, and redacting it would garble messages.
+    const MIN_LENGTH: usize = 4;
 
     pub(super) fn of_request(base: &Url, headers: &HeaderMap) -> Self {
         let mut secrets = Self::default();
@@ -37,7 +37,7 @@ impl Secrets {
     }
 
     pub fn add(&mut self, secret: &str) {
-        if secret.len() >= Self::SHORTEST {
+        if secret.len() >= Self::MIN_LENGTH {
             self.0.push(secret.to_owned());
             // One secret may be a part of another.
             self.0.sort_by_key(|secret| Reverse(secret.len()));
@@ -58,23 +58,23 @@ impl Secrets {
         self.add(&percent_decode_str(encoded).decode_utf8_lossy());
     }
 
-    /// The start of the text, fit for a log: each secret is struck out, however it is escaped.
-    pub fn scrub(&self, mut text: &str) -> String {
-        const MOST_CHARACTERS: usize = 1000;
+    /// The start of the text, fit for a log: each secret is redacted, however it is escaped.
+    pub fn redact(&self, mut text: &str) -> String {
+        const MAX_CHARACTERS: usize = 1000;
 
-        let mut scrubbed = String::new();
-        for _ in 0..MOST_CHARACTERS {
+        let mut redacted = String::new();
+        for _ in 0..MAX_CHARACTERS {
             if let Some(rest) = self.0.iter().find_map(|secret| strip_secret(text, secret)) {
-                scrubbed.push_str("[redacted]");
+                redacted.push_str("[redacted]");
                 text = rest;
             } else if let Some(character) = text.chars().next() {
-                scrubbed.push(character);
+                redacted.push(character);
                 text = &text[character.len_utf8()..];
             } else {
                 break;
             }
         }
-        scrubbed
+        redacted
     }
 }
 
@@ -98,7 +98,8 @@ fn strip_secret<'t>(mut text: &'t str, secret: &str) -> Option<&'t str> {
     Some(text)
 }
 
-/// What follows the character, if the text begins with it as `\/`, `\u002f`, `%2F` or `%252F` spell `/`.
+/// What follows the character, if the text begins with it as `\/`, `\u002f`, `%2F` or `%252F` spell
+/// `/`.
 fn strip_escaped(text: &str, character: char) -> Option<&str> {
     let (digits, length) = if text.starts_with('\\') {
         let unescaped = text.trim_start_matches('\\');

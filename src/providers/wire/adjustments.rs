@@ -14,7 +14,8 @@ pub enum Adjustment {
 }
 
 impl Adjustment {
-    /// Its key in a model's [`Rejected`]. The agent's keys there are hashes, so the two do not clash.
+    /// Its key in a model's [`Rejected`]. The agent's keys there are hashes, so the two do not
+    /// clash.
     fn key(self) -> u64 {
         self as u64
     }

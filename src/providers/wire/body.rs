@@ -4,7 +4,7 @@ use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::value::RawValue;
 use serde_json::{Result, Value};
 
-use super::call::Call;
+use super::call::ModelCall;
 use crate::model::{Attachment, Format, Request, Source};
 
 type MapSerializer<'a> = <&'a mut serde_json::Serializer<Vec<u8>> as Serializer>::SerializeMap;
@@ -18,8 +18,8 @@ pub struct BodyWriter<'a> {
 impl BodyWriter<'_> {
     /// The JSON of the fields that `write_fields` writes, and of the user's.
     pub fn write(
-        call: &Call,
-        write_fields: fn(&Call, &mut BodyWriter) -> Result<()>,
+        call: &ModelCall,
+        write_fields: fn(&ModelCall, &mut BodyWriter) -> Result<()>,
     ) -> Result<Vec<u8>> {
         let buffer = Vec::with_capacity(estimated_size(call.request));
         let mut json = serde_json::Serializer::new(buffer);

@@ -10,17 +10,18 @@ use crate::model::{
 use crate::providers::{Api, Preset, Quirks, StrictTools, misconfigured};
 
 /// A model as the adapters know it.
-pub struct Target {
+pub struct TargetModel {
     pub preset: Preset,
     pub model: String,
-    /// What marks the native data that this vendor wrote, and may be sent back.
+    /// The vendor and API, as in `openai/responses`. Only native data of this origin is sent back.
     pub(super) origin: String,
     pub body_fields: Map<String, Value>,
 }
 
-impl Target {
+impl TargetModel {
     pub fn new(preset: Preset, model: String, host: &str, body_fields: Map<String, Value>) -> Self {
-        // Where a preset has no address, two addresses are two vendors.
+        // With a preset such as `azure`, each user has their own server, and one server cannot
+        // read what another has encrypted.
         let vendor = if preset.base_url.is_empty() {
             host
         } else {
@@ -45,8 +46,8 @@ impl Target {
 
 /// One request to one model, and the form in which it is sent.
 #[derive(Clone, Copy)]
-pub struct Call<'a> {
-    pub target: &'a Target,
+pub struct ModelCall<'a> {
+    pub target: &'a TargetModel,
     pub request: &'a Request,
     pub stream: bool,
     pub adjustments: Adjustments,
@@ -54,9 +55,13 @@ pub struct Call<'a> {
     pub context_size: Option<u64>,
 }
 
-impl<'a> Call<'a> {
+impl<'a> ModelCall<'a> {
     /// Fails if the preset says that the model cannot take the request.
-    pub fn new(target: &'a Target, request: &'a Request, stream: bool) -> Result<Self, ModelError> {
+    pub fn new(
+        target: &'a TargetModel,
+        request: &'a Request,
+        stream: bool,
+    ) -> Result<Self, ModelError> {
         let call = Self {
             target,
             request,
@@ -114,7 +119,8 @@ impl<'a> Call<'a> {
         Some(&self.request.stop)
     }
 
-    /// The effort that is sent. `Minimal` is the least that a model can do, which for some is `Low`.
+    /// The effort that is sent. `Minimal` is the least that a model can do, which for some is
+    /// `Low`.
     pub fn effort(&self) -> Option<Effort> {
         let lacks_minimal = self.quirks().no_minimal_effort || self.adjustments.no_minimal_effort;
         match self.request.reasoning_effort {

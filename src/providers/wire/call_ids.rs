@@ -9,7 +9,8 @@ use crate::model::names::is_name_character;
 use crate::model::{ToolCall, ToolResult};
 use crate::providers::CallIds;
 
-/// The ids that calls are sent under. Each depends only on what came before it, so prompt caches still hit.
+/// The ids that calls are sent under. Each depends only on what came before it, so prompt caches
+/// still hit.
 pub struct SentIds<'a> {
     rule: CallIds,
     taken: HashSet<Cow<'a, str>>,

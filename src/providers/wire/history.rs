@@ -7,7 +7,7 @@ use serde_json::value::{RawValue, to_raw_value};
 use smallvec::SmallVec;
 
 use super::body::OneField;
-use super::call::Call;
+use super::call::ModelCall;
 use super::call_ids::SentIds;
 use super::pieces::{Piece, Tags, for_each_piece};
 use super::prefix::PrefixDigest;
@@ -26,7 +26,7 @@ pub enum HistoryEntry<'a> {
     },
     Assistant {
         turn: &'a Turn,
-        parts: Parts<'a>,
+        parts: TurnParts<'a>,
         /// Whether this very model wrote the turn, and left something that it wants back.
         is_own: bool,
     },
@@ -37,9 +37,9 @@ pub enum HistoryEntry<'a> {
 }
 
 /// Most turns are one text, which then takes no allocation.
-pub type Parts<'a> = SmallVec<[Part<'a>; 1]>;
+pub type TurnParts<'a> = SmallVec<[TurnPart<'a>; 1]>;
 
-pub enum Part<'a> {
+pub enum TurnPart<'a> {
     /// A block that only the vendor can read, such as signed reasoning.
     Opaque(&'a Value),
     Text {
@@ -59,7 +59,7 @@ pub struct CallPart<'a> {
 
 /// Hands over the messages of the call's request in the order in which they are to be sent.
 pub fn for_each_entry<'a>(
-    call: &Call<'a>,
+    call: &ModelCall<'a>,
     mut visit: impl FnMut(HistoryEntry<'a>),
 ) -> serde_json::Result<()> {
     let mut prefix = PrefixDigest::new(call);
@@ -111,14 +111,14 @@ fn parts<'a>(
     turn: &'a Turn,
     native_data: Option<&'a Value>,
     ids: &mut SentIds<'a>,
-) -> serde_json::Result<Parts<'a>> {
+) -> serde_json::Result<TurnParts<'a>> {
     ids.begin_turn();
-    let mut parts = Parts::new();
+    let mut parts = TurnParts::new();
     for_each_piece(turn, native_data, |piece, tags| {
         parts.push(match piece {
-            Piece::Opaque(block) => Part::Opaque(block),
-            Piece::Text(text) => Part::Text { text, tags },
-            Piece::Call(call) => Part::Call(CallPart {
+            Piece::Opaque(block) => TurnPart::Opaque(block),
+            Piece::Text(text) => TurnPart::Text { text, tags },
+            Piece::Call(call) => TurnPart::Call(CallPart {
                 id: ids.of_call(call),
                 name: tool_name(&call.name),
                 arguments: as_object(&call.arguments)?,

@@ -98,7 +98,8 @@ impl<'de> Visitor<'de> for LooseStrVisitor {
     }
 }
 
-/// A field that usually holds a list, and reads as an empty one when it is null, a string or an object.
+/// A field that usually holds a list, and reads as an empty one when it is null, a string or an
+/// object.
 ///
 /// A kind of item that we do not know may use a name that we do, as in `"content": "text"`.
 #[derive(Default)]
@@ -134,11 +135,12 @@ impl<'de, T: Deserialize<'de>> Visitor<'de> for LooseList<T> {
     }
 }
 
-/// What the model wrote: a string's content, or else the very text of the JSON that stands in its place.
+/// What the model wrote: a string's content, or else the very text of the JSON that stands in its
+/// place.
 ///
-/// Servers send arguments as `{"ok": true}` and tokens as `1.50`. A `Value` would lose the digits of
-/// numbers, and all but the last of a repeated key. A string is scanned twice, so this is not for
-/// fields that are usually long strings.
+/// Servers send arguments as `{"ok": true}` and tokens as `1.50`. A `Value` would lose the digits
+/// of numbers, and all but the last of a repeated key. A string is scanned twice, so this is not
+/// for fields that are usually long strings.
 #[derive(Clone, Copy, Default, Deserialize)]
 pub struct Verbatim<'a>(#[serde(borrow)] Option<&'a RawValue>);
 

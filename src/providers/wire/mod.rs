@@ -24,7 +24,7 @@ pub(super) mod wording;
 pub(super) use adjustments::Adjustment;
 #[cfg(feature = "job")]
 pub(super) use adjustments::Adjustments;
-pub(super) use call::{Call, Target};
+pub(super) use call::{ModelCall, TargetModel};
 pub(super) use loose::Verbatim;
 pub(super) use not_a_reply::NotAReply;
 pub(super) use reader::{Flow, ReplyReader};
@@ -35,7 +35,7 @@ use super::{Api, misconfigured};
 use crate::model::ModelError;
 
 /// The request's JSON, in the API that the model speaks.
-pub(super) fn write_request(call: &Call) -> Result<Vec<u8>, ModelError> {
+pub(super) fn write_request(call: &ModelCall) -> Result<Vec<u8>, ModelError> {
     let write_fields = match call.target.preset.api {
         Api::Chat => chat::write,
         Api::Responses => responses::write,
@@ -48,7 +48,7 @@ pub(super) fn write_request(call: &Call) -> Result<Vec<u8>, ModelError> {
 }
 
 /// A reader for the reply to this call.
-pub(super) fn reader(call: &Call) -> Box<dyn ReplyReader> {
+pub(super) fn reader(call: &ModelCall) -> Box<dyn ReplyReader> {
     match call.target.preset.api {
         Api::Chat => Box::<chat::ChatReader>::default(),
         Api::Responses => Box::<responses::ResponsesReader>::default(),

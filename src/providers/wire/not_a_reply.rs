@@ -9,7 +9,8 @@ pub enum NotAReply {
     Failed,
     /// It ends before the reply does, or a part of it was lost on the way.
     CutShort,
-    /// It has some other shape, as a web page has. serde's own message is not kept, since it quotes the reply.
+    /// It has some other shape, as a web page has. serde's own message is not kept, since it quotes
+    /// the reply.
     Foreign,
 }
 
@@ -33,7 +34,7 @@ impl NotAReply {
             Self::CutShort => http::broken_off(),
             Self::Foreign => {
                 let message =
-                    format!("the response is no reply of the {api:?} API: check the base URL");
+                    format!("the response is not a reply of the {api:?} API: check the base URL");
                 ModelError::new(ErrorKind::BadResponse, message)
             }
         }

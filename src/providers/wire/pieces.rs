@@ -6,15 +6,16 @@
 //! {"pieces": [{"opaque": {"type": "thinking"}}, {"text": 12}, {"call": 0, "with": {"id": "fc_1"}}]}
 //! ```
 //!
-//! `text` counts bytes of the turn's text, `call` is a position among its calls, and `with` holds fields
-//! that go back on that piece. Claude's reasoning also has `bound_to`, the [`PrefixDigest`] that it followed.
-//! `model` names the model that wrote the turn, since no other can read its signatures.
+//! `text` counts bytes of the turn's text, `call` is a position among its calls, and `with` holds
+//! fields that go back on that piece. Claude's reasoning also has `bound_to`, the [`PrefixDigest`]
+//! that it followed. `model` names the model that wrote the turn, since no other can read its
+//! signatures.
 
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 use smallvec::SmallVec;
 
-use super::call::Call;
+use super::call::ModelCall;
 use super::prefix::PrefixDigest;
 use crate::model::{Native, ToolCall, Turn};
 use crate::providers::ReasoningEcho;
@@ -89,7 +90,8 @@ impl TurnPieces {
         }
     }
 
-    /// Turns the pieces of `text`, which are the latest, into the blocks that `block` makes of them.
+    /// Turns the pieces of `text`, which are the latest, into the blocks that `block` makes of
+    /// them.
     pub fn make_text_opaque(&mut self, mut text: &str, block: impl Fn(&str) -> Value) {
         for tagged in self.pieces.iter_mut().rev() {
             if text.is_empty() {
@@ -119,7 +121,7 @@ impl TurnPieces {
     }
 
     /// What to store with the turn, if the vendor wants anything back.
-    pub fn to_native(&self, call: &Call, turn: &Turn) -> Option<Native> {
+    pub fn to_native(&self, call: &ModelCall, turn: &Turn) -> Option<Native> {
         let has_vendor_data = self
             .pieces
             .iter()

@@ -1,26 +1,28 @@
-//! A digest of what came before a turn. Claude takes its reasoning back only if none of that changed.
+//! A digest of what came before a turn. Claude takes its reasoning back only if none of that
+//! changed.
 
 use std::hash::Hasher;
 
 use serde_json::Value;
 use twox_hash::XxHash64;
 
-use super::call::Call;
+use super::call::ModelCall;
 use crate::model::{Attachment, Message, Native, Turn};
 
-/// A running hash of all that Claude's reasoning is bound to: system prompt, tools and earlier messages.
+/// A running hash of all that Claude's reasoning is bound to: system prompt, tools and earlier
+/// messages.
 ///
-/// It is stored with messages, so it must not vary between builds or machines. It is worked out only as far
-/// as it is asked for, and never twice.
+/// It is stored with messages, so it must not vary between builds or machines. It is worked out
+/// only as far as it is asked for, and never twice.
 pub struct PrefixDigest<'a> {
-    call: Call<'a>,
+    call: ModelCall<'a>,
     hasher: Option<XxHash64>,
     /// How many messages the hasher has been fed.
     hashed: usize,
 }
 
 impl<'a> PrefixDigest<'a> {
-    pub fn new(call: &Call<'a>) -> Self {
+    pub fn new(call: &ModelCall<'a>) -> Self {
         Self {
             call: *call,
             hasher: None,

@@ -3,7 +3,7 @@
 use super::not_a_reply::NotAReply;
 use super::reply_builder::ReplyBuilder;
 
-/// Reads one reply of one API into a builder.
+/// Reads one reply of one API into a [`ReplyBuilder`].
 pub trait ReplyReader: Send {
     /// Reads a body that holds the whole reply.
     fn whole(&mut self, json: &str, builder: &mut ReplyBuilder) -> Result<(), NotAReply>;

@@ -1,4 +1,5 @@
-//! A reply as it is put together. Readers add to it in the same way, whether it came whole or streamed.
+//! A reply as it is put together. Readers add to it in the same way, whether it came whole or
+//! streamed.
 
 use std::borrow::Cow;
 use std::collections::VecDeque;
@@ -7,10 +8,11 @@ use std::mem;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use super::call::Call;
+use super::call::ModelCall;
 use super::not_a_reply::NotAReply;
 use super::pieces::TurnPieces;
 use super::{finish, tool_calls, wording};
+use crate::json::unfenced;
 use crate::model::{Chunk, Finish, Reply, ToolCall, Turn, Usage};
 use crate::providers::Api;
 
@@ -63,6 +65,7 @@ impl ReplyBuilder {
         &self.reply
     }
 
+    /// Adds to the text of the turn.
     pub fn text(&mut self, text: Cow<str>) {
         if text.is_empty() {
             return;
@@ -75,7 +78,7 @@ impl ReplyBuilder {
     }
 
     /// Keeps a separate message from running on from the last, as `1` and `2` would into `12`.
-    pub(super) fn end_the_line(&mut self) {
+    pub(super) fn end_line(&mut self) {
         if self.reply.turn.text.ends_with(|c: char| !c.is_whitespace()) {
             self.text("\n".into());
         }
@@ -87,6 +90,7 @@ impl ReplyBuilder {
         }
     }
 
+    /// Adds a preamble such as "I will look that up.", which is kept with the reasoning.
     pub(super) fn commentary(&mut self, text: Cow<str>) {
         self.has_commentary = true;
         self.reasoning(text);
@@ -125,14 +129,16 @@ impl ReplyBuilder {
         }
     }
 
-    /// Takes the text so far out of the turn, leaving it only for the vendor, spelled as `block` says.
+    /// Takes the text so far out of the turn. It is still sent back to the vendor, as the opaque
+    /// blocks that `block` makes of it.
     pub(super) fn set_text_aside(&mut self, block: impl Fn(&str) -> Value) {
         let text = mem::take(&mut self.reply.turn.text);
         self.pieces.make_text_opaque(&text, block);
         self.has_text = false;
     }
 
-    /// Forgets the turn, for a stream that ends by repeating it whole. What was shown is not shown again.
+    /// Forgets the turn, for a stream that ends by repeating it whole. What was shown is not shown
+    /// again.
     pub(super) fn start_over(&mut self) {
         self.is_live &= self.is_empty();
         self.has_text = false;
@@ -169,7 +175,7 @@ impl ReplyBuilder {
         }
     }
 
-    pub(super) fn has_no_bad_end(&self) -> bool {
+    pub(super) fn has_normal_end_so_far(&self) -> bool {
         matches!(self.finish, None | Some(Finish::Stop))
     }
 
@@ -195,7 +201,7 @@ impl ReplyBuilder {
     }
 
     /// Settles how the reply ended and tidies it, once all of it has been added.
-    pub fn complete(&mut self, call: &Call) {
+    pub fn complete(&mut self, call: &ModelCall) {
         self.reply.finish = self.take_finish(call);
         if self.reply.finish == Finish::Stop && self.is_answer_in_reasoning() {
             let answer = mem::take(&mut self.reply.turn.reasoning);
@@ -217,7 +223,7 @@ impl ReplyBuilder {
         mem::take(&mut *self.reply)
     }
 
-    fn take_finish(&mut self, call: &Call) -> Finish {
+    fn take_finish(&mut self, call: &ModelCall) -> Finish {
         let output_tokens = self.reply.usage.output_tokens;
         let is_at_cap = call
             .request
@@ -225,7 +231,8 @@ impl ReplyBuilder {
             .is_some_and(|cap| output_tokens >= cap.into());
         let finish = match self.finish.take() {
             Some(finish) => finish,
-            // Some Chat servers never give a reason. A whole body, or `[DONE]`, is their normal end.
+            // Some Chat servers never give a reason. A whole body, or `[DONE]`, is their normal
+            // end.
             None if call.target.preset.api == Api::Chat && !self.has_skipped_event => Finish::Stop,
             None => Finish::Other(String::new()),
         };
@@ -249,10 +256,8 @@ impl ReplyBuilder {
         }
         // llama.cpp's grammar allows a fence around the JSON.
         let reasoning = self.reply.turn.reasoning.trim();
-        let fenced = reasoning
-            .strip_prefix("```json")
-            .and_then(|rest| rest.strip_suffix("```"));
-        serde_json::from_str::<IgnoredAny>(fenced.unwrap_or(reasoning)).is_ok()
+        let json = unfenced(reasoning).unwrap_or(reasoning);
+        serde_json::from_str::<IgnoredAny>(json).is_ok()
     }
 
     pub fn next_chunk(&mut self) -> Option<Chunk> {

@@ -70,13 +70,8 @@ async fn quirks_shape_the_request() {
     request.messages.push(Message::user("And now?"));
 
     let deepseek = sent("deepseek", &request).await;
-    assert_eq!(
-        (
-            &deepseek["max_tokens"],
-            &deepseek["messages"][2]["reasoning_content"]
-        ),
-        (&json!(99), &json!(""))
-    );
+    assert_eq!(deepseek["max_tokens"], json!(99));
+    assert_eq!(deepseek["messages"][2]["reasoning_content"], json!(""));
     assert_eq!(deepseek["tools"][0]["function"].get("strict"), None);
 
     let mistral = sent("mistral", &request).await;
@@ -105,14 +100,9 @@ async fn a_reply_is_read() {
         },
     });
     let reply = read("openai-chat", body).await;
-    assert_eq!(
-        (
-            &*reply.turn.text,
-            &*reply.turn.reasoning,
-            &reply.turn.native
-        ),
-        ("Sure.", "Hm.", &None)
-    );
+    assert_eq!(reply.turn.text, "Sure.");
+    assert_eq!(reply.turn.reasoning, "Hm.");
+    assert_eq!(reply.turn.native, None);
     assert_eq!(
         calls(&reply),
         [
@@ -122,10 +112,8 @@ async fn a_reply_is_read() {
         ]
     );
     assert_eq!(tokens(reply.usage), [10, 4, 3, 5, 2]);
-    assert_eq!(
-        (reply.id.as_deref(), reply.model.as_deref()),
-        (Some("r1"), Some("m-1"))
-    );
+    assert_eq!(reply.id.as_deref(), Some("r1"));
+    assert_eq!(reply.model.as_deref(), Some("m-1"));
 }
 
 #[tokio::test]
@@ -138,7 +126,8 @@ async fn typed_content_is_split_into_text_and_reasoning() {
     let turn = read("mistral", completion(json!({"content": content})))
         .await
         .turn;
-    assert_eq!((&*turn.text, &*turn.reasoning), ("Yes.", "Hm."));
+    assert_eq!(turn.text, "Yes.");
+    assert_eq!(turn.reasoning, "Hm.");
 }
 
 #[tokio::test]
@@ -185,10 +174,8 @@ async fn signed_reasoning_goes_back_to_its_own_vendor_only() {
     );
 
     let elsewhere = sent_after("groq", reply).await.to_string();
-    assert!(
-        !elsewhere.contains("reasoning_details") && !elsewhere.contains("extra_content"),
-        "{elsewhere}"
-    );
+    assert!(!elsewhere.contains("reasoning_details"), "{elsewhere}");
+    assert!(!elsewhere.contains("extra_content"), "{elsewhere}");
 }
 
 #[tokio::test]
@@ -225,10 +212,8 @@ async fn a_stream_is_read() {
         calls(&reply),
         [["a", "find", r#"{"n":1}"#], ["b", "list", "{}"]]
     );
-    assert_eq!(
-        (tokens(reply.usage), reply.finish),
-        ([9, 0, 0, 4, 0], Finish::Length)
-    );
+    assert_eq!(tokens(reply.usage), [9, 0, 0, 4, 0]);
+    assert_eq!(reply.finish, Finish::Length);
 }
 
 #[tokio::test]
@@ -277,9 +262,7 @@ async fn usage_is_asked_for_only_where_it_must_be() {
             .await
             .unwrap();
         let body = server.requests()[0].json();
-        assert_eq!(
-            (&body["stream"], &body["stream_options"]),
-            (&json!(true), &options)
-        );
+        assert_eq!(body["stream"], json!(true));
+        assert_eq!(body["stream_options"], options);
     }
 }

@@ -86,7 +86,8 @@ async fn bedrock_takes_its_key_on_three_apis() {
         ),
     ] {
         let [whole, _] = capture(&hello(), |url| at(vendor, "m", url).api_key(KEY)).await;
-        assert_eq!((&*whole.target, &*headers(&whole)), (target, expected));
+        assert_eq!(whole.target, target);
+        assert_eq!(&*headers(&whole), expected);
         assert_eq!(whole.json(), sent(like, &hello()).await);
     }
 }
@@ -178,10 +179,8 @@ async fn the_clouds_own_variables_are_read() {
         let server = Server::script([says_on_any_api("Hello.")]).await;
         call_in_environment(spec, &[variables, &[(address, server.url())]].concat()).await;
         let received = &server.requests()[0];
-        assert_eq!(
-            (&*received.target, headers(received)),
-            (target, vec![header])
-        );
+        assert_eq!(received.target, target);
+        assert_eq!(headers(received), vec![header]);
     }
 }
 

@@ -81,11 +81,8 @@ async fn a_token_that_expires_in_the_middle_of_a_run_is_renewed() {
             Err(Retry::new("Count again.").into())
         });
         let answer = run.await.unwrap();
-        assert_eq!(
-            (answer.attempts, identity.refreshes.load(SeqCst)),
-            (2, 1),
-            "{vendor}"
-        );
+        assert_eq!(answer.attempts, 2, "{vendor}");
+        assert_eq!(identity.refreshes.load(SeqCst), 1, "{vendor}");
     }
 }
 
@@ -111,10 +108,8 @@ async fn the_source_is_asked_for_each_attempt_and_renewed_only_once() {
         async { Ok(key) }
     });
     let error = model.build().unwrap().chat(&hello()).await.unwrap_err();
-    assert_eq!(
-        (error.kind(), &*error.to_string()),
-        (ErrorKind::Auth, "Nor [redacted]. (HTTP 401)")
-    );
+    assert_eq!(error.kind(), ErrorKind::Auth);
+    assert_eq!(error.to_string(), "Nor [redacted]. (HTTP 401)");
     let requests = server.requests();
     let keys: Vec<_> = requests
         .iter()
@@ -137,14 +132,12 @@ async fn a_source_that_fails_or_hangs_ends_the_call() {
         .idle_timeout(std::time::Duration::from_millis(10))
         .max_retries(0);
     let error = hanging.build().unwrap().chat(&hello()).await.unwrap_err();
-    assert_eq!(
-        (error.kind(), server.connections()),
-        (ErrorKind::Timeout, 0)
-    );
+    assert_eq!(error.kind(), ErrorKind::Timeout);
+    assert_eq!(server.connections(), 0);
 }
 
 #[tokio::test]
-async fn an_earlier_token_is_struck_out_of_errors_too() {
+async fn an_earlier_token_is_redacted_of_errors_too() {
     let server = Server::answering(|_| saying(401, "Neither old secret nor new+secret.")).await;
     let model = builder("azure", &server).credentials(async |freshness| {
         let is_fresh = freshness == Freshness::Fresh;

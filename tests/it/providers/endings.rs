@@ -221,18 +221,16 @@ async fn a_broken_stream_is_billed() {
         .await
         .unwrap()
         .usage;
-    assert_eq!(
-        (usage.requests, usage.input_tokens, usage.cost),
-        (1, 2_000_000, Some(6.0))
-    );
+    assert_eq!(usage.requests, 1);
+    assert_eq!(usage.input_tokens, 2_000_000);
+    assert_eq!(usage.cost, Some(6.0));
 
     let server = Server::script([broken]).await;
     let model = priced(&server).max_retries(1).build().unwrap();
     let usage = model.chat(&hello()).await.unwrap_err().usage();
-    assert_eq!(
-        (usage.requests, usage.input_tokens, usage.cost),
-        (0, 2_000_000, Some(6.0))
-    );
+    assert_eq!(usage.requests, 0);
+    assert_eq!(usage.input_tokens, 2_000_000);
+    assert_eq!(usage.cost, Some(6.0));
 }
 
 /// This took minutes while each block looked at all the text before it.
@@ -262,4 +260,25 @@ async fn a_normal_reason_does_not_count_where_the_reply_contradicts_it() {
     let item = json!({"type": "message", "status": "incomplete", "content": [{"type": "output_text", "text": "12"}]});
     let response = json!({"status": "completed", "output": [item]});
     assert_eq!(read("openai", response).await.finish, Finish::Length);
+}
+
+#[tokio::test]
+async fn each_call_keeps_its_own_arguments_when_only_some_are_objects() {
+    let chat = r#"{"choices": [{"finish_reason": "tool_calls", "message": {"tool_calls": [
+        {"id": "a", "function": {"name": "find", "arguments": "{}"}},
+        {"id": "b", "function": {"name": "find", "arguments": {"n": 1.50, "n": 1e999}}}
+    ]}}]}"#;
+    let responses = r#"{"status": "completed", "output": [
+        {"type": "function_call", "call_id": "a", "name": "find", "arguments": "{}"},
+        {"type": "function_call", "call_id": "b", "name": "find", "arguments": {"n": 1.50, "n": 2}}
+    ]}"#;
+    for (vendor, body, written) in [
+        ("openai-chat", chat, r#"{"n": 1.50, "n": 1e999}"#),
+        ("openai", responses, r#"{"n": 1.50, "n": 2}"#),
+    ] {
+        let reply = outcome(vendor, &hello(), Response::json(body))
+            .await
+            .unwrap();
+        assert_eq!(calls(&reply), [["a", "find", "{}"], ["b", "find", written]]);
+    }
 }

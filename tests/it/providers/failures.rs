@@ -203,7 +203,8 @@ async fn bad_output_in_an_error_is_a_reply() {
         "max completion tokens reached before a valid document",
     )
     .await;
-    assert_eq!((cut.finish, &*cut.turn.text), (Finish::Length, ""));
+    assert_eq!(cut.finish, Finish::Length);
+    assert_eq!(cut.turn.text, "");
 
     let unparsed = saying(500, "Failed to parse input at pos 2: Ada is 36.");
     let reply = outcome("llama.cpp", &hello(), unparsed).await.unwrap();
@@ -237,11 +238,8 @@ async fn passing_failures_are_retried_and_others_are_not() {
     ] {
         let server = Server::script([first, says("Hello.")]).await;
         let outcome = model("groq", &server).chat(&hello()).await;
-        assert_eq!(
-            (server.requests().len(), outcome.is_ok()),
-            (requests, requests == 2),
-            "{outcome:?}"
-        );
+        assert_eq!(server.requests().len(), requests, "{outcome:?}");
+        assert_eq!(outcome.is_ok(), requests == 2, "{outcome:?}");
     }
 }
 
@@ -255,10 +253,9 @@ async fn retries_run_out() {
         .chat(&hello())
         .await
         .unwrap_err();
-    assert_eq!(
-        (error.kind(), error.status(), server.requests().len()),
-        (Unavailable, Some(503), 5)
-    );
+    assert_eq!(error.kind(), Unavailable);
+    assert_eq!(error.status(), Some(503));
+    assert_eq!(server.requests().len(), 5);
 }
 
 #[tokio::test]
@@ -279,10 +276,8 @@ async fn a_long_wait_is_left_to_the_caller() {
     ] {
         let server = Server::script([response]).await;
         let error = model("gemini", &server).chat(&hello()).await.unwrap_err();
-        assert_eq!(
-            (error.retry_after(), server.requests().len()),
-            (Some(wait), 1)
-        );
+        assert_eq!(error.retry_after(), Some(wait));
+        assert_eq!(server.requests().len(), 1);
     }
 }
 
@@ -339,10 +334,9 @@ async fn a_redirect_is_not_followed() {
             .header("location", elsewhere.url()),
     )
     .await;
-    assert_eq!(
-        (error.kind(), error.status(), elsewhere.connections()),
-        (Config, Some(307), 0)
-    );
+    assert_eq!(error.kind(), Config);
+    assert_eq!(error.status(), Some(307));
+    assert_eq!(elsewhere.connections(), 0);
 }
 
 #[tokio::test]
@@ -380,7 +374,7 @@ async fn no_credential_is_ever_shown() {
 }
 
 #[tokio::test]
-async fn a_secret_is_struck_out_however_it_is_spelled() {
+async fn a_secret_is_redacted_however_it_is_spelled() {
     let mut request = hello();
     let link = Attachment::url("image/png", "https://example.com/a.png?sig=of-the-link");
     request
@@ -432,9 +426,7 @@ async fn only_an_error_that_names_no_cause_may_be_the_format() {
         let outcome = formwork::Agent::new(model("groq", &server))
             .run::<u8>("How many?")
             .await;
-        assert_eq!(
-            (server.requests().len(), outcome.is_ok()),
-            (requests, requests == 2)
-        );
+        assert_eq!(server.requests().len(), requests);
+        assert_eq!(outcome.is_ok(), requests == 2);
     }
 }

@@ -95,14 +95,10 @@ async fn signatures_stay_on_their_parts_when_ids_are_given_later() {
         {"thoughtSignature": "s3"},
     ]);
     let mut reply = read("gemini", candidate(parts, Some("STOP"))).await;
-    assert_eq!(
-        (&*reply.turn.text, &*reply.turn.reasoning),
-        ("One, two.", "Hm.")
-    );
-    assert_eq!(
-        (calls(&reply), tokens(reply.usage)),
-        (vec![["", "find", "{}"]], [10, 4, 0, 5, 2])
-    );
+    assert_eq!(reply.turn.text, "One, two.");
+    assert_eq!(reply.turn.reasoning, "Hm.");
+    assert_eq!(calls(&reply), vec![["", "find", "{}"]]);
+    assert_eq!(tokens(reply.usage), [10, 4, 0, 5, 2]);
 
     reply.turn.tool_calls[0].id = "later".into();
     let expected = json!([
@@ -163,10 +159,8 @@ async fn a_stream_is_read() {
     let pieces = events.map(|event| format!("data: {event}\r\n\r\n").into_bytes());
     let (chunks, reply) =
         read_stream("gemini", Response::new("text/event-stream", pieces.into())).await;
-    assert_eq!(
-        (chunks, tokens(reply.usage)),
-        (vec![text("One, "), text("two.")], [10, 4, 0, 5, 2])
-    );
+    assert_eq!(chunks, vec![text("One, "), text("two.")]);
+    assert_eq!(tokens(reply.usage), [10, 4, 0, 5, 2]);
     let expected = json!([{"text": "One, two."}, {"text": "", "thoughtSignature": "s"}]);
     assert_eq!(
         sent_after("gemini", reply).await["contents"][1]["parts"],

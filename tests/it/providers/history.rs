@@ -77,10 +77,8 @@ async fn arguments_that_are_no_object_are_wrapped() {
 async fn empty_turns_are_left_out() {
     for vendor in ["openai-chat", "openai", "anthropic", "gemini"] {
         let body = sent_after(vendor, Reply::text(" \n")).await.to_string();
-        assert!(
-            !body.contains(r#""role":"assistant""#) && !body.contains(r#""role":"model""#),
-            "{body}"
-        );
+        assert!(!body.contains(r#""role":"assistant""#), "{body}");
+        assert!(!body.contains(r#""role":"model""#), "{body}");
     }
 }
 
@@ -289,10 +287,8 @@ async fn images_go_to_a_model_unless_it_is_known_to_read_none() {
 
     let blind = builder("deepseek", &server).capabilities(|can| can.images = false);
     let error = blind.build().unwrap().chat(&request).await.unwrap_err();
-    assert_eq!(
-        (error.kind(), server.requests().len()),
-        (ErrorKind::Unsupported, 1)
-    );
+    assert_eq!(error.kind(), ErrorKind::Unsupported);
+    assert_eq!(server.requests().len(), 1);
 }
 
 #[tokio::test]

@@ -32,13 +32,8 @@ async fn only_the_cap_is_sent_unset() {
         request.json(),
         json!({"model": "m", "max_tokens": 16384, "messages": messages})
     );
-    assert_eq!(
-        (
-            &*request.headers["x-api-key"],
-            &*request.headers["anthropic-version"]
-        ),
-        (KEY, "2023-06-01")
-    );
+    assert_eq!(request.headers["x-api-key"], KEY);
+    assert_eq!(request.headers["anthropic-version"], "2023-06-01");
 }
 
 #[tokio::test]
@@ -96,14 +91,10 @@ async fn a_reply_is_read_and_goes_back_as_it_came() {
         tool_use("toolu_1", json!({"n": 1})),
     ]);
     let reply = read("anthropic", message(content.clone())).await;
-    assert_eq!(
-        (&*reply.turn.text, &*reply.turn.reasoning),
-        ("One, two.", "Hm.")
-    );
-    assert_eq!(
-        (calls(&reply), tokens(reply.usage)),
-        (vec![["toolu_1", "find", r#"{"n":1}"#]], [12, 4, 5, 6, 2])
-    );
+    assert_eq!(reply.turn.text, "One, two.");
+    assert_eq!(reply.turn.reasoning, "Hm.");
+    assert_eq!(calls(&reply), vec![["toolu_1", "find", r#"{"n":1}"#]]);
+    assert_eq!(tokens(reply.usage), [12, 4, 5, 6, 2]);
     assert_eq!(
         sent_after("anthropic", reply).await["messages"][1]["content"],
         content

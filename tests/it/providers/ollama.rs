@@ -121,10 +121,8 @@ async fn a_stream_is_read_and_its_thinking_is_sent_back() {
             arguments(0, r#"{"n":1}"#)
         ]
     );
-    assert_eq!(
-        (&reply.finish, tokens(reply.usage)),
-        (&Finish::Stop, [9, 0, 0, 2, 0])
-    );
+    assert_eq!(reply.finish, Finish::Stop);
+    assert_eq!(tokens(reply.usage), [9, 0, 0, 2, 0]);
     assert_eq!(
         sent_after("ollama", *reply).await["messages"][1]["thinking"],
         "Hm."
@@ -180,10 +178,8 @@ async fn a_context_that_proves_too_small_grows() {
     for (first, billed) in [(too_long(), 0), (cut_prompt, 4098), (cut_reply, 4096)] {
         let server = server([first, done("stop", 5000, 0)]).await;
         let reply = model("ollama", &server).chat(&hello()).await.unwrap();
-        assert_eq!(
-            (reply.finish, reply.usage.total_tokens()),
-            (Finish::Stop, 5000 + billed)
-        );
+        assert_eq!(reply.finish, Finish::Stop);
+        assert_eq!(reply.usage.total_tokens(), 5000 + billed);
         assert_eq!(sizes(&server), [4096, 8192]);
     }
 }
@@ -194,7 +190,8 @@ async fn the_context_does_not_grow_for_a_reply_that_used_up_its_cap() {
     request.max_tokens = Some(96);
     let server = server([done("length", 4000, 96)]).await;
     let reply = model("ollama", &server).chat(&request).await.unwrap();
-    assert_eq!((reply.finish, sizes(&server)), (Finish::Length, vec![4096]));
+    assert_eq!(reply.finish, Finish::Length);
+    assert_eq!(sizes(&server), vec![4096]);
 }
 
 #[tokio::test]
@@ -213,10 +210,8 @@ async fn a_size_that_the_user_sets_is_kept() {
     let server = server([too_long()]).await;
     let model = builder("ollama", &server).body_field("options", json!({"num_ctx": 2048}));
     let error = model.build().unwrap().chat(&hello()).await.unwrap_err();
-    assert_eq!(
-        (error.kind(), sizes(&server)),
-        (ErrorKind::ContextOverflow, vec![2048])
-    );
+    assert_eq!(error.kind(), ErrorKind::ContextOverflow);
+    assert_eq!(sizes(&server), vec![2048]);
 }
 
 #[tokio::test]
@@ -228,10 +223,8 @@ async fn an_image_for_a_model_without_vision_is_not_sent() {
         vec![Attachment::bytes("image/png", "png")],
     )];
     let error = model("ollama", &server).chat(&request).await.unwrap_err();
-    assert_eq!(
-        (error.kind(), sizes(&server)),
-        (ErrorKind::Unsupported, vec![])
-    );
+    assert_eq!(error.kind(), ErrorKind::Unsupported);
+    assert!(sizes(&server).is_empty());
 }
 
 fn lowered(schema: Value) -> WireSchema {

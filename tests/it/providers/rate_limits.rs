@@ -109,7 +109,8 @@ async fn under_the_right_limit_nothing_is_refused() {
     let vendor = Vendor::allowing(500, Some(SECOND));
     let model = RateLimit::new(Arc::clone(&vendor)).requests_per_minute(30_000);
     let (failed, seconds) = crowd(model, 5000).await;
-    assert_eq!((failed, vendor.refused()), (0, 0));
+    assert_eq!(failed, 0);
+    assert_eq!(vendor.refused(), 0);
     assert!(seconds < 1.2 * 9.0, "{seconds}");
 }
 
@@ -131,7 +132,8 @@ async fn without_a_limit_or_with_a_wrong_one_refusals_set_the_pace() {
             println!(
                 "{calls} calls, limit {limit:?}, wait {retry_after:?}: {seconds} s, {refused} refused"
             );
-            assert!(failed == 0 && seconds < 1.7 * 9.0, "{failed} failed");
+            assert_eq!(failed, 0);
+            assert!(seconds < 1.7 * 9.0, "{seconds}");
         }
     }
 }
@@ -157,7 +159,8 @@ async fn a_slowdown_ends_and_a_long_wait_holds_nobody() {
     vendor.window.lock().unwrap().most = usize::MAX;
     sleep(20 * SECOND).await;
     let (failed, seconds) = crowd(model, 1000).await;
-    assert!(failed == 0 && seconds < 0.1, "{seconds}");
+    assert_eq!(failed, 0);
+    assert!(seconds < 0.1, "{seconds}");
 }
 
 #[tokio::test(start_paused = true)]
@@ -165,7 +168,8 @@ async fn retries_alone_have_jitter_after_a_named_wait() {
     let vendor = Vendor::allowing(0, Some(SECOND));
     crowd(Retrying::new(Arc::clone(&vendor), 1), 100).await;
     let calls = vendor.calls();
-    assert!(calls[100] - calls[0] >= SECOND && calls[199] - calls[100] > SECOND / 2);
+    assert!(calls[100] - calls[0] >= SECOND);
+    assert!(calls[199] - calls[100] > SECOND / 2);
 }
 
 #[tokio::test(start_paused = true)]
@@ -174,11 +178,11 @@ async fn retries_count_against_the_limit() {
     let model = RateLimit::new(Arc::clone(&vendor)).requests_per_minute(6);
     crowd(Retrying::new(model, 2), 2).await;
     let calls = vendor.calls();
+    assert_eq!(calls.len(), 6);
     assert!(
-        calls.len() == 6
-            && calls
-                .windows(2)
-                .all(|pair| pair[1] - pair[0] >= 10 * SECOND)
+        calls
+            .windows(2)
+            .all(|pair| pair[1] - pair[0] >= 10 * SECOND)
     );
 }
 
@@ -268,5 +272,6 @@ async fn five_thousand_runs_at_once_over_http() {
         "{:.2?}, {refused} refused, {failed} failed",
         start.elapsed()
     );
-    assert!(failed == 0 && refused < 250);
+    assert_eq!(failed, 0);
+    assert!(refused < 250);
 }

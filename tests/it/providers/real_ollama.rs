@@ -53,10 +53,8 @@ mod tiny {
         let Some(Event::Done(answer)) = events.last() else {
             panic!("{events:?}")
         };
-        assert!(
-            answer.output.age == 36 && answer.usage.output_tokens > 0,
-            "{answer:?}"
-        );
+        assert_eq!(answer.output.age, 36, "{answer:?}");
+        assert!(answer.usage.output_tokens > 0, "{answer:?}");
     }
 
     #[tokio::test]
@@ -128,7 +126,8 @@ mod tiny {
         ] {
             let error = run.await.unwrap_err();
             let shown = format!("{error:?}");
-            assert!(error.code() == code && shown.contains(cause), "{shown}");
+            assert_eq!(error.code(), code, "{shown}");
+            assert!(shown.contains(cause), "{shown}");
         }
     }
 }
@@ -156,7 +155,8 @@ mod three_b {
                 .await
                 .unwrap()
                 .output;
-            assert_eq!((&*person.name, person.age), ("Ada", 36));
+            assert_eq!(person.name, "Ada");
+            assert_eq!(person.age, 36);
         }
     }
 
@@ -199,6 +199,7 @@ mod three_b {
     async fn slow_a_prompt_of_twice_the_default_context_is_read_whole() {
         let answer = agent("3b").run::<Person>(long_prompt(8200)).await.unwrap();
         assert!(answer.usage.input_tokens > 8192, "{answer:?}");
-        assert_eq!((&*answer.output.name, answer.output.age), ("Ada", 36));
+        assert_eq!(answer.output.name, "Ada");
+        assert_eq!(answer.output.age, 36);
     }
 }

@@ -85,14 +85,10 @@ async fn a_reply_is_read_and_goes_back_as_it_came() {
         with(function_call("call_1", "{}"), "id", "fc_1"),
     ]);
     let reply = read("openai", completed(output.clone())).await;
-    assert_eq!(
-        (&*reply.turn.text, &*reply.turn.reasoning),
-        ("Here.", "Hm.Let me see.")
-    );
-    assert_eq!(
-        (calls(&reply), tokens(reply.usage)),
-        (vec![["call_1", "find", "{}"]], [10, 4, 0, 5, 2])
-    );
+    assert_eq!(reply.turn.text, "Here.");
+    assert_eq!(reply.turn.reasoning, "Hm.Let me see.");
+    assert_eq!(calls(&reply), vec![["call_1", "find", "{}"]]);
+    assert_eq!(tokens(reply.usage), [10, 4, 0, 5, 2]);
     let body = sent_after("openai", reply).await;
     assert_eq!(
         body["input"].as_array().unwrap()[1..6],

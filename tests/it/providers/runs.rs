@@ -38,11 +38,9 @@ async fn a_reply_that_the_vendor_stopped_is_never_accepted() {
             .run::<u32>("How many?")
             .await
             .unwrap_err();
-        assert_eq!(
-            (error.code(), error.text(), server.requests().len()),
-            ("TRUNCATED", "12", 1),
-            "{vendor}"
-        );
+        assert_eq!(error.code(), "TRUNCATED", "{vendor}");
+        assert_eq!(error.text(), "12", "{vendor}");
+        assert_eq!(server.requests().len(), 1, "{vendor}");
     }
 }
 
@@ -192,9 +190,8 @@ async fn errors_are_told_by_their_cause_and_hold_neither_key_nor_output() {
             .response_format(formwork::ResponseFormat::Provider);
         let error = agent.run::<u32>("How many?").await.unwrap_err();
         let logged = format!("{error} {error:?}");
-        assert!(
-            error.code() == code && !logged.contains(KEY) && !logged.contains("private"),
-            "{logged}"
-        );
+        assert_eq!(error.code(), code, "{logged}");
+        assert!(!logged.contains(KEY), "{logged}");
+        assert!(!logged.contains("private"), "{logged}");
     }
 }

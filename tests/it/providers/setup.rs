@@ -41,10 +41,8 @@ async fn the_environment_may_be_untidy() {
     ];
     if in_environment(&variables) {
         let model = formwork::model_from_env().unwrap();
-        assert_eq!(
-            (model.vendor(), model.name()),
-            ("llama.cpp", "org/model:q4")
-        );
+        assert_eq!(model.vendor(), "llama.cpp");
+        assert_eq!(model.name(), "org/model:q4");
         assert!(format!("{model:?}").contains("http://127.0.0.1:9"));
         assert!(
             formwork::model("openai:m")
@@ -76,7 +74,9 @@ fn little_is_assumed_of_a_server_that_borrows_openais_api() {
             .api_key(KEY)
     };
     let unknown = at("http://127.0.0.1:9/v1").build().unwrap().capabilities();
-    assert!(unknown.native_schema && !unknown.shows_schema && !unknown.native_schema_with_tools);
+    assert!(unknown.native_schema);
+    assert!(!unknown.shows_schema);
+    assert!(!unknown.native_schema_with_tools);
     assert_eq!(unknown.dialect, Dialect::OpenAi);
 
     let overridden = at("http://127.0.0.1:9/v1").capabilities(|can| can.shows_schema = true);
@@ -191,10 +191,8 @@ fn mistakes_surface_at_build() {
         (groq().prices(Prices::per_million(f64::NAN, 1.0)), "finite"),
     ] {
         let message = mistake(builder.build());
-        assert!(
-            message.contains(cause) && !message.contains("hunter2"),
-            "{message}"
-        );
+        assert!(message.contains(cause), "{message}");
+        assert!(!message.contains("hunter2"), "{message}");
     }
 }
 
@@ -209,10 +207,9 @@ fn edits_to_a_borrowed_preset_are_kept() {
         .build()
         .unwrap();
     let can = model.capabilities();
-    assert_eq!(
-        (model.vendor(), can.native_schema, can.images),
-        ("gateway", false, false)
-    );
+    assert_eq!(model.vendor(), "gateway");
+    assert!(!can.native_schema);
+    assert!(!can.images);
 }
 
 #[tokio::test]

@@ -1,5 +1,7 @@
 //! What holds for the streams of every API.
 
+use std::time::Duration;
+
 use formwork::ErrorKind;
 use formwork::model::Finish;
 use futures_util::StreamExt;
@@ -64,10 +66,8 @@ async fn an_error_in_a_stream_is_an_error() {
             Response::events([half, own.to_string()]),
         ] {
             let error = error_after_half(vendor, response).await;
-            assert_eq!(
-                (error.kind(), &*error.to_string()),
-                (ErrorKind::Unavailable, "Busy.")
-            );
+            assert_eq!(error.kind(), ErrorKind::Unavailable);
+            assert_eq!(error.to_string(), "Busy.");
         }
     }
 }
@@ -95,7 +95,8 @@ async fn bad_output_in_a_stream_is_a_reply() {
     let failed = json!({"error": {"message": "Failed.", "code": "json_validate_failed", "failed_generation": "{x"}});
     let events = [delta(json!({"content": "{x"})), failed.to_string()];
     let (chunks, reply) = read_stream("groq", Response::events(events)).await;
-    assert_eq!((chunks, &*reply.turn.text), (vec![text("{x")], "{x"));
+    assert_eq!(chunks, vec![text("{x")]);
+    assert_eq!(reply.turn.text, "{x");
     assert_eq!(reply.finish, Finish::Malformed("Failed.".into()));
 }
 
@@ -165,4 +166,29 @@ async fn finished_streams_leave_their_connection_for_the_next() {
         "{} connections",
         server.connections()
     );
+}
+
+#[tokio::test]
+async fn a_slow_consumer_is_not_a_silent_server() {
+    let idle_timeout = Duration::from_millis(500);
+    let mut events = vec![delta(json!({"content": "a"})); 8];
+    events.push("[DONE]".into());
+    let server = Server::script([Response::events(events)]).await;
+    let builder = builder("groq", &server).max_retries(0);
+    let model = builder.idle_timeout(idle_timeout).build().unwrap();
+
+    let request = hello();
+    let mut chunks = model.stream(&request);
+    assert_eq!(chunks.try_next().await.unwrap(), Some(text("a")));
+    tokio::time::sleep(2 * idle_timeout).await;
+    let rest: Vec<_> = chunks.try_collect().await.unwrap();
+    assert!(matches!(rest.last(), Some(Chunk::Done(reply)) if reply.turn.text == "aaaaaaaa"));
+}
+
+#[tokio::test]
+async fn the_idle_timeout_may_be_endless() {
+    let server = Server::script([whole_stream()]).await;
+    let builder = builder("groq", &server).idle_timeout(Duration::MAX);
+    let reply = builder.build().unwrap().chat(&hello()).await.unwrap();
+    assert_eq!(reply.turn.text, "Whole");
 }

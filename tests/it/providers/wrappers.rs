@@ -30,7 +30,8 @@ async fn every_attempt_is_priced_whole_and_streamed() {
         .chat(&hello())
         .await
         .unwrap();
-    assert_eq!((whole.usage.requests, whole.usage.cost), (1, Some(6.0)));
+    assert_eq!(whole.usage.requests, 1);
+    assert_eq!(whole.usage.cost, Some(6.0));
 
     let model = wrapped(failing(2, ErrorKind::Unavailable));
     let chunks: Vec<_> = model.stream(&hello()).try_collect().await.unwrap();
@@ -41,7 +42,8 @@ async fn every_attempt_is_priced_whole_and_streamed() {
 async fn retries_run_out_and_a_lasting_failure_has_none() {
     for (kind, cost) in [(ErrorKind::Unavailable, 6.0), (ErrorKind::Auth, 2.0)] {
         let error = wrapped(failing(3, kind)).chat(&hello()).await.unwrap_err();
-        assert_eq!((error.kind(), error.usage().cost), (kind, Some(cost)));
+        assert_eq!(error.kind(), kind);
+        assert_eq!(error.usage().cost, Some(cost));
     }
 }
 
@@ -49,9 +51,7 @@ async fn retries_run_out_and_a_lasting_failure_has_none() {
 fn a_wrapped_model_is_still_itself() {
     let own = MockModel::new().with_capabilities(|can| can.native_schema = true);
     let model = wrapped(own.clone());
-    assert_eq!(
-        (model.name(), model.capabilities().native_schema),
-        (own.name(), true)
-    );
+    assert_eq!(model.name(), own.name());
+    assert!(model.capabilities().native_schema);
     assert!(Priced::new(own, Prices::per_million(-1.0, 0.0)).is_err());
 }

@@ -15,7 +15,8 @@ pub struct OpenCalls {
 struct OpenCall {
     /// Its position among the calls of the reply.
     position: usize,
-    /// Whether it has had `{}` and nothing since. Some servers send that ahead of the real arguments.
+    /// Whether it has had `{}` and nothing since. Some servers send that ahead of the real
+    /// arguments.
     is_placeholder: bool,
 }
 

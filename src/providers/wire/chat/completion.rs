@@ -55,8 +55,8 @@ struct MiniMaxStatus {
 #[serde(default, bound(deserialize = "'de: 'a"))]
 pub struct Choice<'a> {
     pub index: Option<i64>,
-    pub message: Option<Box<Message<'a>>>,
-    pub delta: Option<Box<Message<'a>>>,
+    pub message: Option<Box<ReplyMessage<'a>>>,
+    pub delta: Option<Box<ReplyMessage<'a>>>,
     pub finish_reason: LooseStr<'a>,
     pub native_finish_reason: LooseStr<'a>,
     pub error: Option<IgnoredAny>,
@@ -68,14 +68,14 @@ impl<'a> Choice<'a> {
     }
 
     /// What the choice adds to the reply. An event may also hold all the text so far as `message`.
-    pub fn addition(&mut self) -> Option<&mut Message<'a>> {
+    pub fn addition(&mut self) -> Option<&mut ReplyMessage<'a>> {
         self.delta.as_deref_mut().or(self.message.as_deref_mut())
     }
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
-pub struct Message<'a> {
+pub struct ReplyMessage<'a> {
     pub content: LooseStr<'a>,
     /// The content, where it is a list of typed parts. The `verbatim` module fills this in.
     #[serde(skip)]
@@ -91,7 +91,7 @@ pub struct Message<'a> {
     pub error: Option<IgnoredAny>,
 }
 
-impl<'a> Message<'a> {
+impl<'a> ReplyMessage<'a> {
     /// The calls, or the one call of the API's older form.
     pub fn take_calls(&mut self) -> Vec<CallFragment<'a>> {
         let calls = self.tool_calls.take().unwrap_or_default();

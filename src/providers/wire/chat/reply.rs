@@ -5,7 +5,7 @@ use std::mem;
 use serde_json::Value;
 
 use super::calls::OpenCalls;
-use super::completion::{Choice, Completion, Message};
+use super::completion::{Choice, Completion, ReplyMessage};
 use super::signed::SignedReasoning;
 use super::verbatim;
 use crate::model::Finish;
@@ -113,7 +113,7 @@ impl ChatReader {
         Ok(())
     }
 
-    fn read_content(&mut self, message: &mut Message, builder: &mut ReplyBuilder) {
+    fn read_content(&mut self, message: &mut ReplyMessage, builder: &mut ReplyBuilder) {
         if !message.reasoning_content.is_empty() {
             builder.reasoning(mem::take(&mut message.reasoning_content).into_text());
         } else if !message.reasoning.is_empty() {

@@ -8,13 +8,13 @@ use serde_json::{Value, json};
 
 use crate::model::{Attachment, Effort, Format, Turn};
 use crate::providers::wire::body::{AttachmentUrl, BodyWriter, OneField, as_string};
-use crate::providers::wire::history::{self, HistoryEntry, Part, Parts};
+use crate::providers::wire::history::{self, HistoryEntry, TurnPart, TurnParts};
 use crate::providers::wire::pieces::Tags;
-use crate::providers::wire::{Call, wording};
+use crate::providers::wire::{ModelCall, wording};
 use crate::providers::{ReasoningEcho, ReasoningSwitch};
 use crate::schema::WireSchema;
 
-pub fn write(call: &Call, body: &mut BodyWriter) -> serde_json::Result<()> {
+pub fn write(call: &ModelCall, body: &mut BodyWriter) -> serde_json::Result<()> {
     let (request, quirks) = (call.request, call.quirks());
     let cap = if quirks.max_completion_tokens {
         "max_completion_tokens"
@@ -32,7 +32,10 @@ pub fn write(call: &Call, body: &mut BodyWriter) -> serde_json::Result<()> {
     body.field("messages", messages(call)?)?;
     body.optional("tools", tools(call))?;
     body.optional("tool_choice", call.requires_tool().then_some("required"))?;
-    body.optional("response_format", call.format().map(ResponseFormat::from))?;
+    body.optional(
+        "response_format",
+        call.format().map(WireResponseFormat::from),
+    )?;
     body.optional("temperature", request.temperature)?;
     body.optional("top_p", request.top_p)?;
     body.optional(seed, request.seed)?;
@@ -48,8 +51,8 @@ pub fn write(call: &Call, body: &mut BodyWriter) -> serde_json::Result<()> {
     )
 }
 
-fn tools<'a>(call: &Call<'a>) -> Option<Vec<Tool<'a>>> {
-    call.tools(|tool| Tool::Function {
+fn tools<'a>(call: &ModelCall<'a>) -> Option<Vec<ToolDefinition<'a>>> {
+    call.tools(|tool| ToolDefinition::Function {
         function: Function {
             name: &tool.name,
             description: &tool.description,
@@ -87,24 +90,27 @@ fn write_effort(
     body.optional("reasoning_effort", is_on.then_some(effort))
 }
 
-fn messages<'a>(call: &Call<'a>) -> serde_json::Result<Vec<Message<'a>>> {
+fn messages<'a>(call: &ModelCall<'a>) -> serde_json::Result<Vec<RequestMessage<'a>>> {
     let mut messages = Vec::with_capacity(call.request.messages.len() + 1);
-    messages.extend(call.system().map(|content| Message::System { content }));
+    messages.extend(
+        call.system()
+            .map(|content| RequestMessage::System { content }),
+    );
     history::for_each_entry(call, |entry| {
         let message = match entry {
             HistoryEntry::User { text, attachments } => {
                 if call.quirks().roles_must_alternate
                     && matches!(
                         messages.last(),
-                        Some(Message::Tool { .. } | Message::User { .. })
+                        Some(RequestMessage::Tool { .. } | RequestMessage::User { .. })
                     )
                 {
-                    messages.push(Message::Assistant(Assistant {
+                    messages.push(RequestMessage::Assistant(Assistant {
                         content: Some(Content::Text(wording::FILLER_TURN.into())),
                         ..Assistant::default()
                     }));
                 }
-                Message::User {
+                RequestMessage::User {
                     content: content(text, attachments),
                 }
             }
@@ -112,8 +118,8 @@ fn messages<'a>(call: &Call<'a>) -> serde_json::Result<Vec<Message<'a>>> {
                 turn,
                 parts,
                 is_own,
-            } => Message::Assistant(assistant(call, turn, parts, is_own)),
-            HistoryEntry::Result { id, result } => Message::Tool {
+            } => RequestMessage::Assistant(assistant(call, turn, parts, is_own)),
+            HistoryEntry::Result { id, result } => RequestMessage::Tool {
                 tool_call_id: id,
                 content: &result.content,
             },
@@ -150,7 +156,12 @@ fn attached(attachment: &Attachment) -> ContentPart<'_> {
     }
 }
 
-fn assistant<'a>(call: &Call, turn: &'a Turn, parts: Parts<'a>, is_own: bool) -> Assistant<'a> {
+fn assistant<'a>(
+    call: &ModelCall,
+    turn: &'a Turn,
+    parts: TurnParts<'a>,
+    is_own: bool,
+) -> Assistant<'a> {
     let (text, reasoning) = (turn.text.as_str(), turn.reasoning.as_str());
     let mut message = Assistant::default();
     if !text.is_empty() {
@@ -177,10 +188,10 @@ fn assistant<'a>(call: &Call, turn: &'a Turn, parts: Parts<'a>, is_own: bool) ->
     }
     for part in parts {
         match part {
-            Part::Opaque(fields) => message.signed = fields.as_object(),
-            Part::Text { .. } => {}
-            Part::Call(call) => {
-                message.tool_calls.push(ToolCall::Function {
+            TurnPart::Opaque(fields) => message.signed = fields.as_object(),
+            TurnPart::Text { .. } => {}
+            TurnPart::Call(call) => {
+                message.tool_calls.push(RequestToolCall::Function {
                     id: call.id,
                     function: Called {
                         name: call.name,
@@ -196,7 +207,7 @@ fn assistant<'a>(call: &Call, turn: &'a Turn, parts: Parts<'a>, is_own: bool) ->
 
 #[derive(Serialize)]
 #[serde(tag = "role", rename_all = "snake_case")]
-enum Message<'a> {
+enum RequestMessage<'a> {
     System {
         content: &'a str,
     },
@@ -217,7 +228,7 @@ struct Assistant<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     reasoning_content: Option<&'a str>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    tool_calls: Vec<ToolCall<'a>>,
+    tool_calls: Vec<RequestToolCall<'a>>,
     #[serde(flatten)]
     signed: Tags<'a>,
 }
@@ -254,7 +265,7 @@ struct File<'a> {
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-enum ToolCall<'a> {
+enum RequestToolCall<'a> {
     Function {
         id: Cow<'a, str>,
         function: Called<'a>,
@@ -272,7 +283,7 @@ struct Called<'a> {
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-enum Tool<'a> {
+enum ToolDefinition<'a> {
     Function { function: Function<'a> },
 }
 
@@ -287,7 +298,7 @@ struct Function<'a> {
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-enum ResponseFormat<'a> {
+enum WireResponseFormat<'a> {
     JsonSchema {
         json_schema: NamedSchema<'a>,
     },
@@ -302,7 +313,7 @@ struct NamedSchema<'a> {
     strict: bool,
 }
 
-impl<'a> From<&'a Format> for ResponseFormat<'a> {
+impl<'a> From<&'a Format> for WireResponseFormat<'a> {
     fn from(format: &'a Format) -> Self {
         match format {
             Format::Schema { name, schema } => Self::JsonSchema {

@@ -4,7 +4,7 @@ use std::mem;
 
 use serde_json::{Map, Value};
 
-use super::completion::Message;
+use super::completion::ReplyMessage;
 use crate::providers::wire::ReplyBuilder;
 
 #[derive(Default)]
@@ -16,7 +16,7 @@ pub struct SignedReasoning {
 }
 
 impl SignedReasoning {
-    pub fn take_from(&mut self, message: &mut Message, is_stream: bool) {
+    pub fn take_from(&mut self, message: &mut ReplyMessage, is_stream: bool) {
         if let Some(details) = message.reasoning_details.take() {
             for detail in details {
                 self.add_detail(detail, is_stream);
@@ -65,7 +65,8 @@ fn is_from_claude(detail: &Value) -> bool {
         .is_some_and(|format| format.starts_with("anthropic"))
 }
 
-/// Readable reasoning is streamed in fragments, and is signed whole. The encrypted kind comes whole.
+/// Readable reasoning is streamed in fragments, and is signed whole. The encrypted kind comes
+/// whole.
 fn continues(last: &Map<String, Value>, more: &Map<String, Value>) -> bool {
     let is_signed = last
         .get("signature")

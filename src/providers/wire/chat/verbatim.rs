@@ -7,7 +7,7 @@
 use serde::Deserialize;
 use serde_json::{Result, Value};
 
-use super::completion::{Choice, Function, Message};
+use super::completion::{Choice, Function, ReplyMessage};
 use crate::providers::wire::loose::{LooseStr, Verbatim};
 
 /// Replaces each content, arguments and finish reason that is not a string with its JSON text.
@@ -39,7 +39,7 @@ fn has_skipped_value(choice: &mut Choice) -> bool {
     message.content.is_other() || functions.any(|function| function.arguments.is_other())
 }
 
-fn restore_message<'a>(message: &mut Message<'a>, raw: RawMessage<'a>) -> Result<()> {
+fn restore_message<'a>(message: &mut ReplyMessage<'a>, raw: RawMessage<'a>) -> Result<()> {
     if message.content.is_other() {
         let json = raw.content.text()?;
         match typed_parts(&json) {

@@ -50,8 +50,11 @@ impl ReplyReader for GeminiReader {
             let tree = lazy_tree(data);
             let parts = candidate.content.and_then(|content| content.parts);
             for (index, part) in parts.into_iter().flatten().enumerate() {
-                let verbatim = || tree["candidates"][0]["content"]["parts"][index].clone();
-                self.part(part, verbatim, builder)?;
+                self.part(
+                    part,
+                    || tree["candidates"][0]["content"]["parts"][index].clone(),
+                    builder,
+                )?;
             }
             finish(&candidate.finish_reason, &candidate.finish_message, builder)?;
         }
@@ -106,7 +109,8 @@ fn finish(reason: &str, message: &str, builder: &mut ReplyBuilder) -> Result<(),
         None => {}
         Some(Finish::Refusal(why)) => builder.finish(refusal(&why, message)),
         Some(malformed @ Finish::Malformed(_)) => {
-            // The message quotes what the model wrote, which belongs in the turn and not in an error.
+            // The message quotes what the model wrote, which belongs in the turn and not in an
+            // error.
             if let Some((_, output)) = message.split_once(": ")
                 && builder.is_empty()
             {
@@ -130,7 +134,7 @@ struct Response<'a> {
     model_version: LooseStr<'a>,
     candidates: Option<Vec<Candidate<'a>>>,
     prompt_feedback: Option<Feedback<'a>>,
-    usage_metadata: Option<WireUsage>,
+    usage_metadata: Option<UsageMetadata>,
     error: Option<IgnoredAny>,
 }
 
@@ -174,7 +178,7 @@ struct FunctionCall<'a> {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct WireUsage {
+struct UsageMetadata {
     prompt_token_count: TokenCount,
     tool_use_prompt_token_count: TokenCount,
     cached_content_token_count: TokenCount,
@@ -183,8 +187,8 @@ struct WireUsage {
     total_token_count: TokenCount,
 }
 
-impl From<WireUsage> for Usage {
-    fn from(wire: WireUsage) -> Self {
+impl From<UsageMetadata> for Usage {
+    fn from(wire: UsageMetadata) -> Self {
         let input = wire
             .prompt_token_count
             .0

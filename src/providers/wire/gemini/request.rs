@@ -9,16 +9,16 @@ use smallvec::{SmallVec, smallvec};
 
 use crate::model::{Attachment, Effort, Format, Source};
 use crate::providers::cloud::Cloud;
-use crate::providers::wire::Call;
+use crate::providers::wire::ModelCall;
 use crate::providers::wire::body::{BodyWriter, OneField, as_list};
-use crate::providers::wire::history::{self, HistoryEntry, Part, Parts};
+use crate::providers::wire::history::{self, HistoryEntry, TurnPart, TurnParts};
 use crate::providers::wire::pieces::Tags;
 use crate::schema::WireSchema;
 
 /// What Google documents as the signature of a call that another model made.
 const NO_SIGNATURE: &str = "skip_thought_signature_validator";
 
-pub fn write(call: &Call, body: &mut BodyWriter) -> serde_json::Result<()> {
+pub fn write(call: &ModelCall, body: &mut BodyWriter) -> serde_json::Result<()> {
     let request = call.request;
     let declarations = call.tools(|tool| Declaration {
         name: &tool.name,
@@ -54,7 +54,7 @@ pub fn write(call: &Call, body: &mut BodyWriter) -> serde_json::Result<()> {
     body.optional("generationConfig", (!config.is_empty()).then_some(config))
 }
 
-fn thinking(call: &Call) -> Option<Thinking> {
+fn thinking(call: &ModelCall) -> Option<Thinking> {
     Some(match (call.effort()?, call.thinking_budget()) {
         (Effort::None, _) => Thinking::ThinkingBudget(0),
         (_, Some(budget)) => Thinking::ThinkingBudget(budget),
@@ -62,7 +62,7 @@ fn thinking(call: &Call) -> Option<Thinking> {
     })
 }
 
-fn contents<'a>(call: &Call<'a>) -> serde_json::Result<Vec<Content<'a>>> {
+fn contents<'a>(call: &ModelCall<'a>) -> serde_json::Result<Vec<Content<'a>>> {
     // Vertex has refused `id` as an unknown field. It pairs calls and results by their order.
     let takes_ids = call.target.preset.cloud != Some(Cloud::Vertex);
     let mut contents = Vec::<Content>::with_capacity(call.request.messages.len());
@@ -105,21 +105,21 @@ fn contents<'a>(call: &Call<'a>) -> serde_json::Result<Vec<Content<'a>>> {
     Ok(contents)
 }
 
-fn model_parts(parts: Parts, takes_ids: bool) -> WireParts {
+fn model_parts(parts: TurnParts, takes_ids: bool) -> WireParts {
     let mut is_first_call = true;
     let mut written = WireParts::new();
     for part in parts {
         match part {
-            Part::Opaque(part) => written.push(WirePart::Opaque(part)),
-            Part::Text {
+            TurnPart::Opaque(part) => written.push(WirePart::Opaque(part)),
+            TurnPart::Text {
                 text: "",
                 tags: None,
             } => {}
-            Part::Text { text, tags } => written.push(WirePart::Text {
+            TurnPart::Text { text, tags } => written.push(WirePart::Text {
                 text: text.into(),
                 tags,
             }),
-            Part::Call(call) => {
+            TurnPart::Call(call) => {
                 // Only the first call of a turn is signed.
                 let lacks_signature = is_first_call && call.tags.is_none();
                 is_first_call = false;

@@ -9,17 +9,17 @@ use smallvec::{SmallVec, smallvec};
 
 use crate::model::{Attachment, Effort, Format, Source, ToolResult};
 use crate::providers::cloud::{ANTHROPIC_VERSION, Cloud};
-use crate::providers::wire::Call;
+use crate::providers::wire::ModelCall;
 use crate::providers::wire::body::{BodyWriter, OneField, as_list};
-use crate::providers::wire::history::{self, HistoryEntry, Part};
+use crate::providers::wire::history::{self, HistoryEntry, TurnPart};
 use crate::schema::WireSchema;
 
 /// The API demands a cap. This one leaves room to think, and is below what it insists on streaming.
 const DEFAULT_MAX_TOKENS: u32 = 16_384;
 
-pub fn write(call: &Call, body: &mut BodyWriter) -> serde_json::Result<()> {
+pub fn write(call: &ModelCall, body: &mut BodyWriter) -> serde_json::Result<()> {
     let request = call.request;
-    let tools = call.tools(|tool| Tool {
+    let tools = call.tools(|tool| ToolDefinition {
         name: &tool.name,
         description: &tool.description,
         input_schema: &tool.parameters,
@@ -34,8 +34,8 @@ pub fn write(call: &Call, body: &mut BodyWriter) -> serde_json::Result<()> {
     let (thinking, effort) = thinking(call);
     let output = (format.is_some() || effort.is_some()).then_some(OutputConfig { format, effort });
 
-    // Writing to the cache costs extra. Every run reads the system prompt again, but only a conversation
-    // that goes on reads its messages again.
+    // Writing to the cache costs extra. Every run reads the system prompt again, but only a
+    // conversation that goes on reads its messages again.
     let cache_control = call
         .quirks()
         .cache_markers
@@ -72,7 +72,7 @@ pub fn write(call: &Call, body: &mut BodyWriter) -> serde_json::Result<()> {
     body.optional("stream", call.stream.then_some(true))
 }
 
-fn thinking(call: &Call) -> (Option<Thinking>, Option<Effort>) {
+fn thinking(call: &ModelCall) -> (Option<Thinking>, Option<Effort>) {
     if let Some(budget_tokens) = call.thinking_budget() {
         return (Some(Thinking::Enabled { budget_tokens }), None);
     }
@@ -84,8 +84,8 @@ fn thinking(call: &Call) -> (Option<Thinking>, Option<Effort>) {
     }
 }
 
-fn messages<'a>(call: &Call<'a>) -> serde_json::Result<Vec<Message<'a>>> {
-    let mut messages = Vec::<Message>::with_capacity(call.request.messages.len());
+fn messages<'a>(call: &ModelCall<'a>) -> serde_json::Result<Vec<RequestMessage<'a>>> {
+    let mut messages = Vec::<RequestMessage>::with_capacity(call.request.messages.len());
     history::for_each_entry(call, |entry| {
         let (role, content) = match entry {
             HistoryEntry::User { text, attachments } => ("user", blocks(text, attachments)),
@@ -104,7 +104,7 @@ fn messages<'a>(call: &Call<'a>) -> serde_json::Result<Vec<Message<'a>>> {
         // The results of one turn's calls must share one message.
         match messages.last_mut() {
             Some(last) if last.role == role => last.content.extend(content),
-            _ => messages.push(Message { role, content }),
+            _ => messages.push(RequestMessage { role, content }),
         }
     })?;
     Ok(messages)
@@ -128,11 +128,11 @@ fn result_content(result: &ToolResult) -> ResultContent<'_> {
     ResultContent::Blocks(blocks(text, &result.attachments).into_vec())
 }
 
-fn block(part: Part) -> Option<Block> {
+fn block(part: TurnPart) -> Option<Block> {
     match part {
-        Part::Opaque(block) => Some(Block::Opaque(block)),
-        Part::Text { text, .. } => (!text.trim().is_empty()).then(|| Block::text(text.into())),
-        Part::Call(call) => Some(Block::ToolUse {
+        TurnPart::Opaque(block) => Some(Block::Opaque(block)),
+        TurnPart::Text { text, .. } => (!text.trim().is_empty()).then(|| Block::text(text.into())),
+        TurnPart::Call(call) => Some(Block::ToolUse {
             id: call.id,
             name: call.name,
             input: call.arguments,
@@ -156,7 +156,7 @@ fn attached(attachment: &Attachment) -> Block<'_> {
 }
 
 #[derive(Serialize)]
-struct Message<'a> {
+struct RequestMessage<'a> {
     role: &'a str,
     #[serde(serialize_with = "as_list")]
     content: Blocks<'a>,
@@ -226,7 +226,7 @@ enum MediaSource<'a> {
 }
 
 #[derive(Serialize)]
-struct Tool<'a> {
+struct ToolDefinition<'a> {
     name: &'a str,
     description: &'a str,
     input_schema: &'a WireSchema,

@@ -6,14 +6,14 @@ use crate::model::Usage;
 use crate::providers::wire::loose::TokenCount;
 
 #[derive(Default, Deserialize)]
-pub(super) struct WireUsage {
+pub(super) struct MessagesUsage {
     input_tokens: Option<TokenCount>,
     output_tokens: Option<TokenCount>,
     cache_read_input_tokens: Option<TokenCount>,
     cache_creation_input_tokens: Option<TokenCount>,
     output_tokens_details: Option<OutputDetails>,
     /// The steps that the server took. The counts above leave out compaction and advisors.
-    iterations: Option<Vec<WireUsage>>,
+    iterations: Option<Vec<MessagesUsage>>,
     #[serde(rename = "type")]
     kind: Option<String>,
 }
@@ -23,7 +23,7 @@ struct OutputDetails {
     thinking_tokens: Option<TokenCount>,
 }
 
-impl WireUsage {
+impl MessagesUsage {
     /// A later report leaves out the counts that have not changed.
     pub fn update(&mut self, later: Self) {
         fn keep_latest<T>(known: &mut Option<T>, later: Option<T>) {
@@ -46,8 +46,8 @@ impl WireUsage {
     }
 }
 
-impl From<&WireUsage> for Usage {
-    fn from(wire: &WireUsage) -> Self {
+impl From<&MessagesUsage> for Usage {
+    fn from(wire: &MessagesUsage) -> Self {
         let read = count(wire.cache_read_input_tokens);
         let written = count(wire.cache_creation_input_tokens);
         let input = count(wire.input_tokens)

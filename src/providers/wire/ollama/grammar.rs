@@ -1,7 +1,7 @@
 //! Whether Ollama can make a grammar of a schema.
 //!
-//! It writes the grammar into a buffer of a size that it guesses from the schema's. A longer grammar is
-//! cut off, fails to load, and takes the model's process with it.
+//! It writes the grammar into a buffer of a size that it guesses from the schema's. A longer
+//! grammar is cut off, fails to load, and takes the model's process with it.
 
 use serde_json::Value;
 
@@ -11,7 +11,8 @@ use crate::schema::WireSchema;
 const BUILT_IN_RULES: usize = 2500;
 
 pub fn is_safe(schema: &WireSchema) -> bool {
-    // A schema that is not strict is in no dialect, and may hold a pattern such as `\d` that fails to load.
+    // A schema that is not strict is in no dialect, and may hold a pattern such as `\d` that fails
+    // to load.
     if !schema.is_strict() {
         return false;
     }

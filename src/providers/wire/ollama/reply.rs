@@ -30,7 +30,7 @@ impl ReplyReader for OllamaReader {
         builder.identify("", &response.model);
         builder.reasoning(message.thinking.into_text());
         builder.text(message.content.unwrap_or_default().into());
-        for ToolCall { id, function } in message.tool_calls.into_iter().flatten() {
+        for ReplyToolCall { id, function } in message.tool_calls.into_iter().flatten() {
             builder.call(&id, &function.name, function.arguments.text()?);
         }
         if !is_done {
@@ -47,7 +47,7 @@ impl ReplyReader for OllamaReader {
 #[serde(default, bound(deserialize = "'de: 'a"))]
 struct Response<'a> {
     model: LooseStr<'a>,
-    message: Option<Message<'a>>,
+    message: Option<ReplyMessage<'a>>,
     done: Option<bool>,
     done_reason: LooseStr<'a>,
     prompt_eval_count: TokenCount,
@@ -57,15 +57,15 @@ struct Response<'a> {
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
-struct Message<'a> {
+struct ReplyMessage<'a> {
     content: Option<String>,
     thinking: LooseStr<'a>,
-    tool_calls: Option<Vec<ToolCall<'a>>>,
+    tool_calls: Option<Vec<ReplyToolCall<'a>>>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
-struct ToolCall<'a> {
+struct ReplyToolCall<'a> {
     id: LooseStr<'a>,
     function: Function<'a>,
 }

@@ -8,11 +8,11 @@ use serde_json::{Value, json};
 
 use super::{grammar, tools};
 use crate::model::{Attachment, Effort, Format, Source, ToolSpec, Turn};
-use crate::providers::wire::Call;
+use crate::providers::wire::ModelCall;
 use crate::providers::wire::body::BodyWriter;
-use crate::providers::wire::history::{self, HistoryEntry, Part, Parts};
+use crate::providers::wire::history::{self, HistoryEntry, TurnPart, TurnParts};
 
-pub fn write(call: &Call, body: &mut BodyWriter) -> serde_json::Result<()> {
+pub fn write(call: &ModelCall, body: &mut BodyWriter) -> serde_json::Result<()> {
     let request = call.request;
     body.field("model", &call.target.model)?;
     body.field("messages", messages(call)?)?;
@@ -52,14 +52,14 @@ fn tool(tool: &ToolSpec) -> Value {
     json!({"type": "function", "function": function})
 }
 
-fn messages<'a>(call: &Call<'a>) -> serde_json::Result<Vec<Message<'a>>> {
+fn messages<'a>(call: &ModelCall<'a>) -> serde_json::Result<Vec<RequestMessage<'a>>> {
     let mut messages = Vec::with_capacity(call.request.messages.len() + 1);
     if let Some(content) = call.system() {
-        messages.push(Message::System { content });
+        messages.push(RequestMessage::System { content });
     }
     history::for_each_entry(call, |entry| {
         messages.push(match entry {
-            HistoryEntry::User { text, attachments } => Message::User {
+            HistoryEntry::User { text, attachments } => RequestMessage::User {
                 content: text.unwrap_or_default(),
                 images: attachments.iter().filter_map(base64).collect(),
             },
@@ -68,7 +68,7 @@ fn messages<'a>(call: &Call<'a>) -> serde_json::Result<Vec<Message<'a>>> {
                 parts,
                 is_own,
             } => assistant(turn, parts, is_own),
-            HistoryEntry::Result { id, result } => Message::Tool {
+            HistoryEntry::Result { id, result } => RequestMessage::Tool {
                 content: &result.content,
                 tool_name: history::tool_name(&result.name),
                 tool_call_id: id,
@@ -78,21 +78,21 @@ fn messages<'a>(call: &Call<'a>) -> serde_json::Result<Vec<Message<'a>>> {
     Ok(messages)
 }
 
-fn assistant<'a>(turn: &'a Turn, parts: Parts<'a>, is_own: bool) -> Message<'a> {
+fn assistant<'a>(turn: &'a Turn, parts: TurnParts<'a>, is_own: bool) -> RequestMessage<'a> {
     let mut tool_calls = Vec::new();
     for part in parts {
-        if let Part::Call(call) = part {
+        if let TurnPart::Call(call) = part {
             let function = Function {
                 name: call.name,
                 arguments: call.arguments,
             };
-            tool_calls.push(ToolCall {
+            tool_calls.push(RequestToolCall {
                 id: call.id,
                 function,
             });
         }
     }
-    Message::Assistant {
+    RequestMessage::Assistant {
         content: &turn.text,
         thinking: if is_own { &turn.reasoning } else { "" },
         tool_calls,
@@ -109,7 +109,7 @@ fn base64(attachment: &Attachment) -> Option<&str> {
 
 #[derive(Serialize)]
 #[serde(tag = "role", rename_all = "snake_case")]
-enum Message<'a> {
+enum RequestMessage<'a> {
     System {
         content: &'a str,
     },
@@ -123,7 +123,7 @@ enum Message<'a> {
         #[serde(skip_serializing_if = "str::is_empty")]
         thinking: &'a str,
         #[serde(skip_serializing_if = "Vec::is_empty")]
-        tool_calls: Vec<ToolCall<'a>>,
+        tool_calls: Vec<RequestToolCall<'a>>,
     },
     Tool {
         content: &'a str,
@@ -133,7 +133,7 @@ enum Message<'a> {
 }
 
 #[derive(Serialize)]
-struct ToolCall<'a> {
+struct RequestToolCall<'a> {
     id: Cow<'a, str>,
     function: Function<'a>,
 }

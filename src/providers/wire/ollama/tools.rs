@@ -1,7 +1,7 @@
 //! A tool's schema, in the few keywords that Ollama passes on to the model.
 //!
-//! Ollama turns a `$ref` into `{}`, and drops bounds, patterns and formats. It never enforces a tool's
-//! schema, so what it would drop is said in the description.
+//! Ollama turns a `$ref` into `{}`, and drops bounds, patterns and formats. It never enforces a
+//! tool's schema, so what it would drop is said in the description.
 
 use serde_json::{Map, Value, json};
 

@@ -1,5 +1,6 @@
 //! OpenAI's Responses API, used without its server-side state.
 
+mod output;
 mod reply;
 mod request;
 

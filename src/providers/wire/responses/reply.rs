@@ -1,22 +1,15 @@
 //! A Responses reply. A stream ends with the whole of it, so its deltas serve mainly to be shown.
 
-use std::borrow::Cow;
 use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
-use serde::de::IgnoredAny;
-use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
+use super::output::{Content, OutputItem, RawItem, Response, ResponsesEvent, arguments, raw_items};
 use crate::model::Finish;
 use crate::providers::wire::finish::{self, refusal};
-use crate::providers::wire::loose::{LooseList, LooseStr, Verbatim};
-use crate::providers::wire::usage::OpenAiUsage;
+use crate::providers::wire::loose::LooseList;
 use crate::providers::wire::{Flow, NotAReply, ReplyBuilder, ReplyReader};
-
-/// Gives an item's JSON text. That is seldom needed, and finding it takes a second reading.
-type RawItem<'f, 'a> = &'f dyn Fn() -> &'a str;
 
 #[derive(Default)]
 pub struct ResponsesReader {
@@ -39,43 +32,52 @@ impl ReplyReader for ResponsesReader {
         if data.trim() == "[DONE]" {
             return Err(NotAReply::CutShort);
         }
-        let event: Event = serde_json::from_str(data)?;
-        match (&*event.kind, event.item, event.response) {
-            ("response.failed", _, Some(response)) => {
-                let response: Response = serde_json::from_str(response.get())?;
-                response.report_usage(builder);
-                return Err(NotAReply::Failed);
+        let event: ResponsesEvent = serde_json::from_str(data)?;
+        let kind = &*event.kind;
+        if kind == "response.failed"
+            && let Some(response) = event.response
+        {
+            serde_json::from_str::<Response>(response.get())?.report_usage(builder);
+        }
+        if event.error.is_some() {
+            return Err(NotAReply::Failed);
+        }
+        match kind {
+            "error" | "response.error" | "response.failed" => return Err(NotAReply::Failed),
+            "response.output_text.delta" if self.in_commentary => {
+                builder.commentary(event.delta.text()?);
             }
-            ("error" | "response.error" | "response.failed", ..) => return Err(NotAReply::Failed),
-            _ if event.error.is_some() => return Err(NotAReply::Failed),
-            ("response.output_text.delta", ..) if self.in_commentary => {
-                builder.commentary(event.delta.text()?)
+            "response.output_text.delta" => builder.text(event.delta.text()?),
+            "response.reasoning_text.delta" | "response.reasoning_summary_text.delta" => {
+                builder.reasoning(event.delta.text()?);
             }
-            ("response.output_text.delta", ..) => builder.text(event.delta.text()?),
-            ("response.reasoning_text.delta" | "response.reasoning_summary_text.delta", ..) => {
-                builder.reasoning(event.delta.text()?)
-            }
-            ("response.function_call_arguments.delta", ..) => {
+            "response.function_call_arguments.delta" => {
                 if let Some(&position) = self.positions.get(&event.output_index) {
                     builder.arguments(position, event.delta.text()?);
                 }
             }
-            ("response.output_item.added", Some(item), _) => {
-                self.begin_item(item.get(), event.output_index, builder)?;
+            "response.output_item.added" => {
+                if let Some(item) = event.item {
+                    self.begin_item(item.get(), event.output_index, builder)?;
+                }
             }
-            ("response.output_item.done", Some(item), _) => {
-                self.finished.push(item.get().to_owned())
+            "response.output_item.done" => {
+                if let Some(item) = event.item {
+                    self.finished.push(item.get().to_owned());
+                }
             }
-            ("response.completed" | "response.incomplete", _, Some(response)) => {
-                self.last_event(response.get(), builder)?;
-                // The event's name counts too, since the response in it may have no status.
-                builder.finish(match &*event.kind {
-                    "response.completed" => Finish::Stop,
-                    _ => Finish::Other("incomplete".into()),
-                });
-                return Ok(Flow::End);
+            "response.completed" | "response.incomplete" => {
+                if let Some(response) = event.response {
+                    self.last_event(response.get(), builder)?;
+                    // The event's name counts too, since the response in it may have no status.
+                    builder.finish(match kind {
+                        "response.completed" => Finish::Stop,
+                        _ => Finish::Other("incomplete".into()),
+                    });
+                    return Ok(Flow::End);
+                }
             }
-            (kind, ..) if kind.starts_with("response.") => {}
+            _ if kind.starts_with("response.") => {}
             _ => return Ok(Flow::Unknown),
         }
         Ok(Flow::More)
@@ -89,10 +91,10 @@ impl ResponsesReader {
         index: Option<u64>,
         builder: &mut ReplyBuilder,
     ) -> Result<(), NotAReply> {
-        let item: Item = serde_json::from_str(json)?;
+        let item: OutputItem = serde_json::from_str(json)?;
         self.in_commentary = &*item.phase == "commentary";
         if &*item.kind == "message" && !self.in_commentary {
-            builder.end_the_line();
+            builder.end_line();
         } else if &*item.kind == "function_call" {
             self.positions
                 .insert(index, builder.turn().tool_calls.len());
@@ -146,13 +148,13 @@ impl ResponsesReader {
 
     fn item<'a>(
         &mut self,
-        item: Item<'a>,
+        item: OutputItem<'a>,
         raw: RawItem<'_, 'a>,
         builder: &mut ReplyBuilder,
     ) -> Result<(), NotAReply> {
         if &*item.status == "incomplete"
             && matches!(&*item.kind, "message" | "function_call")
-            && builder.has_no_bad_end()
+            && builder.has_normal_end_so_far()
         {
             builder.finish(Finish::Length);
         }
@@ -169,7 +171,7 @@ impl ResponsesReader {
             }
             "message" => {
                 builder.pieces.begin_text();
-                builder.end_the_line();
+                builder.end_line();
                 for part in item.content.0 {
                     match &*part.kind {
                         "refusal" => builder.finish(refusal(&[&part.refusal])),
@@ -206,7 +208,7 @@ impl ResponsesReader {
         Ok(())
     }
 
-    fn reasoning(&mut self, item: Item, builder: &mut ReplyBuilder) {
+    fn reasoning(&mut self, item: OutputItem, builder: &mut ReplyBuilder) {
         let summary = read_thoughts(item.summary, builder);
         let content = read_thoughts(item.content, builder);
         let mut echo = json!({"type": "reasoning", "id": *item.id, "summary": summary});
@@ -253,91 +255,4 @@ fn status(response: Response, builder: &mut ReplyBuilder) -> Result<(), NotARepl
     };
     builder.finish(finish);
     Ok(())
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-struct Event<'a> {
-    #[serde(rename = "type")]
-    kind: LooseStr<'a>,
-    delta: Verbatim<'a>,
-    output_index: Option<u64>,
-    item: Option<&'a RawValue>,
-    response: Option<&'a RawValue>,
-    error: Option<IgnoredAny>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-struct Response<'a> {
-    id: LooseStr<'a>,
-    model: LooseStr<'a>,
-    status: LooseStr<'a>,
-    incomplete_details: Option<Incomplete<'a>>,
-    output: Option<Vec<Item<'a>>>,
-    usage: Option<Box<OpenAiUsage>>,
-    error: Option<IgnoredAny>,
-}
-
-impl Response<'_> {
-    fn report_usage(&self, builder: &mut ReplyBuilder) {
-        if let Some(usage) = self.usage.as_deref() {
-            builder.usage(usage.into());
-        }
-    }
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-struct Incomplete<'a> {
-    reason: LooseStr<'a>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-struct Item<'a> {
-    #[serde(rename = "type")]
-    kind: LooseStr<'a>,
-    id: LooseStr<'a>,
-    status: LooseStr<'a>,
-    phase: LooseStr<'a>,
-    content: LooseList<Content<'a>>,
-    summary: LooseList<Content<'a>>,
-    encrypted_content: LooseStr<'a>,
-    call_id: LooseStr<'a>,
-    name: LooseStr<'a>,
-    namespace: LooseStr<'a>,
-    arguments: LooseStr<'a>,
-}
-
-/// The JSON text of each item of a response's output.
-fn raw_items(response: &str) -> Vec<&RawValue> {
-    #[derive(Deserialize)]
-    struct RawResponse<'a> {
-        #[serde(borrow)]
-        output: Vec<&'a RawValue>,
-    }
-    serde_json::from_str(response).map_or(Vec::new(), |raw: RawResponse| raw.output)
-}
-
-/// A call's arguments. Where a server sent an object in place of a string, `item` is read again.
-fn arguments<'a>(parsed: LooseStr<'a>, item: RawItem<'_, 'a>) -> serde_json::Result<Cow<'a, str>> {
-    #[derive(Deserialize)]
-    struct RawCall<'a> {
-        #[serde(borrow)]
-        arguments: Verbatim<'a>,
-    }
-    if parsed.is_other() {
-        return serde_json::from_str::<RawCall>(item())?.arguments.text();
-    }
-    Ok(parsed.into_text())
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-struct Content<'a> {
-    #[serde(rename = "type")]
-    kind: LooseStr<'a>,
-    text: LooseStr<'a>,
-    refusal: LooseStr<'a>,
 }

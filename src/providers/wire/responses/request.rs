@@ -9,14 +9,14 @@ use smallvec::{SmallVec, smallvec};
 
 use crate::model::{Attachment, Format, Source};
 use crate::providers::wire::body::{AttachmentUrl, BodyWriter, OneField, as_list, as_string};
-use crate::providers::wire::history::{self, HistoryEntry, Part};
+use crate::providers::wire::history::{self, HistoryEntry, TurnPart};
 use crate::providers::wire::pieces::Tags;
-use crate::providers::wire::{Call, wording};
+use crate::providers::wire::{ModelCall, wording};
 use crate::schema::WireSchema;
 
-pub fn write(call: &Call, body: &mut BodyWriter) -> serde_json::Result<()> {
+pub fn write(call: &ModelCall, body: &mut BodyWriter) -> serde_json::Result<()> {
     let request = call.request;
-    let tools = call.tools(|tool| Tool::Function {
+    let tools = call.tools(|tool| ToolDefinition::Function {
         name: &tool.name,
         description: &tool.description,
         parameters: &tool.parameters,
@@ -48,11 +48,11 @@ pub fn write(call: &Call, body: &mut BodyWriter) -> serde_json::Result<()> {
     body.optional("stream", call.stream.then_some(true))
 }
 
-fn input<'a>(call: &Call<'a>) -> serde_json::Result<Vec<Item<'a>>> {
+fn input<'a>(call: &ModelCall<'a>) -> serde_json::Result<Vec<InputItem<'a>>> {
     let mut items = Vec::with_capacity(call.request.messages.len() + 1);
     // Some models put `instructions` after the input, where no prompt cache covers them.
     if let Some(text) = call.system() {
-        items.push(Item::Message {
+        items.push(InputItem::Message {
             role: "system",
             content: parts(Some(text.into()), &[]),
             tags: None,
@@ -60,7 +60,7 @@ fn input<'a>(call: &Call<'a>) -> serde_json::Result<Vec<Item<'a>>> {
     }
     history::for_each_entry(call, |entry| {
         match entry {
-            HistoryEntry::User { text, attachments } => items.push(Item::Message {
+            HistoryEntry::User { text, attachments } => items.push(InputItem::Message {
                 role: "user",
                 content: parts(text, attachments),
                 tags: None,
@@ -68,7 +68,7 @@ fn input<'a>(call: &Call<'a>) -> serde_json::Result<Vec<Item<'a>>> {
             HistoryEntry::Assistant { parts, .. } => {
                 items.extend(parts.into_iter().filter_map(item));
                 // Reasoning is refused without the item that followed it.
-                while matches!(items.last(), Some(Item::Opaque(item)) if item["type"] == "reasoning")
+                while matches!(items.last(), Some(InputItem::Opaque(item)) if item["type"] == "reasoning")
                 {
                     items.pop();
                 }
@@ -83,7 +83,7 @@ fn input<'a>(call: &Call<'a>) -> serde_json::Result<Vec<Item<'a>>> {
                         &result.attachments,
                     )
                 };
-                items.push(Item::FunctionCallOutput {
+                items.push(InputItem::FunctionCallOutput {
                     call_id: id,
                     output,
                 });
@@ -98,7 +98,8 @@ fn parts<'a>(text: Option<Cow<'a, str>>, attachments: &'a [Attachment]) -> Conte
     Contents::Parts(attachments.iter().map(attached).chain(text).collect())
 }
 
-/// `output_text` belongs to an output item, which needs its id. Without one, a message takes a string.
+/// `output_text` belongs to an output item, which needs its id. Without one, a message takes a
+/// string.
 fn assistant_text<'a>(text: &'a str, tags: Tags) -> Contents<'a> {
     if tags.is_some_and(|tags| tags.contains_key("id")) {
         Contents::Parts(smallvec![Content::OutputText {
@@ -110,19 +111,19 @@ fn assistant_text<'a>(text: &'a str, tags: Tags) -> Contents<'a> {
     }
 }
 
-fn item(part: Part) -> Option<Item> {
+fn item(part: TurnPart) -> Option<InputItem> {
     Some(match part {
-        Part::Opaque(item) => Item::Opaque(item),
-        Part::Text {
+        TurnPart::Opaque(item) => InputItem::Opaque(item),
+        TurnPart::Text {
             text: "",
             tags: None,
         } => return None,
-        Part::Text { text, tags } => Item::Message {
+        TurnPart::Text { text, tags } => InputItem::Message {
             role: "assistant",
             content: assistant_text(text, tags),
             tags,
         },
-        Part::Call(call) => Item::FunctionCall {
+        TurnPart::Call(call) => InputItem::FunctionCall {
             call_id: call.id,
             name: call.name,
             arguments: call.arguments,
@@ -148,7 +149,7 @@ fn attached(attachment: &Attachment) -> Content<'_> {
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-enum Item<'a> {
+enum InputItem<'a> {
     Message {
         role: &'a str,
         content: Contents<'a>,
@@ -204,7 +205,7 @@ enum Content<'a> {
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-enum Tool<'a> {
+enum ToolDefinition<'a> {
     Function {
         name: &'a str,
         description: &'a str,
