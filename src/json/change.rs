@@ -37,7 +37,8 @@ pub enum Change {
 }
 
 impl Change {
-    /// Makes the same change to a copy, which starts as `null`. Returns whether its place was there.
+    /// Makes the same change to a copy, which starts as `null`. Returns whether its place was
+    /// there.
     pub fn apply(&self, copy: &mut Value) -> bool {
         let (Self::Set { path, .. } | Self::Append { path, .. }) = self;
         let mut place = copy;

@@ -218,7 +218,8 @@ impl<'a> Document<'a> {
         Some(std::mem::replace(&mut self.nodes[at], node))
     }
 
-    /// Gives the member at this position another key. As with [`replace`](Self::replace), the change is shared.
+    /// Gives the member at this position another key. As with [`replace`](Self::replace), the
+    /// change is shared.
     pub fn rename_key(&mut self, object: Span, position: usize, name: &str) {
         let key = Node::String(self.add_text(name));
         self.nodes[object.range()][position * 2] = key;
@@ -336,7 +337,8 @@ impl<'a> Document<'a> {
         }
     }
 
-    /// Whether two values are equal, whatever the order of their keys or the spelling of their numbers.
+    /// Whether two values are equal, whatever the order of their keys or the spelling of their
+    /// numbers.
     pub fn equal(&self, left: Node, right: Node) -> bool {
         match (left, right) {
             _ if left == right => true,

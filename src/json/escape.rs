@@ -1,7 +1,8 @@
 //! Backslashes in strings: JSON's own escapes, and those of a model that forgot to double them.
 //!
 //! `"C:\Users"` can only mean a backslash, since JSON has no `\U`. `"C:\new\dir"` is refused, since
-//! its `\d` shows that the model does not double backslashes, so `\n` may or may not be a line break.
+//! its `\d` shows that the model does not double backslashes, so `\n` may or may not be a line
+//! break.
 
 use super::error::SyntaxErrorKind;
 use super::input::{Input, Stop};
@@ -189,7 +190,8 @@ impl EscapeSet {
         }
     }
 
-    /// A model that leaves backslashes single in one string does so in the next: `["\sqrt2", "\frac12"]`.
+    /// A model that leaves backslashes single in one string does so in the next:
+    /// `["\sqrt2", "\frac12"]`.
     pub fn is_ambiguous_across_strings(self) -> bool {
         self.has(EscapeKind::Literal) && self.has(EscapeKind::JsonBeforeLetter)
     }

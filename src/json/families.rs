@@ -154,7 +154,8 @@ pub(super) fn ends_with_a_tool_name(text: &str) -> bool {
         || name_before_parenthesis(text).is_some()
 }
 
-/// Whether the text ends with a tag such as `<tool_call>` or `[TOOL_CALLS]`, so that a call follows.
+/// Whether the text ends with a tag such as `<tool_call>` or `[TOOL_CALLS]`, so that a call
+/// follows.
 pub(crate) fn ends_with_a_call_tag(text: &str) -> bool {
     const ENDINGS: [&str; 5] = ["call>", "calls>", "call|>", "CALLS]", "CALL>"];
     let text = text.trim_end();

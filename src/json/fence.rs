@@ -24,7 +24,8 @@ pub(crate) fn unfenced(text: &str) -> Option<&str> {
     }
 }
 
-/// The text before the only fenced block, and the block's content, if the text ends with that block.
+/// The text before the only fenced block, and the block's content, if the text ends with that
+/// block.
 pub(super) fn split_at_only_block(text: &str) -> Option<(&str, &str)> {
     let (before, block) = text.split_at(text.find(FENCE)?);
     let content = unfenced(block)?;

@@ -47,7 +47,8 @@ struct OpenBracket {
 }
 
 impl OpenBracket {
-    /// Notes a colon or an opening bracket inside this one, which may show that it is JSON after all.
+    /// Notes a colon or an opening bracket inside this one, which may show that it is JSON after
+    /// all.
     fn note_punctuation(&mut self, class: CharClass, before: &str) {
         let previous = before.trim_end_matches(is_space).chars().next_back();
         let previous = previous.map(CharClass::of);
@@ -234,7 +235,8 @@ impl Finder {
         }
     }
 
-    /// Whether what was read before the error is more than a bracket in prose, as in `{name}` or `[0, 1)`.
+    /// Whether what was read before the error is more than a bracket in prose, as in `{name}` or
+    /// `[0, 1)`.
     fn looks_like_json(&self, error: SyntaxError, text: &str) -> bool {
         // `{"a": oops`
         if self.reader.has_read_a_key() {

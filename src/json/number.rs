@@ -116,7 +116,8 @@ pub(crate) fn float(word: &str) -> f64 {
         .unwrap_or_default()
 }
 
-/// Whether the word has no point and no exponent. `3.0` [is whole](is_whole), but is not written so.
+/// Whether the word has no point and no exponent. `3.0` [is whole](is_whole), but is not written
+/// so.
 pub(crate) fn is_written_whole(word: &str) -> bool {
     !word.bytes().any(|byte| matches!(byte, b'.' | b'e' | b'E'))
 }
@@ -153,7 +154,8 @@ pub(crate) fn is_short(word: &str) -> bool {
     word.len() <= f64::DIGITS as usize && !word.bytes().any(|byte| matches!(byte, b'e' | b'E'))
 }
 
-/// Whether the nearest float prints as the same number. `0.1` does, and `12345678901234567.89` does not.
+/// Whether the nearest float prints as the same number. `0.1` does, and `12345678901234567.89` does
+/// not.
 pub(crate) fn fits_a_float(word: &str) -> bool {
     is_short(word) || equal(word, &format!("{:e}", float(word)))
 }

@@ -27,9 +27,11 @@ pub fn parse_partial(text: &str) -> Option<Value> {
     parser.0.target_mut().take()
 }
 
-/// [`parse_partial`] for text that arrives in chunks. No chunk makes it read the earlier ones again.
+/// [`parse_partial`] for text that arrives in chunks. No chunk makes it read the earlier ones
+/// again.
 ///
-/// The value only grows, until a later one in the text shows that it was a draft and takes its place.
+/// The value only grows, until a later one in the text shows that it was a draft and takes its
+/// place.
 ///
 /// ```
 /// use formwork::PartialParser;

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::clip;
 
-/// A place in a JSON value. It prints as `lines[2].price`, and serializes as `["lines", 2, "price"]`.
+/// A place in a JSON value. It prints as `lines[2].price`, and serializes as
+/// `["lines", 2, "price"]`.
 #[derive(Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Path(pub(crate) Vec<Segment>);
 

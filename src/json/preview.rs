@@ -89,7 +89,8 @@ fn is_announced(before: &str) -> bool {
 /// What becomes of the steps of the current value.
 enum Mode {
     Hidden,
-    /// It could still be a citation such as `[1]` or a word such as `{name}`, so they are held back.
+    /// It could still be a citation such as `[1]` or a word such as `{name}`, so they are held
+    /// back.
     Held(Vec<Step<'static>>),
     Shown,
 }

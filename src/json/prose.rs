@@ -35,7 +35,8 @@ fn opens_a_comment(before: &str) -> bool {
     before.ends_with("<!--") || before.ends_with("/*")
 }
 
-/// Whether the text is one line that ends with a colon, or the value's line has only emphasis so far.
+/// Whether the text is one line that ends with a colon, or the value's line has only emphasis so
+/// far.
 fn is_announced_by(before: &str) -> bool {
     // Inline code or bold, as in "Here it is: `[1, 2]`."
     let before = before.trim_end_matches(|c| is_blank(c) || matches!(c, '`' | '*'));
@@ -65,7 +66,8 @@ fn line_continues(after: &str) -> bool {
     }
 }
 
-/// Whether a value after this text starts a line, or follows a fence, a tag or the marker of a call.
+/// Whether a value after this text starts a line, or follows a fence, a tag or the marker of a
+/// call.
 pub(super) fn is_standalone_after(before: &str) -> bool {
     let before = before.trim_end_matches(is_blank);
     before.is_empty()
@@ -107,7 +109,8 @@ pub(crate) fn enclosing_tags<'a>(before: &'a str, after: &'a str) -> Vec<&'a str
     let before = strip_opening_fence(before).unwrap_or(before).trim_end();
     let mut names = Vec::from_iter(last_tag(before).and_then(element_name));
 
-    // An element may have been opened further up, so each closing tag with no opener of its own counts.
+    // An element may have been opened further up, so each closing tag with no opener of its own
+    // counts.
     let mut opened_after = Vec::new();
     for (at, _) in after.match_indices('<') {
         let Some(tag) = first_tag(&after[at..]) else {
@@ -170,7 +173,8 @@ pub(super) fn is_citation_number(number: i64) -> bool {
     (0..1000).contains(&number)
 }
 
-/// Whether the text ends as `"label": "root", "child":` does, in an object that lost its opening brace.
+/// Whether the text ends as `"label": "root", "child":` does, in an object that lost its opening
+/// brace.
 pub(super) fn follows_a_key(before: &str) -> bool {
     let Some(before_colon) = before.trim_end().strip_suffix(':') else {
         return false;

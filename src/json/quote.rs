@@ -41,7 +41,8 @@ impl InnerQuotes {
         let has_inner_quotes = self.after_last.is_some();
         match ahead.clone().classify(quote, within, has_inner_quotes)? {
             Following::Json if !self.is_in_quotation => return Ok(Role::Closing),
-            // Two quotes in a row are refused: `""` is an escape in CSV, and part of `"""` in Python.
+            // Two quotes in a row are refused: `""` is an escape in CSV, and part of `"""` in
+            // Python.
             Following::Text if self.after_last != Some(at) => {}
             _ => return Err(ambiguous.into()),
         }
@@ -147,7 +148,8 @@ impl<'a> Lookahead<'a> {
         };
         let is_json = match CharClass::of(c) {
             CharClass::Comma | CharClass::Close(_) if !has_inner_quotes => true,
-            // After an inner quote, a comma or bracket alone proves nothing: `"pick "a", or g["b"] now"`.
+            // After an inner quote, a comma or bracket alone proves nothing:
+            // `"pick "a", or g["b"] now"`.
             CharClass::Comma => self.continues_after_comma(within)?,
             CharClass::Close(container) => container == within && self.is_at_end_of_value()?,
             CharClass::Colon => return self.classify_colon(),
@@ -182,7 +184,8 @@ impl<'a> Lookahead<'a> {
         if gap == Gap::None || (first == '/' && !matches!(self.next()?, Some('/' | '*'))) {
             return Ok(Following::Text);
         }
-        // In `"Pipe 2" #forty steel",` the quote inside the comment may be the one that ends the string.
+        // In `"Pipe 2" #forty steel",` the quote inside the comment may be the one that ends the
+        // string.
         if gap == Gap::Space && self.line_has_an_unpaired(quote)? {
             return Ok(Following::Either);
         }

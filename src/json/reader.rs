@@ -136,7 +136,8 @@ impl Reader {
         Ok(())
     }
 
-    /// Reads the token at the current place, whose first character is of this class and `width` bytes long.
+    /// Reads the token at the current place, whose first character is of this class and `width`
+    /// bytes long.
     #[inline(always)]
     fn read_token(
         &mut self,

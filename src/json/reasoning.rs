@@ -20,7 +20,8 @@ pub(super) struct Block {
     searched_to: usize,
 }
 
-/// A quick test on the first byte of every marker, and on the second where the first is a common letter.
+/// A quick test on the first byte of every marker, and on the second where the first is a common
+/// letter.
 #[inline]
 pub(super) fn may_begin_a_marker(bytes: &[u8]) -> bool {
     matches!(

@@ -12,7 +12,8 @@ use super::sink::Sink;
 #[derive(Clone, Copy)]
 pub(super) struct OpenString {
     pub quote: Quote,
-    /// The container that it is a value of. A key or a lone string has none, and ends at its first quote.
+    /// The container that it is a value of. A key or a lone string has none, and ends at its first
+    /// quote.
     within: Option<Container>,
     /// Where its content begins.
     start: usize,
@@ -177,7 +178,8 @@ pub(super) fn next_special(bytes: &[u8], mut at: usize, quote: u8) -> usize {
 /// A 1 in each of the eight bytes.
 const ONES: u64 = 0x0101_0101_0101_0101;
 
-/// Sets the top bit of the first byte that is below the limit. The bits of later bytes mean nothing.
+/// Sets the top bit of the first byte that is below the limit. The bits of later bytes mean
+/// nothing.
 #[inline(always)]
 fn bytes_below(word: u64, limit: u8) -> u64 {
     word.wrapping_sub(ONES * u64::from(limit)) & !word & (ONES << 7)

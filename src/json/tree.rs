@@ -7,7 +7,8 @@ use super::chars::Container;
 use super::step::{Grow, Step};
 use super::{Path, Segment, number};
 
-/// Each change carries its whole path, so what lies under a longer key is left out of partial values.
+/// Each change carries its whole path, so what lies under a longer key is left out of partial
+/// values.
 const LONGEST_KEY: usize = 1024;
 
 /// What one step did to a [`Tree`].

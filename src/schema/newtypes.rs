@@ -1,8 +1,8 @@
 //! The schema of a Rust type, with the bounds that schemars drops from newtypes.
 //!
-//! For `#[schemars(range(max = 100))] amount: Money`, schemars writes only `{"$ref": ..}`: it puts a
-//! bound only beside a `type`. It does keep the bound when it inlines `Money`, so the two schemas are
-//! compared. The inlined one is not used itself, since it can be vastly larger.
+//! For `#[schemars(range(max = 100))] amount: Money`, schemars writes only `{"$ref": ..}`: it puts
+//! a bound only beside a `type`. It does keep the bound when it inlines `Money`, so the two schemas
+//! are compared. The inlined one is not used itself, since it can be vastly larger.
 
 use std::collections::HashSet;
 

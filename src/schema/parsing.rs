@@ -30,7 +30,8 @@ impl Default for Parsing {
 }
 
 impl Parsing {
-    /// Whether a value of the wrong type or spelling is converted when it has one reading. It is by default.
+    /// Whether a value of the wrong type or spelling is converted when it has one reading. It is by
+    /// default.
     pub fn coerce(self, coerce: bool) -> Self {
         Self { coerce, ..self }
     }

@@ -1,8 +1,8 @@
 //! Why a type refused a value, and the record of the errors that serde swallows.
 //!
 //! Inside `#[serde(untagged)]` and `#[serde(flatten)] Option<_>`, serde swallows an error and
-//! goes on with another variant or with `None`. It still builds that error through our type, which is
-//! the only moment at which it can be seen. serde passes no state there, so the record is
+//! goes on with another variant or with `None`. It still builds that error through our type, which
+//! is the only moment at which it can be seen. serde passes no state there, so the record is
 //! thread-local.
 
 use std::cell::RefCell;

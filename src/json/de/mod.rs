@@ -19,7 +19,8 @@ impl Document<'_> {
         &self,
         node: Node,
     ) -> (Result<T, SerdeError>, Observed) {
-        // A type may parse a reply of its own while it is being read, so the outer record is set aside.
+        // A type may parse a reply of its own while it is being read, so the outer record is set
+        // aside.
         let outer = Swallowed::replace(Swallowed::default());
         let observer = Observer::new(self);
         let result = T::deserialize(NodeDeserializer {

@@ -1,4 +1,5 @@
-//! What is seen of a type while it is deserialized, from which it can be told whether it lost anything.
+//! What is seen of a type while it is deserialized, from which it can be told whether it lost
+//! anything.
 
 use std::cell::{Cell, RefCell, RefMut};
 

@@ -54,7 +54,8 @@ impl<'a> NodeDeserializer<'a> {
                 members.end()?;
                 Ok(object)
             }
-            // serde can buffer these bytes, but they are not UTF-8, so no type made for JSON takes them.
+            // serde can buffer these bytes, but they are not UTF-8, so no type made for JSON takes
+            // them.
             Node::Poison => visitor.visit_bytes(&[0xFF]),
         }
     }

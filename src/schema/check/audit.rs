@@ -2,10 +2,12 @@
 //!
 //! First a [`Search`] goes through the value with its shapes, and lists the suspects: values that
 //! serde may have dropped or rounded. Then each suspect is probed. It is replaced with a value that
-//! no type takes, and `T` is read again. If `T` does not notice the change, it never held the value.
+//! no type takes, and `T` is read again. If `T` does not notice the change, it never held the
+//! value.
 //!
 //! For `enum { Brief { id }, Full { id, refund } }` and `{"id": 1, "refund": 5}`, `refund` is a
-//! suspect. `T` is still read with a poisoned `refund`, so it was dropped, and the reply is refused.
+//! suspect. `T` is still read with a poisoned `refund`, so it was dropped, and the reply is
+//! refused.
 
 use std::collections::{HashMap, HashSet};
 
@@ -89,7 +91,8 @@ enum Verdict {
 }
 
 impl Suspect {
-    /// Reads the type with another value in the suspect's place. `before` was observed with the real one.
+    /// Reads the type with another value in the suspect's place. `before` was observed with the
+    /// real one.
     fn probe(
         &self,
         document: &mut Document<'_>,
@@ -108,7 +111,8 @@ impl Suspect {
         let (is_ok, after) = probe(document, root);
         document.replace(&mut root, &self.path, original);
 
-        // Other errors than before mean that the change broke a variant or an `Option` that was whole.
+        // Other errors than before mean that the change broke a variant or an `Option` that was
+        // whole.
         let is_unnoticed = is_ok && after.count_swallowed() == before.count_swallowed();
         match self.risk {
             Risk::Dropped if !is_ok => Verdict::AlwaysHeld,
@@ -214,7 +218,8 @@ impl<'s> Search<'s> {
         Ok(())
     }
 
-    /// `uniqueItems` passes a UUID in lower and in upper case, and a `BTreeSet<Uuid>` keeps only one.
+    /// `uniqueItems` passes a UUID in lower and in upper case, and a `BTreeSet<Uuid>` keeps only
+    /// one.
     fn check_set(&self, visit: &Visit<'_>) -> Result<(), Problems> {
         let shapes = self.context.shapes;
         let Kind::List(list) = &shapes[visit.leaf].kind else {
@@ -234,7 +239,8 @@ impl<'s> Search<'s> {
         Ok(())
     }
 
-    /// serde takes the first variant of an untagged enum that it can read, whatever that leaves out.
+    /// serde takes the first variant of an untagged enum that it can read, whatever that leaves
+    /// out.
     ///
     /// With `Brief { id }` before `Full { id, refund }`, no reply ever gives `Full`. With
     /// `Sepa { iban, amount }` before `Cheque { amount }`, a refused IBAN gives a cheque.
@@ -267,7 +273,8 @@ impl<'s> Search<'s> {
                         self.suspect_key(visit, within, key, if_lost.clone())
                     }
                     Flaw::Comment => {}
-                    // For `Narrow(u8)` before `Wide(u32)`, the rule that 300 breaks is why serde went on.
+                    // For `Narrow(u8)` before `Wide(u32)`, the rule that 300 breaks is why serde
+                    // went on.
                     _ if is_earlier && content_error.is_some() => {}
                     _ => return Err(if_lost),
                 }
@@ -312,7 +319,8 @@ impl<'s> Search<'s> {
         }
     }
 
-    /// Makes a suspect of the member with this key, in the object at `within` below the visited value.
+    /// Makes a suspect of the member with this key, in the object at `within` below the visited
+    /// value.
     fn suspect_key(&mut self, visit: &Visit<'_>, mut within: Path, key: Node, if_lost: Problems) {
         let document = self.document;
         within.0.push(Segment::Key(document.string(key).into()));

@@ -76,7 +76,8 @@ fn read_as_json(
     Some(pipeline::read(document, context, &candidate))
 }
 
-/// The text as a string without its quotes, if that fits. Prose that does not is not worth quoting back.
+/// The text as a string without its quotes, if that fits. Prose that does not is not worth quoting
+/// back.
 fn read_as_label(
     document: &mut Document<'_>,
     context: &Context<'_>,

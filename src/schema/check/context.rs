@@ -87,7 +87,8 @@ impl<'c> Context<'c> {
             .min(self.compiled.cost.max_depth())
     }
 
-    /// The lowered form, if the model is known to have been sent it. Corrections speak of that form.
+    /// The lowered form, if the model is known to have been sent it. Corrections speak of that
+    /// form.
     pub fn sent_form(&self) -> Option<&'c Form> {
         self.form.filter(|_| self.asked.sent != Sent::Unknown)
     }

@@ -61,7 +61,8 @@ fn is_the_schema(document: &Document<'_>, members: Span, schema: &Value) -> bool
         && document.to_value(Node::Object(members)) == *schema
 }
 
-/// `{"properties": {"size": {"type": "integer"}}}` for an object that has a `size` and no `properties`.
+/// `{"properties": {"size": {"type": "integer"}}}` for an object that has a `size` and no
+/// `properties`.
 fn describes_the_fields(document: &Document<'_>, node: Node, object: &Object) -> bool {
     const KEYWORDS: [&str; 7] = ["type", "$ref", "anyOf", "oneOf", "allOf", "enum", "const"];
     let Some(Node::Object(properties)) = document.member(node, "properties") else {
@@ -116,7 +117,8 @@ fn closes_its_key(text: &str, key: &str) -> bool {
 const BACKSPACE: u8 = 0x08;
 const FORM_FEED: u8 = 0x0C;
 
-/// `"\frac{1}{2}"` is valid JSON for a form feed and `rac{1}{2}`, and `"\beta"` for a backspace and `eta`.
+/// `"\frac{1}{2}"` is valid JSON for a form feed and `rac{1}{2}`, and `"\beta"` for a backspace and
+/// `eta`.
 fn has_broken_latex(text: &str) -> bool {
     let mut pairs = text.as_bytes().windows(2);
     pairs.any(|pair| matches!(pair, [BACKSPACE | FORM_FEED, b'a'..=b'z']))

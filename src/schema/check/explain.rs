@@ -54,7 +54,8 @@ fn one_flaw(document: &Document<'_>, context: &Context<'_>, mut path: Path, flaw
     let form = context.sent_form();
     match flaw {
         Flaw::Mismatch(node, id) => {
-            // The allowed values are ordered by what the model wrote, which the summary must not give away.
+            // The allowed values are ordered by what the model wrote, which the summary must not
+            // give away.
             let wanted = wording::describe(shapes, form, id, document.string(node));
             let message = wording::unexpected(document, node, &wanted);
             let summary = wording::expected(&wording::describe(shapes, form, id, ""));
@@ -119,7 +120,8 @@ fn tag_values<'s>(shapes: &'s Shapes, union: Id, name: &str) -> Vec<&'s Value> {
     values
 }
 
-/// The problems of a value that fits its shapes, and yet breaks rules that only the validator knows.
+/// The problems of a value that fits its shapes, and yet breaks rules that only the validator
+/// knows.
 pub(super) fn broken_rules(
     document: &Document<'_>,
     context: &Context<'_>,
@@ -141,7 +143,8 @@ fn broken_rule(
     rule: BrokenRule,
 ) -> Problem {
     path.0.extend(rule.path.0);
-    // What these rules want gives away the model's keys or text, so the summary names only the rule.
+    // What these rules want gives away the model's keys or text, so the summary names only the
+    // rule.
     if matches!(
         &*rule.keyword,
         "additionalProperties" | "unevaluatedProperties" | "enum"

@@ -47,7 +47,8 @@ pub(super) fn check(
     }
     let (is_ok, observed) = probe(&copy, root);
     for (_, errors) in observed.swallowed.iter().rev() {
-        // If the type took the value, a declared field was only met in a variant that it tried on the way.
+        // If the type took the value, a declared field was only met in a variant that it tried on
+        // the way.
         if let Some(field) = errors.duplicate_field
             && (!is_ok || !context.shapes.declares(field))
         {

@@ -209,7 +209,8 @@ impl<'s> Matcher<'s> {
             Some(branch) if !self.has_a_foreign_tag(document, node, id, branch) => branch,
             _ => return flaws.add(document, self.no_branch(node, id)),
         };
-        // Going through `fits` remembers the outcome, so each level of a deep value is checked once.
+        // Going through `fits` remembers the outcome, so each level of a deep value is checked
+        // once.
         if flaws.is_yes_or_no() {
             if !self.fits(document, node, branch) {
                 flaws.add(document, Flaw::Mismatch(node, id));
@@ -309,7 +310,8 @@ impl<'s> Matcher<'s> {
                 flaws.add(document, Flaw::Missing(id, position));
             }
         }
-        // `{"name": "Ada" /* other fields */}` may stand for an email, and `{"ann": 3 // etc` for anything.
+        // `{"name": "Ada" /* other fields */}` may stand for an email, and `{"ann": 3 // etc` for
+        // anything.
         let may_lack_something = !object.entries.is_empty() || is_present.contains(&false);
         if may_lack_something
             && self.strictness == Strictness::Schema

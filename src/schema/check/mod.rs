@@ -77,7 +77,8 @@ impl Compiled {
         }
     }
 
-    /// Checks a value that is already in the user's shape. The error has every problem, with its path in that shape.
+    /// Checks a value that is already in the user's shape. The error has every problem, with its
+    /// path in that shape.
     pub fn check_json<T: DeserializeOwned>(
         &self,
         json: &ExactJson,

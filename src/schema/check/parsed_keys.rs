@@ -1,8 +1,9 @@
 //! Keeps a map of decimals or dates from merging two keys, inside a tagged or flattened type.
 //!
 //! serde reads such a map from a buffer of its own, where the type of the keys cannot be seen.
-//! `{"1.1": .., "1.10": ..}` is right for `String` keys, and loses a value for `Decimal` keys. So the
-//! type is given a word in place of one such key: text takes that, and a decimal or a date does not.
+//! `{"1.1": .., "1.10": ..}` is right for `String` keys, and loses a value for `Decimal` keys. So
+//! the type is given a word in place of one such key: text takes that, and a decimal or a date does
+//! not.
 
 use super::context::Context;
 use crate::json::{Document, Node, Observed, Path};

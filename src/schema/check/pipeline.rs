@@ -239,7 +239,8 @@ pub(super) fn refuse_comments(
     Ok(())
 }
 
-/// The problems of a reading as the model is told them: few, and with paths in the form that it wrote.
+/// The problems of a reading as the model is told them: few, and with paths in the form that it
+/// wrote.
 pub(super) fn as_correction(
     document: &Document<'_>,
     context: &Context<'_>,
@@ -258,7 +259,8 @@ pub(super) fn as_correction(
     Problems::capped(as_written, problems.len() + problems.omitted())
 }
 
-/// A model that was asked for `{"value": [..]}` and wrote `{"names": [..]}` lacks a key, not a list.
+/// A model that was asked for `{"value": [..]}` and wrote `{"names": [..]}` lacks a key, not a
+/// list.
 fn missing_wrapper(context: &Context<'_>, reading: &Reading, problem: &Problem) -> Option<Problem> {
     let wrapper = context.sent_form()?.wrapper?;
     let shapes = context.shapes;

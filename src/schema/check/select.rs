@@ -14,7 +14,8 @@ use crate::json::{
 use crate::schema::shape::{Kind, fold};
 use crate::schema::{Problem, Problems, wording};
 
-/// Each value of a reply is checked in case it is a second answer. A reply with more is refused unread.
+/// Each value of a reply is checked in case it is a second answer. A reply with more is refused
+/// unread.
 const MOST_CANDIDATES: usize = 1000;
 
 /// Markup that only lays text out, and the token `</s>` that ends a model's turn.
@@ -97,7 +98,8 @@ fn among_candidates(
     if has_a_scalar_rival(document, context, [before, after]) {
         return Err(Problems::whole(wording::SEVERAL));
     }
-    // Without brackets, nothing marks the end of a list, so `...` or `and 40 more` may follow in any words.
+    // Without brackets, nothing marks the end of a list, so `...` or `and 40 more` may follow in
+    // any words.
     let has_more = found.candidates.len() > 1 || !found.broken.is_empty() || !is_only_markup(after);
     if has_more && is_a_list_without_brackets(&reading) {
         return Err(Problems::whole(wording::NOT_ONE_LIST));

@@ -1,4 +1,5 @@
-//! Estimates how much work serde will have with untagged enums, since nothing can stop it once begun.
+//! Estimates how much work serde will have with untagged enums, since nothing can stop it once
+//! begun.
 //!
 //! For `enum Tree { Left { next: Box<Tree>, left: bool }, Right { next: Box<Tree>, right: bool } }`
 //! serde reads all of `next` for each variant, so the work doubles with each level.

@@ -20,7 +20,8 @@ fn schema(source: Value) -> Schema {
     Schema::from_value(source).unwrap()
 }
 
-/// An object whose fields are required unless their name ends in `?`. A string stands for that type.
+/// An object whose fields are required unless their name ends in `?`. A string stands for that
+/// type.
 fn object(fields: Value) -> Value {
     let mut properties = Map::new();
     let mut required = Vec::new();

@@ -143,7 +143,8 @@ fn whatever_serde_json_reads_is_read_the_same() {
                 // With `arbitrary_precision` it takes an id such as 65393e70945 for a number.
                 (Ok(Value::Number(number)), Err(_)) if number.as_f64().is_none() => {}
                 (Ok(_), Err(problems)) => {
-                    // serde_json would keep the last of two values, round a number, or take `\frac` for a form feed.
+                    // serde_json would keep the last of two values, round a number, or take `\frac`
+                    // for a form feed.
                     let problems = problems.to_string();
                     let reasons = [
                         "given twice",

@@ -29,7 +29,8 @@ impl Coercer<'_, '_> {
             attempts.extend(self.list_of_one(Node::Object(members), leaf));
         }
         match &attempts[..] {
-            // It is kept even if it does not fit, so that the correction names what is wrong inside it.
+            // It is kept even if it does not fit, so that the correction names what is wrong inside
+            // it.
             [only] => Some(self.keep(only.clone())),
             _ => self.keep_only_fit(attempts, id),
         }

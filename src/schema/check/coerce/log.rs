@@ -61,7 +61,8 @@ impl Log {
         }
     }
 
-    /// Takes out the notes since the checkpoint. They count only if they are [restored](Self::restore).
+    /// Takes out the notes since the checkpoint. They count only if they are
+    /// [restored](Self::restore).
     pub fn set_aside(&mut self, checkpoint: Checkpoint) -> Notes {
         let start = self.stored.len();
         self.stored.extend(self.open.drain(checkpoint.0..));

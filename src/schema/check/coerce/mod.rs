@@ -35,8 +35,8 @@ pub(super) struct Permissions {
 impl Permissions {
     /// Those for a part of a valid value that the schema has not looked at.
     ///
-    /// A schema with only optional fields passes `{"result": {"size": "2"}}`, so nothing in that may
-    /// be converted. Once the wrapper is off, `"2"` may be.
+    /// A schema with only optional fields passes `{"result": {"size": "2"}}`, so nothing in that
+    /// may be converted. Once the wrapper is off, `"2"` may be.
     fn for_unvalidated_part(mut self) -> Self {
         self.convert = self.respell;
         if self.respell && self.nulls == Nulls::Kept {
@@ -59,7 +59,8 @@ pub(super) enum Nulls {
 pub(super) struct Coerced {
     pub node: Node,
     pub repairs: Vec<Repair>,
-    /// Whether it has something that a schema passes and a type may lose, such as an undeclared key.
+    /// Whether it has something that a schema passes and a type may lose, such as an undeclared
+    /// key.
     pub may_lose_data: bool,
 }
 
@@ -96,7 +97,8 @@ struct Coercer<'c, 'a> {
     permissions: Permissions,
     matcher: Matcher<'c>,
     log: Log,
-    /// What came of each value under each shape. Nested unions would otherwise take exponential time.
+    /// What came of each value under each shape. Nested unions would otherwise take exponential
+    /// time.
     attempts: AHashMap<(Node, Id, Permissions), Attempt>,
     /// The JSON that each string holds.
     decoded: AHashMap<Node, Option<Node>>,

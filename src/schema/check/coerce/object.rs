@@ -51,7 +51,8 @@ impl Coercer<'_, '_> {
             if fits_as_data {
                 return unchanged;
             }
-            // `{"data": {"id": 7}}` is a field `data` that lacks something, unless another `data` is inside.
+            // `{"data": {"id": 7}}` is a field `data` that lacks something, unless another `data`
+            // is inside.
             let name = self.document.string(key);
             if object.field(name).is_none() || self.document.member(unwrapped.node, name).is_some()
             {
@@ -257,7 +258,8 @@ impl Coercer<'_, '_> {
             if !self.is_undeclared(key, object) {
                 return true;
             }
-            // Another spelling of a field is still here only if it contradicts that field, so it stays.
+            // Another spelling of a field is still here only if it contradicts that field, so it
+            // stays.
             if !may_drop || object.names.respelt(self.document.string(key)).is_some() {
                 self.may_lose_data = true;
                 return true;

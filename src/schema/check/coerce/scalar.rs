@@ -132,7 +132,8 @@ impl Coercer<'_, '_> {
 
     /// A `Value` refuses to round, but a schema that says `number` has asked for a float.
     ///
-    /// `0.16666666666666666667` is rounded. `12345678901234567.89` is not, since it would lose its cents.
+    /// `0.16666666666666666667` is rounded. `12345678901234567.89` is not, since it would lose its
+    /// cents.
     fn float_in_a_value(&mut self, span: Span, precision: Precision) -> Node {
         let digits = self.document.text(span);
         if number::is_written_whole(digits) || number::fits_a_value(digits) {

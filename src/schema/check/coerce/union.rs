@@ -118,7 +118,8 @@ impl Coercer<'_, '_> {
         self.keep_only_fit(attempts, id).unwrap_or(node)
     }
 
-    /// The branches of the value's JSON type. One with another tag counts, since `"Bar"` may be `"bar"`.
+    /// The branches of the value's JSON type. One with another tag counts, since `"Bar"` may be
+    /// `"bar"`.
     fn plausible_branches(&self, node: Node, id: Id) -> SmallVec<[Id; 4]> {
         let shapes = self.shapes;
         // `3.0` is a float and no integer, if a branch takes floats.
