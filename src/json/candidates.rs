@@ -133,6 +133,7 @@ impl Scan<'_, '_> {
     fn note_value(&mut self, end: usize) {
         let before = &self.text[self.found.body_start..self.start];
         let after = &self.text[end..];
+        // A value with a key before or after it is only a part of an object that lost a brace.
         if self.finder.inside_broken_json().is_none()
             && (follows_a_key(before) || precedes_a_key(after))
         {

@@ -19,15 +19,17 @@ pub(super) enum Role {
 /// The unescaped quotes that were kept in one string.
 #[derive(Clone, Copy, Default)]
 pub(super) struct InnerQuotes {
-    /// The place just after the latest.
+    /// The place just after the latest inner quote.
     after_last: Option<usize>,
-    /// Whether the latest began a quotation, which the next must end.
+    /// Whether that quote began a quotation, which the next one must end.
     is_in_quotation: bool,
 }
 
 impl InnerQuotes {
-    /// The role of the quote that stands just after `content`, in a string `within` this container.
-    pub fn role(
+    /// Decides the role of the quote just after `content`, and remembers it if it is an inner one.
+    ///
+    /// The string is a value `within` this container.
+    pub fn read_quote(
         &mut self,
         quote: Quote,
         content: Range<usize>,
@@ -35,20 +37,23 @@ impl InnerQuotes {
         input: Input<'_>,
     ) -> Result<Role, Stop> {
         let at = content.end;
+        // If an earlier quote was kept, that is where the string first went wrong.
         let ambiguous = SyntaxErrorKind::AmbiguousQuote.at(self.after_last.unwrap_or(at));
-        let mut ahead = Lookahead::new(input, at);
-        let width = ahead.next()?.map_or(1, char::len_utf8);
+        let after_quote = at + input.char(at)?.len_utf8();
+        let ahead = Lookahead::new(input, after_quote);
         let has_inner_quotes = self.after_last.is_some();
         match ahead.clone().classify(quote, within, has_inner_quotes)? {
-            Following::Json if !self.is_in_quotation => return Ok(Role::Closing),
-            // Two quotes in a row are refused: `""` is an escape in CSV, and part of `"""` in
-            // Python.
-            Following::Text if self.after_last != Some(at) => {}
-            _ => return Err(ambiguous.into()),
+            // In `["say "hi"]` the last quote may end the quotation or the string.
+            Following::Json if self.is_in_quotation => return Err(ambiguous.into()),
+            Following::Json => return Ok(Role::Closing),
+            // `""` is an escape in CSV, and part of `"""` in Python.
+            Following::Text if self.after_last == Some(at) => return Err(ambiguous.into()),
+            Following::Text => {}
+            Following::Either => return Err(ambiguous.into()),
         }
 
         let before = input.text[content].chars().next_back().unwrap_or(' ');
-        let after = ahead.next()?.unwrap_or(' ');
+        let after = ahead.peek()?.unwrap_or(' ');
         let is_apostrophe = quote.doubles_as_apostrophe() && before.is_alphanumeric();
         let is_inch_mark = before.is_ascii_digit();
         if self.is_in_quotation {
@@ -57,18 +62,34 @@ impl InnerQuotes {
                 return Err(ambiguous.into());
             }
             // In `'he said 'it's' twice'` the quotation goes on past the apostrophe.
-            self.is_in_quotation = is_apostrophe && after.is_alphanumeric();
+            let is_inside_a_word = is_apostrophe && after.is_alphanumeric();
+            if !is_inside_a_word {
+                self.is_in_quotation = false;
+            }
         } else if !is_apostrophe && !is_inch_mark {
-            // In `"a" or "b"` and `"a "+"b"`, the second quote may well end a string.
-            let joins_two_strings = matches!(after, '+' | ';' | '|' | '、' | '；');
-            if before.is_ascii_alphabetic() || after.is_whitespace() || joins_two_strings {
+            if !can_open_a_quotation(before, after) {
                 return Err(ambiguous.into());
             }
             self.is_in_quotation = true;
         }
-        self.after_last = Some(at + width);
+        self.after_last = Some(after_quote);
         Ok(Role::Inner)
     }
+}
+
+/// Whether a quote between these characters can begin a quotation, rather than end a string.
+fn can_open_a_quotation(before: char, after: char) -> bool {
+    // `["a." or "b"]` and `["a "+"b"]`
+    if after.is_whitespace() || matches!(after, '+' | ';' | '|' | '、' | '；') {
+        return false;
+    }
+    // `["yes"/"no"]`. Scripts with letter case put a space before a quotation.
+    if before.is_lowercase() || before.is_uppercase() {
+        return false;
+    }
+    // Chinese does not, so `["他说"好"了"]` has a quotation. `["是"/"否"]` has none.
+    let ends_a_word = before.is_alphabetic() || matches!(before, '.' | '!' | '?' | ')' | '。');
+    !ends_a_word || after.is_alphanumeric()
 }
 
 /// What the text after a quote looks like.
@@ -97,14 +118,17 @@ struct Lookahead<'a> {
 }
 
 impl<'a> Lookahead<'a> {
+    const MOST_CHARS: usize = 160;
+
     fn new(input: Input<'a>, at: usize) -> Self {
         Self {
             chars: input.text[at..].chars(),
-            chars_left: 160,
+            chars_left: Self::MOST_CHARS,
             is_whole: input.is_whole,
         }
     }
 
+    /// `None` at the end of a whole text, and also once the look ahead is used up.
     fn next(&mut self) -> Result<Option<char>, Stop> {
         if self.chars_left == 0 {
             return Ok(None);
@@ -136,7 +160,7 @@ impl<'a> Lookahead<'a> {
         Ok(None)
     }
 
-    /// What follows the quote that was just taken.
+    /// What the text after the quote looks like.
     fn classify(
         mut self,
         quote: Quote,
@@ -151,12 +175,14 @@ impl<'a> Lookahead<'a> {
             // After an inner quote, a comma or bracket alone proves nothing:
             // `"pick "a", or g["b"] now"`.
             CharClass::Comma => self.continues_after_comma(within)?,
-            CharClass::Close(container) => container == within && self.is_at_end_of_value()?,
+            CharClass::Close(container) => container == within && self.ends_a_value()?,
             CharClass::Colon => return self.classify_colon(),
             CharClass::Comment => return self.classify_comment(c, gap, quote),
             // The comma is missing in `{"a": "x" "b": 1}`, or at the end of a line.
-            CharClass::Quote(_) if within == Container::Object => self.begins_member(c, within)?,
-            _ => gap == Gap::LineBreak && self.begins_member(c, within)?,
+            CharClass::Quote(_) if within == Container::Object => {
+                self.begins_member_or_item(c, within)?
+            }
+            _ => gap == Gap::LineBreak && self.begins_member_or_item(c, within)?,
         };
         Ok(if is_json {
             Following::Json
@@ -165,7 +191,8 @@ impl<'a> Lookahead<'a> {
         })
     }
 
-    /// In `{"a": "lost, "c": 1}` a value follows the colon, so the quote may have ended a key.
+    /// In `{"a": "lost, "c": 1}` a colon and a value follow the quote after `c`, so that may have
+    /// ended a key.
     fn classify_colon(mut self) -> Result<Following, Stop> {
         let has_a_value = match self.next_visible()? {
             Some((first, _)) => self.begins_value(first)?,
@@ -180,13 +207,12 @@ impl<'a> Lookahead<'a> {
 
     /// `first` is the `#` or `/` that was just taken.
     fn classify_comment(mut self, first: char, gap: Gap, quote: Quote) -> Result<Following, Stop> {
-        // `"see "#12""` and `""a" / "b""` have no comment.
+        // `{"a": "see "#12" now"}` and `{"a": "say "x" / "y" now"}` have no comment.
         if gap == Gap::None || (first == '/' && !matches!(self.next()?, Some('/' | '*'))) {
             return Ok(Following::Text);
         }
-        // In `"Pipe 2" #forty steel",` the quote inside the comment may be the one that ends the
-        // string.
-        if gap == Gap::Space && self.line_has_an_unpaired(quote)? {
+        // In `{"a": "Pipe 2" #forty steel"}`, the string may end after `2` or after `steel`.
+        if gap == Gap::Space && self.line_may_have(quote)? {
             return Ok(Following::Either);
         }
         Ok(Following::Json)
@@ -199,11 +225,11 @@ impl<'a> Lookahead<'a> {
         if matches!(CharClass::of(c), CharClass::Close(_) | CharClass::Comment) {
             return Ok(true);
         }
-        self.begins_member(c, within)
+        self.begins_member_or_item(c, within)
     }
 
     /// Whether `first`, which was just taken, begins a key and its colon, or an item.
-    fn begins_member(mut self, first: char, within: Container) -> Result<bool, Stop> {
+    fn begins_member_or_item(mut self, first: char, within: Container) -> Result<bool, Stop> {
         if within == Container::List {
             return self.begins_value(first);
         }
@@ -222,14 +248,14 @@ impl<'a> Lookahead<'a> {
             CharClass::Quote(_) | CharClass::Open(_) => Ok(true),
             CharClass::Word => {
                 self.skip_word()?;
-                self.is_at_end_of_value()
+                self.ends_a_value()
             }
             _ => Ok(false),
         }
     }
 
     /// Whether a comma, a closing bracket, a fence, a tag or the end of the line comes next.
-    fn is_at_end_of_value(mut self) -> Result<bool, Stop> {
+    fn ends_a_value(mut self) -> Result<bool, Stop> {
         let Some((c, gap)) = self.next_visible()? else {
             return Ok(true);
         };
@@ -238,16 +264,17 @@ impl<'a> Lookahead<'a> {
             || matches!(CharClass::of(c), CharClass::Comma | CharClass::Close(_)))
     }
 
-    fn line_has_an_unpaired(mut self, quote: Quote) -> Result<bool, Stop> {
-        let mut count = 0;
-        while let Some(c) = self.next()?
-            && c != '\n'
-        {
+    /// Whether the rest of the line has such a quote, or is too long to tell.
+    fn line_may_have(mut self, quote: Quote) -> Result<bool, Stop> {
+        while let Some(c) = self.next()? {
+            if c == '\n' {
+                return Ok(false);
+            }
             if CharClass::of(c) == CharClass::Quote(quote) {
-                count += 1;
+                return Ok(true);
             }
         }
-        Ok(count % 2 == 1)
+        Ok(self.chars_left == 0)
     }
 
     fn skip_past(&mut self, quote: Quote) -> Result<(), Stop> {

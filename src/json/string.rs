@@ -114,7 +114,7 @@ impl StringDecoder {
                 let content = string.start..string.at;
                 match string
                     .inner_quotes
-                    .role(string.quote, content, within, input)?
+                    .read_quote(string.quote, content, within, input)?
                 {
                     Role::Closing => return Ok(after),
                     Role::Inner => sink.repaired(RepairKind::InnerQuote),

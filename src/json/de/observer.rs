@@ -17,6 +17,7 @@ pub(crate) struct Observed {
     pub has_ignored_a_key: bool,
     /// Two keys of a map that its key type may well take for one.
     pub similar_keys: Option<[String; 2]>,
+    /// The buffered maps whose keys would collide as decimals or dates.
     pub suspect_keys: Vec<SuspectKey>,
     /// The lists that have one UUID or IP address twice.
     pub lists_with_repeats: Vec<Node>,

@@ -54,8 +54,7 @@ impl<'a> NodeDeserializer<'a> {
                 members.end()?;
                 Ok(object)
             }
-            // serde can buffer these bytes, but they are not UTF-8, so no type made for JSON takes
-            // them.
+            // serde can buffer bytes, but no type made for JSON takes any that are not UTF-8.
             Node::Poison => visitor.visit_bytes(&[0xFF]),
         }
     }
@@ -145,6 +144,7 @@ impl<'a> Deserializer<'a> for NodeDeserializer<'a> {
         let mut members = Children::new(self.observer, span);
         let map = visitor.visit_map(&mut members)?;
         members.end()?;
+        // Keys that stay text cannot collide.
         if members.key_type == type_name::<String>() {
             return Ok(map);
         }

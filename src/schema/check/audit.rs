@@ -1,13 +1,15 @@
 //! Whether `T` holds all that the model said. serde can lose some of it without an error.
 //!
-//! First a [`Search`] goes through the value with its shapes, and lists the suspects: values that
-//! serde may have dropped or rounded. Then each suspect is probed. It is replaced with a value that
-//! no type takes, and `T` is read again. If `T` does not notice the change, it never held the
-//! value.
+//! Inside an untagged enum or a flattened `Option`, serde *swallows* an error: it goes on with the
+//! next variant, or with `None`. Such errors are recorded as `T` is read, and are the evidence
+//! here.
+//!
+//! After the checks of [`parsed_keys`] and [`hidden_fields`], a [`Search`] goes through the value
+//! with its shapes, and lists the suspects: values that serde may have dropped or rounded. Each is
+//! then tested by reading `T` again, with something else in its place.
 //!
 //! For `enum { Brief { id }, Full { id, refund } }` and `{"id": 1, "refund": 5}`, `refund` is a
-//! suspect. `T` is still read with a poisoned `refund`, so it was dropped, and the reply is
-//! refused.
+//! suspect. `T` is read just as well with a `refund` that no type takes, so it never held the 5.
 
 use std::collections::{HashMap, HashSet};
 
@@ -22,8 +24,12 @@ use crate::json::{Document, Node, Observed, Path, PathStep, Segment, Swallowed, 
 use crate::schema::shape::{Id, Kind, Precision, Probe};
 use crate::schema::{Problems, wording};
 
-/// Each probe reads the whole value again, so together they may read this many nodes.
-const PROBE_BUDGET: usize = 20_000_000;
+/// Each test reads the whole value again, so together they may read this many nodes.
+const NODE_BUDGET: usize = 20_000_000;
+/// So many tests are allowed however large the value is.
+const FEWEST_TESTS: usize = 64;
+/// A value that has more flaws under another variant is refused, since not all can be tested.
+const MOST_FLAWS: usize = 10_000;
 
 pub(super) fn audit(
     document: &mut Document<'_>,
@@ -45,23 +51,18 @@ pub(super) fn audit(
     }
     hidden_fields::check(document, context, reading.node, probe)?;
 
-    let mut probes_left = 64 + PROBE_BUDGET / (document.node_count() + 1);
-    let mut always_held = HashSet::new();
-    for suspect in Search::run(document, context, reading.node, observed)? {
-        if always_held.contains(&suspect.field) {
-            continue;
-        }
-        // What cannot be checked counts as lost.
-        if probes_left == 0 {
+    let suspects = Search::run(document, context, reading.node, observed)?;
+    let mut tester = Tester {
+        tests_left: FEWEST_TESTS + NODE_BUDGET / (document.node_count() + 1),
+        document,
+        root: reading.node,
+        probe,
+        errors_before: observed.count_swallowed(),
+        own_fields: HashSet::new(),
+    };
+    for suspect in suspects {
+        if !tester.is_held(&suspect) {
             return Err(suspect.if_lost);
-        }
-        probes_left -= 1;
-        match suspect.probe(document, reading.node, observed, probe) {
-            Verdict::Held => {}
-            Verdict::AlwaysHeld => {
-                always_held.insert(suspect.field);
-            }
-            Verdict::Lost => return Err(suspect.if_lost),
         }
     }
     Ok(())
@@ -70,58 +71,95 @@ pub(super) fn audit(
 /// A value that `T` may not hold.
 struct Suspect {
     path: Path,
-    /// The shape of its object, and its key.
-    field: (Id, String),
     risk: Risk,
     if_lost: Problems,
 }
 
-#[derive(Clone, Copy)]
 enum Risk {
-    Dropped,
+    /// serde may have read its object as a variant that has no place for it.
+    OtherVariant,
+    /// It may belong to a flattened `Option` that came out as `None`.
+    FlattenedOption { object: Id, key: String },
     /// It has more digits than `rust_decimal` holds, and may be meant for that type.
     Rounded,
 }
 
-enum Verdict {
-    Held,
-    /// The type fails if it cannot read this field, so no other value of the field needs a probe.
-    AlwaysHeld,
-    Lost,
+/// How reading `T` goes once one value has been replaced.
+#[derive(PartialEq, Eq)]
+enum Outcome {
+    Same,
+    /// It succeeds with another number of swallowed errors, so a variant or an `Option` broke.
+    Different,
+    Fails,
+    /// The budget is used up. What cannot be tested counts as lost.
+    Untested,
 }
 
-impl Suspect {
-    /// Reads the type with another value in the suspect's place. `before` was observed with the
-    /// real one.
-    fn probe(
-        &self,
-        document: &mut Document<'_>,
-        mut root: Node,
-        before: &Observed,
-        probe: Probe,
-    ) -> Verdict {
-        let replacement = match self.risk {
-            Risk::Dropped => Node::Poison,
-            // Only a type without a limit on digits takes this.
-            Risk::Rounded => Node::String(document.add_text("1e40")),
-        };
-        let Some(original) = document.replace(&mut root, &self.path, replacement) else {
-            return Verdict::Lost;
-        };
-        let (is_ok, after) = probe(document, root);
-        document.replace(&mut root, &self.path, original);
+struct Tester<'t, 'a> {
+    document: &'t mut Document<'a>,
+    root: Node,
+    /// Reads a node as `T`.
+    probe: Probe,
+    /// How many errors were swallowed with the real values.
+    errors_before: usize,
+    tests_left: usize,
+    /// The fields that have turned out to be a struct's own, and not those of a flattened `Option`.
+    own_fields: HashSet<(Id, String)>,
+}
 
-        // Other errors than before mean that the change broke a variant or an `Option` that was
-        // whole.
-        let is_unnoticed = is_ok && after.count_swallowed() == before.count_swallowed();
-        match self.risk {
-            Risk::Dropped if !is_ok => Verdict::AlwaysHeld,
-            Risk::Dropped if is_unnoticed => Verdict::Lost,
-            Risk::Dropped => Verdict::Held,
-            Risk::Rounded if is_unnoticed => Verdict::Held,
-            Risk::Rounded => Verdict::Lost,
+impl Tester<'_, '_> {
+    fn is_held(&mut self, suspect: &Suspect) -> bool {
+        match &suspect.risk {
+            // Which variant serde takes depends on the values, so no outcome carries over.
+            Risk::OtherVariant => {
+                let outcome = self.read_with(&suspect.path, Node::Poison);
+                matches!(outcome, Outcome::Different | Outcome::Fails)
+            }
+            Risk::FlattenedOption { object, key } => {
+                let field = (*object, key.clone());
+                if self.own_fields.contains(&field) {
+                    return true;
+                }
+                let outcome = self.read_with(&suspect.path, Node::Poison);
+                // An `Option` would have swallowed the error.
+                if outcome == Outcome::Fails {
+                    self.own_fields.insert(field);
+                }
+                matches!(outcome, Outcome::Different | Outcome::Fails)
+            }
+            // Only a decimal type without a limit on digits takes this.
+            Risk::Rounded => {
+                let huge = Node::String(self.document.add_text("1e40"));
+                self.read_with(&suspect.path, huge) == Outcome::Same
+            }
         }
     }
+
+    fn read_with(&mut self, path: &Path, replacement: Node) -> Outcome {
+        if self.tests_left == 0 {
+            return Outcome::Untested;
+        }
+        self.tests_left -= 1;
+        let Some(original) = self.document.replace(&mut self.root, path, replacement) else {
+            return Outcome::Untested;
+        };
+        let (is_ok, observed) = (self.probe)(self.document, self.root);
+        self.document.replace(&mut self.root, path, original);
+        if !is_ok {
+            Outcome::Fails
+        } else if observed.count_swallowed() == self.errors_before {
+            Outcome::Same
+        } else {
+            Outcome::Different
+        }
+    }
+}
+
+/// Whether a value meets a variant's rules, such as a `maximum`, of which serde knows nothing.
+#[derive(PartialEq, Eq)]
+enum Rules {
+    Met,
+    Broken,
 }
 
 /// Lists the suspects. It fails at once on a value that is surely lost.
@@ -194,7 +232,10 @@ impl<'s> Search<'s> {
         self.swallowed_here()?.content_error.as_deref()
     }
 
-    /// `89014103211118510721` for a `Value` inside a tagged enum, or 30 digits for a `Decimal`.
+    /// Looks for a number with more digits than its type holds.
+    ///
+    /// Such are `89014103211118510721` for a `Value` inside a tagged enum, or 30 digits for a
+    /// `Decimal`.
     fn check_digits(&mut self, visit: &Visit<'_>) -> Result<(), Problems> {
         let precision = self.context.shapes[visit.leaf].precision;
         if precision == Precision::Exact && self.rounded.contains(&visit.node) {
@@ -210,7 +251,6 @@ impl<'s> Search<'s> {
         if may_be_rounded && self.seen_decimals.insert(visit.leaf) {
             self.suspects.push(Suspect {
                 path: self.document.path(visit.path),
-                field: (visit.leaf, String::new()),
                 risk: Risk::Rounded,
                 if_lost: self.unexpected(visit, wording::DECIMAL_IN_RANGE),
             });
@@ -245,46 +285,76 @@ impl<'s> Search<'s> {
     /// With `Brief { id }` before `Full { id, refund }`, no reply ever gives `Full`. With
     /// `Sepa { iban, amount }` before `Cheque { amount }`, a refused IBAN gives a cheque.
     fn check_other_variants(&mut self, visit: &Visit<'_>) -> Result<(), Problems> {
-        let document = self.document;
-        let content_error = self.content_error_here();
-        let mut is_earlier = true;
-        for other in self.context.shapes.leaves(visit.id) {
-            if other == visit.leaf {
-                // serde gets past the variant that was meant only by refusing some content.
-                if content_error.is_none() {
-                    break;
+        match self.content_error_here() {
+            None => self.check_earlier_variant(visit),
+            Some(message) => self.check_variants_after_error(visit, message),
+        }
+    }
+
+    /// No content was refused, so serde stopped at the first variant that has the right structure.
+    fn check_earlier_variant(&mut self, visit: &Visit<'_>) -> Result<(), Problems> {
+        let variants = self.context.shapes.leaves(visit.id);
+        let mut earlier = variants.take_while(|&variant| variant != visit.leaf);
+        let Some(taken) =
+            earlier.find(|&variant| self.like_serde.fits(self.document, visit.node, variant))
+        else {
+            return Ok(());
+        };
+        let if_lost = Problems::setup_mistake(wording::SHADOWED);
+        if self.suspect_keys_outside(visit, taken, &if_lost)? == Rules::Broken {
+            return Err(if_lost);
+        }
+        Ok(())
+    }
+
+    /// Some content was refused, so serde may have gone on to any variant with the right structure.
+    fn check_variants_after_error(
+        &mut self,
+        visit: &Visit<'_>,
+        message: &str,
+    ) -> Result<(), Problems> {
+        let mut is_past_the_meant = false;
+        for variant in self.context.shapes.leaves(visit.id) {
+            if variant == visit.leaf {
+                is_past_the_meant = true;
+            } else if self.like_serde.fits(self.document, visit.node, variant) {
+                let if_lost = self.refused_by_type(visit, message);
+                let rules = self.suspect_keys_outside(visit, variant, &if_lost)?;
+                // For `Narrow(u8)` before `Wide(u32)`, the rule that 300 breaks is why serde went
+                // on.
+                if rules == Rules::Broken && is_past_the_meant {
+                    return Err(if_lost);
                 }
-                is_earlier = false;
-                continue;
-            }
-            if !self.like_serde.fits(document, visit.node, other) {
-                continue;
-            }
-            let if_lost = match content_error {
-                Some(message) => self.refused_by_type(visit, message),
-                None => Problems::setup_mistake(wording::SHADOWED),
-            };
-            let flaws = self
-                .like_schema
-                .flaws(document, visit.node, other, Wanted::All, 64);
-            for (within, flaw) in flaws.listed {
-                match flaw {
-                    Flaw::UndeclaredKey(key, _) => {
-                        self.suspect_key(visit, within, key, if_lost.clone())
-                    }
-                    Flaw::Comment => {}
-                    // For `Narrow(u8)` before `Wide(u32)`, the rule that 300 breaks is why serde
-                    // went on.
-                    _ if is_earlier && content_error.is_some() => {}
-                    _ => return Err(if_lost),
-                }
-            }
-            // Nothing was refused, so serde has stopped at this variant.
-            if content_error.is_none() {
-                break;
             }
         }
         Ok(())
+    }
+
+    /// Makes a suspect of each key that this variant has no place for, at any depth of the value.
+    fn suspect_keys_outside(
+        &mut self,
+        visit: &Visit<'_>,
+        variant: Id,
+        if_lost: &Problems,
+    ) -> Result<Rules, Problems> {
+        let flaws =
+            self.like_schema
+                .flaws(self.document, visit.node, variant, Wanted::All, MOST_FLAWS);
+        if flaws.total > MOST_FLAWS {
+            return Err(if_lost.clone());
+        }
+        let mut rules = Rules::Met;
+        for (within, flaw) in flaws.listed {
+            match flaw {
+                Flaw::UndeclaredKey(key, _) => {
+                    self.suspect_key(visit, within, key, Risk::OtherVariant, if_lost.clone());
+                }
+                // Comments have been judged already, under the variant that was meant.
+                Flaw::Comment => {}
+                _ => rules = Rules::Broken,
+            }
+        }
+        Ok(rules)
     }
 
     /// `#[serde(flatten)] address: Option<Address>` is `None` if it has a street and lacks a city.
@@ -315,13 +385,24 @@ impl<'s> Search<'s> {
                 Some(message) => self.refused_by_type(visit, message),
                 None => self.incomplete(visit, key, &missing),
             };
-            self.suspect_key(visit, Path::default(), key, if_lost);
+            let risk = Risk::FlattenedOption {
+                object: visit.leaf,
+                key: document.string(key).into(),
+            };
+            self.suspect_key(visit, Path::default(), key, risk, if_lost);
         }
     }
 
     /// Makes a suspect of the member with this key, in the object at `within` below the visited
     /// value.
-    fn suspect_key(&mut self, visit: &Visit<'_>, mut within: Path, key: Node, if_lost: Problems) {
+    fn suspect_key(
+        &mut self,
+        visit: &Visit<'_>,
+        mut within: Path,
+        key: Node,
+        risk: Risk,
+        if_lost: Problems,
+    ) {
         let document = self.document;
         within.0.push(Segment::Key(document.string(key).into()));
         // Dropping a null loses nothing.
@@ -334,7 +415,7 @@ impl<'s> Search<'s> {
             _ => Vec::new(),
         };
         if self.content_error_here().is_none()
-            && !self.seen_objects.insert((visit.leaf, keys, name.clone()))
+            && !self.seen_objects.insert((visit.leaf, keys, name))
         {
             return;
         }
@@ -342,8 +423,7 @@ impl<'s> Search<'s> {
         path.0.extend(within.0);
         self.suspects.push(Suspect {
             path,
-            field: (visit.leaf, name),
-            risk: Risk::Dropped,
+            risk,
             if_lost,
         });
     }

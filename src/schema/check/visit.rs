@@ -9,7 +9,7 @@ pub(super) struct Visit<'v> {
     pub node: Node,
     /// The shape of its place, which may be a union.
     pub id: Id,
-    /// The branch of that shape which the value is in.
+    /// The branch of that shape which the value is in, and so the variant that the model meant.
     pub leaf: Id,
     pub path: &'v [PathStep],
 }

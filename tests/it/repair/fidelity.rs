@@ -259,6 +259,35 @@ fn a_refused_variant_does_not_fall_to_one_that_holds_less() {
 }
 
 #[test]
+fn each_item_is_checked_for_the_keys_that_its_variant_drops() {
+    derived! {
+        #[serde(untagged)]
+        enum Count { Small { n: u8 }, Big { n: u32, note: String } }
+        struct BriefRow { id: u32 }
+        struct FullRow { id: u32, refund: Option<u32> }
+        #[serde(untagged)]
+        enum Table { Brief { rows: Vec<BriefRow> }, Full { rows: Vec<FullRow> } }
+    }
+    let big = r#"{"n": 300, "note": "a"}"#;
+    assert_eq!(value::<Vec<Count>>(&format!("[{big}, {big}]")).len(), 2);
+    assert_has(
+        problem::<Vec<Count>>(&format!(r#"[{big}, {{"n": 1, "note": "b"}}]"#)),
+        "earlier variant",
+    );
+
+    let mut rows = vec![json!({"id": 1, "refund": null}); 100];
+    assert!(matches!(
+        value(&json!({"rows": rows}).to_string()),
+        Table::Brief { .. }
+    ));
+    rows.push(json!({"id": 1, "refund": 5}));
+    assert_has(
+        problem::<Table>(&json!({"rows": rows}).to_string()),
+        "earlier variant",
+    );
+}
+
+#[test]
 fn a_variant_that_holds_it_all_may_follow_a_refused_one() {
     assert_eq!(
         value::<Host>(r#""localhost""#),

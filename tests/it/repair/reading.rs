@@ -148,6 +148,9 @@ fn strings_with_two_readings_are_refused() {
         r#""\U0001F600""#,
         r#""\\bf{a\_b}""#,
         "\"Pipe 2\" #forty steel\",\n\"c\": 1",
+        r#""да"/"нет""#,
+        r#""是"/"否""#,
+        r#""Yes."/"No.""#,
         r#""\u00e""#,
         r#""\ud83d alone""#,
     ];
@@ -230,6 +233,25 @@ fn a_comment_is_dropped_only_where_nothing_can_be_missing() {
             "{kind: 'cat', toys: [], tags: {a: 1 /* 省略 */}}",
             "{kind: 'cat', toys: [], tags: {}, other: [{/* as before */}]}",
             "{result: {kind: 'cat'} /* and a dog */}",
+        ],
+    );
+}
+
+#[test]
+fn a_comment_after_a_string_is_refused_if_it_may_be_part_of_the_string() {
+    let part = object(json!({"name": "string", "count": "integer"}));
+    let reply = |comment: &str| format!("{{\"name\": \"Pipe 2\" #{comment}\n\"count\": 1}}");
+    mends(
+        &part,
+        &[&reply("forty")],
+        json!({"name": "Pipe 2", "count": 1}),
+    );
+    refuses(
+        &part,
+        &[
+            &reply(r#"forty steel","#),
+            &reply(r#"forty by 3" steel","#),
+            &reply(&format!(r#"forty {} steel","#, "x".repeat(500))),
         ],
     );
 }
