@@ -11,7 +11,8 @@ use crate::source::cursor::Cursor;
 use crate::source::locate::Span;
 use crate::source::node::{Json, Node};
 
-/// Where the last doubtful text in the overlap ends. `theirs` is the answer of `their_part`.
+/// If a list has such an item, where the text of its last item in the overlap ends. A part that
+/// starts there cannot raise the doubt again. `theirs` is the answer of `their_part`.
 pub(super) fn end_of_doubt(
     ours: &Node,
     theirs: &Node,
@@ -32,21 +33,24 @@ pub(super) fn end_of_doubt(
             let overlap = their_part.start..ours.part.end;
             let recent = &our_items[pair::first_recent(our_items, &overlap)..];
             let our_groups = equal_items(recent.iter().rev());
-            let mut end = None;
+            let mut has_doubt = false;
             for (identity, their_group) in equal_items(their_items.iter()) {
-                let Some(our_group) = our_groups.get(&identity) else {
-                    continue;
-                };
-                let our_places = pair::fewest_places(our_group[0], &ours.part);
-                let their_places = pair::fewest_places(their_group[0], their_part);
-                let every_place_is_taken =
-                    our_places.len() == our_group.len() && their_places.len() == their_group.len();
-                if !every_place_is_taken {
-                    let shared = their_places.iter().filter(|place| place.end <= overlap.end);
-                    end = end.max(shared.map(|place| place.end).max());
+                if let Some(our_group) = our_groups.get(&identity) {
+                    let our_places = pair::fewest_places(our_group[0], &ours.part);
+                    let their_places = pair::fewest_places(their_group[0], their_part);
+                    let every_place_is_taken = our_places.len() == our_group.len()
+                        && their_places.len() == their_group.len();
+                    let is_in_overlap = their_places.iter().any(|place| place.end <= overlap.end);
+                    has_doubt |= is_in_overlap && !every_place_is_taken;
                 }
             }
-            end
+            if !has_doubt {
+                return None;
+            }
+            let places = recent
+                .iter()
+                .flat_map(|item| pair::fewest_places(item, &overlap));
+            places.map(|place| place.end.min(overlap.end)).max()
         }
         _ => None,
     }

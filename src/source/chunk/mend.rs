@@ -20,6 +20,16 @@ pub(super) struct Mender<'a> {
     pub cursor: Cursor<'a>,
 }
 
+/// What an item of the bridge is to the last item before the cut.
+enum Role {
+    /// It is that item, with more of its fields or text.
+    CompletesTheLast,
+    /// It is the next item, which the earlier part did not give.
+    FollowsTheLast,
+    /// It was not cut, so what the parts said of it stands.
+    Unrelated,
+}
+
 impl Mender<'_> {
     /// Takes the bridge's items of this list. An item that was cut ends up last in `before`.
     pub fn mend(&mut self, items: Vec<Node>, bridge: &Span) {
@@ -44,36 +54,51 @@ impl Mender<'_> {
         counts
     }
 
+    /// Takes an item that neither part gave as the bridge does.
     fn take_new_item(&mut self, item: Node) {
-        let Some(extent) = pair::extent(&item) else {
-            return;
-        };
-        if extent.start >= self.seam.second_start {
-            return;
-        }
-        let crosses_the_cut = extent.end > self.seam.first_end;
-        // A last field such as `"status": "open"` has no place, so a whole item may seem to end early.
-        let last_extent = self.before.last().and_then(pair::extent);
-        let follows_the_last = last_extent.is_none_or(|last| last.end <= extent.start);
-        let second_half = self
+        let has_second_half = self
             .after
             .first()
-            .filter(|first| is_piece_of(first, &item) || pair::is_same_item(&item, first));
-        let has_second_half = second_half.is_some();
-
-        match self.before.last_mut() {
-            Some(last) if is_piece_of(last, &item) || pair::is_same_item(last, &item) => {
-                if !crosses_the_cut && !has_gaps(last, &self.cursor) {
-                    return;
-                }
-                merge(last, item, self.cursor.clone(), self.seam.document);
+            .is_some_and(|first| is_piece_of(first, &item) || pair::is_same_item(&item, first));
+        let document = self.seam.document;
+        match (self.role_of(&item, has_second_half), self.before.last_mut()) {
+            (Role::Unrelated, _) => return,
+            (Role::CompletesTheLast, Some(last)) => {
+                merge(last, item, self.cursor.clone(), document)
             }
-            _ if crosses_the_cut || follows_the_last || has_second_half => self.before.push(item),
-            _ => return,
+            _ => self.before.push(item),
         }
         if has_second_half && let Some(whole) = self.before.last_mut() {
-            let half = self.after.remove(0);
-            merge(whole, half, self.cursor.clone(), self.seam.document);
+            merge(whole, self.after.remove(0), self.cursor.clone(), document);
+        }
+    }
+
+    fn role_of(&self, item: &Node, has_second_half: bool) -> Role {
+        let Some(extent) = pair::extent(item) else {
+            return Role::Unrelated;
+        };
+        // The later part has seen all of such an item.
+        if extent.start >= self.seam.later_start {
+            return Role::Unrelated;
+        }
+        let Some(last) = self.before.last() else {
+            return Role::FollowsTheLast;
+        };
+        let crosses_the_cut = extent.end > self.seam.cut;
+        if is_piece_of(last, item) || pair::is_same_item(last, item) {
+            return if crosses_the_cut || has_gaps(last, &self.cursor) {
+                Role::CompletesTheLast
+            } else {
+                Role::Unrelated
+            };
+        }
+        // A last field such as `"status": "open"` has no place, so an item that was cut may seem
+        // to end before the cut.
+        let is_after_the_last = pair::extent(last).is_none_or(|last| last.end <= extent.start);
+        if crosses_the_cut || is_after_the_last || has_second_half {
+            Role::FollowsTheLast
+        } else {
+            Role::Unrelated
         }
     }
 }

@@ -61,8 +61,8 @@ impl Merged {
 
         let seam = Seam {
             document: source.text(),
-            first_end: self.end,
-            second_start: part.span.start,
+            cut: self.end,
+            later_start: part.span.start,
         };
         let lists = paths_of_lists(found);
         let lists_at_seam: IndexSet<Vec<Segment>> =
@@ -113,8 +113,8 @@ impl Merged {
         most_bytes: usize,
     ) -> Option<Part> {
         // There is no cut before the first part, nor after one that failed and was left out.
-        let between = seam.document.get(seam.first_end..seam.second_start);
-        if seam.first_end == 0 || between.is_some_and(|text| !text.trim().is_empty()) {
+        let between = seam.document.get(seam.cut..seam.later_start);
+        if seam.cut == 0 || between.is_some_and(|text| !text.trim().is_empty()) {
             return None;
         }
         let header_bytes = part.header.as_ref().map_or(0, |header| header.len() + 1);

@@ -1,4 +1,9 @@
 //! Works out which items of two parts' lists are one item, seen twice in their overlap.
+//!
+//! A *place* is a range of the document where a value appears. A value may have several, of which
+//! one is the likeliest. An item's *anchors* are those of its values that have places, and its
+//! *extent* runs from the first of them to the last. *Ours* are the items of the earlier part,
+//! which are merged already, and *theirs* are those of the later part.
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
@@ -52,8 +57,8 @@ impl<'n> Placed<'n> {
     }
 }
 
-/// Where the items begin whose parts reach into the overlap. Only they are looked at, so that time
-/// stays linear.
+/// The index of the first item whose part reaches into the overlap. Earlier items are never looked
+/// at, so that time stays linear.
 pub(super) fn first_recent(items: &[Node], overlap: &Span) -> usize {
     let could_be_shared = |item: &&Node| item.part.end > overlap.start;
     items.len() - items.iter().rev().take_while(could_be_shared).count()
@@ -64,7 +69,7 @@ pub(super) fn place_of(item: &Node) -> Option<&Places> {
     surest(&anchors(item))
 }
 
-/// The places in a part of that value of an item which stands there least often.
+/// Where the item's rarest value appears in `part`.
 pub(super) fn fewest_places(item: &Node, part: &Span) -> Vec<Span> {
     let mut fewest = Vec::new();
     for anchor in anchors(item) {
@@ -85,7 +90,7 @@ pub(super) fn extent(item: &Node) -> Option<Span> {
     spans.reduce(|all, span| all.start.min(span.start)..all.end.max(span.end))
 }
 
-/// As [`extent`], but with the places of unmarked values too, which may be there by chance.
+/// As [`extent`], but of all values with places, even where some are `quoted` and others not.
 pub(super) fn extent_of_all_values(item: &Node) -> Option<Span> {
     let mut extent: Option<Span> = None;
     item.walk(&mut |_, node| {
@@ -122,7 +127,7 @@ fn anchors(item: &Node) -> Vec<Anchor<'_>> {
             });
         }
     });
-    // An unmarked value may match the text by chance.
+    // If any value is `quoted`, only those count. An unmarked one may match the text by chance.
     if anchors.iter().any(|anchor| anchor.places.is_quoted()) {
         anchors.retain(|anchor| anchor.places.is_quoted());
     }
@@ -211,6 +216,7 @@ fn likeness(ours: &Placed<'_>, theirs: &Placed<'_>, overlap: &Span) -> Option<us
             if is_one_place {
                 shared += bytes;
             } else if !our.is_nested {
+                // Ours ends inside its own part, and theirs starts inside its own.
                 let both_saw_both =
                     overlap.start <= our_span.start && their_span.end <= overlap.end;
                 // Two rows under one heading share its place, and are two all the same.
@@ -261,15 +267,20 @@ fn pair_misplaced(ours: &[Placed<'_>], theirs: &[Placed<'_>], overlap: &Span, pa
 /// The item just before or after `other`'s place, if it is equal and could stand there too.
 fn neighbour_that_could_be(items: &[Placed<'_>], other: &Placed<'_>) -> Option<usize> {
     let place = &other.surest()?.likeliest;
-    let next = items.partition_point(|item| item.start().is_none_or(|start| start < place.start));
-    (next.saturating_sub(1)..items.len().min(next + 1)).find(|&position| {
+    let next = items
+        .iter()
+        .position(|item| item.start() >= Some(place.start));
+    let before = &items[..next.unwrap_or(items.len())];
+    let previous = before.iter().rposition(|item| item.start().is_some());
+    previous.into_iter().chain(next).find(|&position| {
         let item = &items[position];
         let mut anchors = item.anchors.iter();
         item.identity == other.identity && anchors.any(|anchor| anchor.places.all.contains(place))
     })
 }
 
-/// Items with no place are the same where one list ends as the other starts.
+/// Items with no place are the same where one list ends as the other starts, as in `[a, b]` and
+/// `[b, c]`. Equal neighbours on both sides of a cut cannot be told from that.
 fn pair_unplaced(ours: &[Placed<'_>], theirs: &[Placed<'_>], pairs: &mut Pairs) {
     let is_equal = |(our, their): (&Placed<'_>, &Placed<'_>)| our.identity == their.identity;
     let longest = (1..=ours.len().min(theirs.len()))

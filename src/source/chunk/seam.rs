@@ -3,9 +3,9 @@
 //! An item that is shorter than the overlap is whole in one of the parts. A longer one is not:
 //!
 //! ```text
-//! first part    name: Ann ⏎ notes: a long line
-//! second part                                    age: 22 ⏎ name: Bo
-//! bridge        name: Ann ⏎ notes: a long line ⏎ age: 22
+//! earlier part   name: Ann ⏎ notes: a long line ⏎ town: Oslo
+//! later part                                      town: Oslo ⏎ age: 22 ⏎ name: Bo
+//! bridge         name: Ann ⏎ notes: a long line ⏎ town: Oslo ⏎ age: 22
 //! ```
 //!
 //! The parts then give two halves, one half or nothing. So the text around the cut is read once
@@ -24,8 +24,10 @@ const NEIGHBOURS: usize = 3;
 /// Where one part ends and the next goes on.
 pub(super) struct Seam<'d> {
     pub document: &'d str,
-    pub first_end: usize,
-    pub second_start: usize,
+    /// Where the earlier part ends.
+    pub cut: usize,
+    /// Where the later part starts. If the parts overlap, that is before the cut.
+    pub later_start: usize,
 }
 
 /// One list's items on both sides of a seam.
@@ -39,88 +41,116 @@ pub(super) struct Sides<'a> {
 impl Seam<'_> {
     /// The text to read, if an item of this list may have been cut.
     pub fn bridge(&self, sides: &Sides<'_>, most_bytes: usize) -> Option<Part> {
-        let last = sides.before.last().and_then(pair::extent);
-        let first = sides.after.first().and_then(pair::extent);
-        let is_near = last
-            .as_ref()
-            .is_some_and(|last| last.end + most_bytes / 2 > self.first_end)
-            || first
-                .as_ref()
-                .is_some_and(|first| first.start < self.first_end + most_bytes / 2);
-        let has_halves = (last.is_some() || first.is_some()) && sides.look_like_halves();
-        if !has_halves && !is_near || self.is_covered_by_overlap(sides) {
+        if !self.may_cut_an_item(sides, most_bytes) {
             return None;
         }
-        if !has_halves && !sides.lack_a_required_field() && !self.is_where_items_go_on(sides) {
-            return None;
-        }
-
-        let text = self.document;
-        let start = last.map_or(self.second_start.min(self.first_end), |last| last.start);
-        let start = breaks::line_start(text, start, most_bytes / 8);
-        let end = match first {
-            Some(first) if has_halves => first.end,
-            _ => self.first_end + most_bytes / 4,
+        // The bridge should have the item before the cut from the start of its line, and reach
+        // past the cut: to the end of the second half if there is one, or else by a quarter.
+        let start = match sides.extent_before() {
+            Some(extent) => extent.start,
+            None => self.later_start.min(self.cut),
         };
-        let (header, span) = if end.saturating_sub(start) <= most_bytes {
-            (None, start..breaks::last_in(text, end..start + most_bytes))
+        let start = breaks::line_start(self.document, start, most_bytes / 8);
+        let has_halves = sides.look_like_halves();
+        let end = match sides.extent_after() {
+            Some(extent) if has_halves => extent.end,
+            _ => self.cut + most_bytes / 4,
+        };
+        let bridge = if end.saturating_sub(start) <= most_bytes {
+            self.starting_at(start, end, most_bytes)
         } else if has_halves {
-            // The item is longer than a part. No part found anything in its middle.
-            let head = start..breaks::last_in(text, start + 1..start + most_bytes / 2);
-            let earliest = end - (most_bytes - head.len() - 1);
-            (
-                Some(head),
-                breaks::first_in(text, earliest..earliest + most_bytes / 4)..end,
-            )
+            self.without_the_middle(start..end, most_bytes)
         } else {
-            let earliest = self.first_end.saturating_sub(most_bytes / 2);
-            let start = breaks::first_in(text, earliest..earliest + most_bytes / 4);
-            (None, start..breaks::last_in(text, end..start + most_bytes))
+            let earliest = self.cut.saturating_sub(most_bytes / 2);
+            self.starting_at(self.start_near(earliest, most_bytes), end, most_bytes)
         };
         // In parts of a few bytes, a long character or a run of blanks may leave nothing.
-        if span.is_empty() || header.as_ref().is_some_and(Span::is_empty) {
-            return None;
-        }
-        Some(Part {
-            span,
-            header,
-            purpose: Purpose::Bridge,
-        })
+        let is_empty = bridge.span.is_empty() || bridge.header.as_ref().is_some_and(Span::is_empty);
+        if is_empty { None } else { Some(bridge) }
     }
 
-    /// Whether the overlap has enough of the last item for merging to put it together.
-    fn is_covered_by_overlap(&self, sides: &Sides<'_>) -> bool {
-        let Some(last) = sides.before.last() else {
+    fn may_cut_an_item(&self, sides: &Sides<'_>, most_bytes: usize) -> bool {
+        let (before, after) = (sides.extent_before(), sides.extent_after());
+        if (before.is_none() && after.is_none()) || self.is_covered_by_overlap(sides) {
             return false;
-        };
-        let Some(extent) = pair::extent(last) else {
-            return false;
-        };
-        if extent.start >= self.second_start {
+        }
+        if sides.look_like_halves() {
             return true;
         }
-        let first = sides.after.first().and_then(pair::extent);
-        let shares_a_place = first.is_some_and(|first| first.start < extent.end);
-        extent.end > self.second_start && (shares_a_place || !has_gaps(last, &sides.cursor))
+        let reach = most_bytes / 2;
+        let has_an_item_nearby = before.is_some_and(|extent| extent.end + reach > self.cut)
+            || after.is_some_and(|extent| extent.start < self.cut + reach);
+        has_an_item_nearby && (sides.lack_a_required_field() || self.items_span_such_a_break(sides))
+    }
+
+    /// Whether the later part saw enough of the item before the cut for merging to complete it.
+    fn is_covered_by_overlap(&self, sides: &Sides<'_>) -> bool {
+        let (Some(item), Some(extent)) = (sides.before.last(), sides.extent_before()) else {
+            return false;
+        };
+        if extent.start >= self.later_start {
+            return true;
+        }
+        let both_gave_some = sides
+            .extent_after()
+            .is_some_and(|after| after.start < extent.end);
+        extent.end > self.later_start && (both_gave_some || !has_gaps(item, &sides.cursor))
     }
 
     /// Whether the items nearby run across breaks such as the one at the cut.
     ///
     /// Rows of one line each cannot be cut at a line's end, while records of three lines can.
-    fn is_where_items_go_on(&self, sides: &Sides<'_>) -> bool {
-        let cut = Break::at_start_of(&self.document[self.first_end..]);
+    fn items_span_such_a_break(&self, sides: &Sides<'_>) -> bool {
+        let at_the_cut = Break::at_start_of(&self.document[self.cut..]);
         let before = sides.before.iter().rev().take(NEIGHBOURS);
         before
             .chain(sides.after.iter().take(NEIGHBOURS))
+            // A bare number is too short to be cut.
             .filter(|item| !matches!(item.value, Json::Number(_)))
             .filter_map(pair::extent_of_all_values)
-            .any(|extent| Break::strongest_in(&self.document[extent]) >= cut)
+            .any(|extent| Break::strongest_in(&self.document[extent]) >= at_the_cut)
+    }
+
+    /// A bridge with as many whole lines as fit, which ends no earlier than `least_end`.
+    fn starting_at(&self, start: usize, least_end: usize, most_bytes: usize) -> Part {
+        Part {
+            span: start..breaks::last_in(self.document, least_end..start + most_bytes),
+            header: None,
+            purpose: Purpose::Bridge,
+        }
+    }
+
+    /// A bridge of both ends of an item that is longer than a part. No part found anything between.
+    fn without_the_middle(&self, item: Span, most_bytes: usize) -> Part {
+        let head = self
+            .starting_at(item.start, item.start + 1, most_bytes / 2)
+            .span;
+        // A line break joins the two ends.
+        let room = most_bytes.saturating_sub(head.len() + 1);
+        Part {
+            span: self.start_near(item.end - room, most_bytes)..item.end,
+            header: Some(head),
+            purpose: Purpose::Bridge,
+        }
+    }
+
+    /// A good place to start, within a quarter of a part after `earliest`.
+    fn start_near(&self, earliest: usize, most_bytes: usize) -> usize {
+        breaks::first_in(self.document, earliest..earliest + most_bytes / 4)
     }
 }
 
 impl Sides<'_> {
-    /// `{"name": "Ann"}` and then `{"age": 22}` do. The second lacks what the first has, and they
-    /// disagree on nothing.
+    fn extent_before(&self) -> Option<Span> {
+        pair::extent(self.before.last()?)
+    }
+
+    fn extent_after(&self) -> Option<Span> {
+        pair::extent(self.after.first()?)
+    }
+
+    /// `{"name": "Ann"}` and then `{"age": 22}` do. The second lacks a field that the first has,
+    /// and no string, number or boolean at their top level differs.
     fn look_like_halves(&self) -> bool {
         let (Some(last), Some(first)) = (self.before.last(), self.after.first()) else {
             return false;

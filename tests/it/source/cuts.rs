@@ -10,14 +10,14 @@ use super::{last_message, schema};
 
 /// What a model does with a record of which it sees only some lines.
 #[derive(Clone, Copy, Debug)]
-enum Habit {
-    GivesAnyHalf,
-    GivesFirstHalves,
-    GivesWholeRecords,
+enum Gives {
+    AnyHalf,
+    FirstHalves,
+    WholeRecords,
 }
 
 /// Reads records such as "name p1", any filler, "age 22", "status open".
-fn people(text: &str, habit: Habit) -> Value {
+fn people(text: &str, gives: Gives) -> Value {
     let mut records: Vec<Value> = Vec::new();
     for line in text.lines() {
         let (key, value) = match line.split_once(' ') {
@@ -31,17 +31,17 @@ fn people(text: &str, habit: Habit) -> Value {
         }
         records.last_mut().unwrap()[key] = value;
     }
-    records.retain(|record| match habit {
-        Habit::GivesAnyHalf => true,
-        Habit::GivesFirstHalves => !record["name"].is_null(),
-        Habit::GivesWholeRecords => !record["name"].is_null() && !record["status"].is_null(),
+    records.retain(|record| match gives {
+        Gives::AnyHalf => true,
+        Gives::FirstHalves => !record["name"].is_null(),
+        Gives::WholeRecords => !record["name"].is_null() && !record["status"].is_null(),
     });
     records.into()
 }
 
-fn model(habit: Habit) -> MockModel {
+fn model(gives: Gives) -> MockModel {
     MockModel::new()
-        .respond(move |request| Ok(Reply::answer(request, people(last_message(request), habit))))
+        .respond(move |request| Ok(Reply::answer(request, people(last_message(request), gives))))
 }
 
 /// Every field is optional, so two halves would pass as two people.
@@ -77,18 +77,14 @@ fn document(random: &mut Rng, most_bytes: usize, separator: &str) -> String {
 
 #[tokio::test]
 async fn a_record_of_several_lines_comes_once_and_whole() {
-    let habits = [
-        Habit::GivesAnyHalf,
-        Habit::GivesFirstHalves,
-        Habit::GivesWholeRecords,
-    ];
+    let kinds = [Gives::AnyHalf, Gives::FirstHalves, Gives::WholeRecords];
     for seed in 0..300 {
         let random = &mut Rng::with_seed(seed);
-        let habit = habits[seed as usize % habits.len()];
+        let gives = kinds[seed as usize % kinds.len()];
         let bytes = random.usize(150..500);
         let separator = random.choice(["\n", "\r\n", "\n\n"]).unwrap();
         let text = document(random, bytes / 2, separator);
-        let mock = model(habit);
+        let mock = model(gives);
         let answer = Agent::new(mock.clone())
             .run_as(&list_of_people(random.bool()), &text)
             .chunked(Chunking::Bytes(bytes))
@@ -96,8 +92,8 @@ async fn a_record_of_several_lines_comes_once_and_whole() {
             .unwrap_or_else(|error| panic!("seed {seed}: {error:?}"));
         assert_eq!(
             answer.output,
-            people(&text, habit),
-            "seed {seed}, {habit:?}"
+            people(&text, gives),
+            "seed {seed}, {gives:?}"
         );
         for request in mock.requests() {
             assert!(last_message(&request).len() <= bytes, "seed {seed}");
@@ -109,12 +105,12 @@ async fn a_record_of_several_lines_comes_once_and_whole() {
 async fn a_record_that_is_longer_than_a_part_is_put_together() {
     let filler = "and so on and so forth\n".repeat(12);
     let text = format!("name p1\n{filler}age 22\nstatus open\nname p2\nage 30\nstatus shut");
-    let answer = Agent::new(model(Habit::GivesAnyHalf))
+    let answer = Agent::new(model(Gives::AnyHalf))
         .run_as(&list_of_people(true), &text)
         .chunked(Chunking::Bytes(120))
         .await
         .unwrap();
-    assert_eq!(answer.output, people(&text, Habit::GivesAnyHalf));
+    assert_eq!(answer.output, people(&text, Gives::AnyHalf));
 }
 
 #[tokio::test]
@@ -123,9 +119,7 @@ async fn two_records_that_only_look_like_halves_stay_two() {
     let mock = MockModel::new().respond(|request| {
         let lines = last_message(request).lines();
         let records: Vec<Value> = lines
-            .map(|line| {
-                people(line.trim_end_matches('.').trim_end(), Habit::GivesAnyHalf)[0].take()
-            })
+            .map(|line| people(line.trim_end_matches('.').trim_end(), Gives::AnyHalf)[0].take())
             .collect();
         Ok(Reply::answer(request, json!(records)))
     });
@@ -145,7 +139,7 @@ async fn rows_of_one_line_need_no_call_across_a_cut() {
     let text: String = (0..40)
         .map(|number| format!("name p{number}\n{}\n", "and ".repeat(30)))
         .collect();
-    let mock = model(Habit::GivesAnyHalf);
+    let mock = model(Gives::AnyHalf);
     Agent::new(mock.clone())
         .run_as(&list_of_people(true), &text)
         .chunked(Chunking::Bytes(400))
@@ -167,15 +161,11 @@ async fn records_come_whole_when_the_size_is_found_by_overflowing() {
             text if text.len() > 330 => {
                 Err(ModelError::new(ErrorKind::ContextOverflow, "Too long."))
             }
-            text => Ok(Reply::answer(request, people(text, Habit::GivesAnyHalf))),
+            text => Ok(Reply::answer(request, people(text, Gives::AnyHalf))),
         });
         let run = Agent::new(mock).run_as(&list_of_people(true), &text);
         let answer = run.chunked(Chunking::AsNeeded).await.unwrap();
-        assert_eq!(
-            answer.output,
-            people(&text, Habit::GivesAnyHalf),
-            "seed {seed}"
-        );
+        assert_eq!(answer.output, people(&text, Gives::AnyHalf), "seed {seed}");
     }
 }
 
@@ -183,7 +173,7 @@ async fn records_come_whole_when_the_size_is_found_by_overflowing() {
 async fn a_stream_never_yields_half_a_record() {
     for seed in 0..20 {
         let text = document(&mut Rng::with_seed(seed), 100, "\n");
-        let mut events = Agent::new(model(Habit::GivesAnyHalf))
+        let mut events = Agent::new(model(Gives::AnyHalf))
             .run_as(&list_of_people(true), &text)
             .chunked(Chunking::Bytes(200))
             .stream()
@@ -196,11 +186,7 @@ async fn a_stream_never_yields_half_a_record() {
                 ItemEvent::Done(_) => {}
             }
         }
-        assert_eq!(
-            json!(items),
-            people(&text, Habit::GivesAnyHalf),
-            "seed {seed}"
-        );
+        assert_eq!(json!(items), people(&text, Gives::AnyHalf), "seed {seed}");
     }
 }
 
@@ -211,7 +197,7 @@ async fn a_heading_stays_with_its_text() {
             "{heading}{}",
             "It rained all day and all night.\n\n".repeat(20)
         );
-        let mock = model(Habit::GivesAnyHalf);
+        let mock = model(Gives::AnyHalf);
         Agent::new(mock.clone())
             .run_as(&list_of_people(true), &text)
             .chunked(Chunking::Bytes(200))
