@@ -20,7 +20,8 @@ pub fn agent(api: Api, server: &Server) -> Fallible<Agent> {
         Api::Messages => "anthropic",
         Api::Gemini => "gemini",
     })?;
-    // At any address but its own, an OpenAI preset stands for an unknown server, which is asked differently.
+    // At any address but its own, an OpenAI preset stands for an unknown server, which is asked
+    // differently.
     preset.base_url.clone_from(&server.url);
     let provider = Provider::builder(preset, MODEL)
         .base_url(&server.url)

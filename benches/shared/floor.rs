@@ -1,7 +1,8 @@
 //! The least that gets a typed answer over HTTP: reqwest and serde_json, with no checks.
 //!
-//! A floor posts to the path that formwork used, with the same headers. It serializes its body on each
-//! call, reads the reply into borrowing structs that skip all but the answer, and calls `from_str` on that.
+//! A floor posts to the path that formwork used, with the same headers. It serializes its body on
+//! each call, reads the reply into borrowing structs that skip all but the answer, and calls
+//! `from_str` on that.
 
 use std::borrow::Cow;
 

@@ -1,7 +1,8 @@
 //! A loopback server that gives every request the same reply.
 //!
 //! It is this binary run again, so that its CPU time is not counted. It takes the reply on standard
-//! input, writes its address and then the first request to standard output, and ends with its parent.
+//! input, writes its address and then the first request to standard output, and ends with its
+//! parent.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::Ipv4Addr;

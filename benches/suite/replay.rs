@@ -1,7 +1,8 @@
 //! Racing any run against a floor that replays its request.
 //!
-//! formwork runs once, and the body that it sent becomes a `Value`, which the floor serializes on each
-//! call. So the floor sends the same JSON and pays for writing it, but not for putting it together.
+//! formwork runs once, and the body that it sent becomes a `Value`, which the floor serializes on
+//! each call. So the floor sends the same JSON and pays for writing it, but not for putting it
+//! together.
 
 use std::hint::black_box;
 use std::sync::Arc;

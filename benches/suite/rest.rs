@@ -1,9 +1,10 @@
 //! The less usual paths, through each adapter. A cell is the floor's time, then formwork's.
 //!
-//! Every floor serializes the request that formwork sent from a prebuilt `Value` (see [`crate::replay`])
-//! and reads the same reply with no checks (see [`crate::shared::floor`]). It reads into the same type,
-//! except that lifted maps stay lists of pairs, and a stream gives it no partial values.
-//! A row with a large request has a 100 B reply, so that the request is what is timed.
+//! Every floor serializes the request that formwork sent from a prebuilt `Value` (see
+//! [`crate::replay`]) and reads the same reply with no checks (see [`crate::shared::floor`]). It
+//! reads into the same type, except that lifted maps stay lists of pairs, and a stream gives it no
+//! partial values. A row with a large request has a 100 B reply, so that the request is what is
+//! timed.
 
 use formwork::model::Attachment;
 use formwork::{ResponseFormat, Schema, Tool};

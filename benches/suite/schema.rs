@@ -98,7 +98,8 @@ fn plain(records: usize) -> Value {
     object((0..records).map(|n| (format!("record_{n}"), record(n))))
 }
 
-/// Layers of definitions that each refer to several of the next, so that inlining them would explode.
+/// Layers of definitions that each refer to several of the next, so that inlining them would
+/// explode.
 fn shared_refs(width: usize) -> Value {
     let mut definitions = Map::new();
     for layer in 0..LAYERS {

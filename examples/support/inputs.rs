@@ -65,7 +65,8 @@ impl Inputs {
                 numbered_lines(file)?.map(|(number, line)| input_from_line(noun, number, line)),
             ),
         };
-        // A job needs unique ids, so a second `7` gets the key `7#2`. Counting by hash saves memory.
+        // A job needs unique ids, so a second `7` gets the key `7#2`. Counting by hash saves
+        // memory.
         let mut counts = HashMap::new();
         Ok(inputs.map(move |mut input| {
             let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(&input.key);

@@ -104,10 +104,10 @@ impl<T> Outcome<T> {
             usage: self.log.usage,
             messages: self.log.messages,
         };
-        if let Some(candidate) = passed.candidate {
-            answer.evidence = candidate.evidence();
-            answer.changes = candidate.edits();
-            answer.dropped = Problems::all(candidate.dropped);
+        if let Some(extracted) = passed.extracted {
+            answer.evidence = extracted.evidence();
+            answer.changes = extracted.edits();
+            answer.dropped = Problems::all(extracted.dropped);
         }
         Ok(answer)
     }

@@ -51,9 +51,11 @@ impl Agent {
         }
     }
 
-    /// Declares the state that each run brings, which tools and validators find in their [`Context`](crate::Context).
+    /// Declares the state that each run brings, which tools and validators find in their
+    /// [`Context`](crate::Context).
     ///
-    /// The agent then runs only through [`with`](Agent::with), so forgetting the state does not compile:
+    /// The agent then runs only through [`with`](Agent::with), so forgetting the state does not
+    /// compile:
     ///
     /// ```compile_fail,E0599
     /// # use formwork::{Agent, MockModel};
@@ -66,7 +68,8 @@ impl Agent {
         }
     }
 
-    /// Asks for a `T`. A `String` is the model's plain text, less any reasoning block that it begins with.
+    /// Asks for a `T`. A `String` is the model's plain text, less any reasoning block that it
+    /// begins with.
     pub fn run<T: DeserializeOwned + JsonSchema + Send + 'static>(
         &self,
         prompt: impl Into<String>,
@@ -145,7 +148,8 @@ impl<D: Send + Sync + 'static> Agent<D> {
     /// attempts or is cut off.
     ///
     /// It sees the conversation so far and what went wrong, is asked in the way that suits it best,
-    /// and has [`max_attempts`](Self::max_attempts) of its own. The other limits span the whole run.
+    /// and has [`max_attempts`](Self::max_attempts) of its own. The other limits span the whole
+    /// run.
     ///
     /// ```
     /// use formwork::{Agent, MockModel};
@@ -178,7 +182,8 @@ impl<D: Send + Sync + 'static> Agent<D> {
         self.set(|settings| settings.response_format = format)
     }
 
-    /// The sampling temperature. Unset, none is sent, which is all that some reasoning models accept.
+    /// The sampling temperature. Unset, none is sent, which is all that some reasoning models
+    /// accept.
     pub fn temperature(self, temperature: f64) -> Self {
         self.set(|settings| settings.temperature = Some(temperature))
     }
@@ -198,7 +203,8 @@ impl<D: Send + Sync + 'static> Agent<D> {
         self.set(|settings| settings.stop = texts.into_iter().map(Into::into).collect())
     }
 
-    /// The most tokens of one reply, reasoning included. A reply that it cuts off gives `TRUNCATED`.
+    /// The most tokens of one reply, reasoning included. A reply that it cuts off gives
+    /// `TRUNCATED`.
     pub fn max_tokens(self, tokens: u32) -> Self {
         self.set(|settings| settings.max_tokens = Some(tokens))
     }
@@ -224,7 +230,8 @@ impl<D: Send + Sync + 'static> Agent<D> {
         self.set(|settings| settings.max_concurrent_tools = calls)
     }
 
-    /// The most parts of a [`chunked`](Run::chunked) run that are asked for at once. The default is 4.
+    /// The most parts of a [`chunked`](Run::chunked) run that are asked for at once. The default is
+    /// 4.
     #[cfg(feature = "chunking")]
     pub fn max_concurrent_parts(self, parts: usize) -> Self {
         self.set(|settings| settings.max_concurrent_parts = parts)
@@ -233,12 +240,14 @@ impl<D: Send + Sync + 'static> Agent<D> {
     /// A ceiling on one run's input and output tokens.
     ///
     /// A run that has reached it makes no further call, and fails with `BUDGET_EXCEEDED` unless the
-    /// reply that reached it was a good answer. With a model that reports no tokens, it gives `CONFIG`.
+    /// reply that reached it was a good answer. With a model that reports no tokens, it gives
+    /// `CONFIG`.
     pub fn max_total_tokens(self, tokens: u64) -> Self {
         self.set(|settings| settings.ceilings.tokens = Some(tokens))
     }
 
-    /// A ceiling on one run's cost in US dollars, which works as [`max_total_tokens`](Self::max_total_tokens) does.
+    /// A ceiling on one run's cost in US dollars, which works as
+    /// [`max_total_tokens`](Self::max_total_tokens) does.
     pub fn max_cost(self, dollars: f64) -> Self {
         self.set(|settings| settings.ceilings.cost = Some(dollars))
     }
@@ -255,7 +264,8 @@ impl<D: Send + Sync + 'static> Agent<D> {
         self.set(|settings| settings.parsing = parsing)
     }
 
-    /// Whether traces hold prompts, replies, and tools' arguments and results. By default they do not.
+    /// Whether traces hold prompts, replies, and tools' arguments and results. By default they do
+    /// not.
     pub fn trace_content(self, is_traced: bool) -> Self {
         self.set(|settings| settings.trace_content = is_traced)
     }

@@ -7,36 +7,33 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use super::machine::{Machine, State, Verdict};
 use super::validator::{self, Validators};
 use super::{Context, Strategy, loss, wording};
-use crate::json::{PastReasoning, Repair, RepairKind};
+use crate::json::{ExactJson, PastReasoning, Repair, RepairKind};
 use crate::model::{ToolCall, or_empty_object};
 use crate::schema::{Asked, Checked, Compiled, Problems};
-use crate::source::Candidate;
-
-/// A checked value as JSON.
-pub(super) type Json = crate::json::ExactJson;
+use crate::source::Extracted;
 
 /// An answer that has yet to meet only the validators.
 pub(super) struct Fitting<T> {
     pub value: T,
     pub repairs: Vec<Repair>,
     /// Kept if the caller asked for it, or a rule needed it.
-    pub json: Option<Json>,
+    pub json: Option<ExactJson>,
 }
 
 /// An answer that has met the validators too.
 pub(super) struct Passed<T> {
     pub value: T,
     pub repairs: Vec<Repair>,
-    pub json: Option<Json>,
+    pub json: Option<ExactJson>,
     /// Its places, changes and dropped values, if the run has an extraction.
-    pub candidate: Option<Box<Candidate>>,
+    pub extracted: Option<Box<Extracted>>,
 }
 
 impl<T> Passed<T> {
     /// The value in the user's shape, as it was before any validator changed it.
-    pub fn take_json(&mut self) -> Option<Json> {
-        match &self.candidate {
-            Some(candidate) => Some(candidate.value.to_json()),
+    pub fn take_json(&mut self) -> Option<ExactJson> {
+        match &self.extracted {
+            Some(extracted) => Some(extracted.value.to_json()),
             None => self.json.take(),
         }
     }
@@ -54,7 +51,7 @@ pub(super) async fn judge<T: DeserializeOwned + 'static, D: 'static>(
         value: validator::run_all(validators, context, fitting.value).await?,
         repairs: fitting.repairs,
         json: fitting.json,
-        candidate: None,
+        extracted: None,
     })
 }
 
@@ -164,7 +161,7 @@ fn check_calls<T: DeserializeOwned>(
 pub(super) fn check_delivery(
     state: &State,
     call: &ToolCall,
-    json: Option<&Json>,
+    json: Option<&ExactJson>,
 ) -> Result<(), Problems> {
     let takes_none = json.is_some_and(|json| json.is_null());
     if takes_none {
@@ -193,7 +190,7 @@ fn check_arrival(state: &State, call: &ToolCall) -> Result<(), Problems> {
 /// Whether the value was written as one closed object or list, so that it cannot have been cut off.
 ///
 /// `12` may be the start of `125`, and `{"id": 1}` the first line of a longer list.
-fn is_closed(text: &str, json: Option<&Json>) -> bool {
+fn is_closed(text: &str, json: Option<&ExactJson>) -> bool {
     let text = PastReasoning::of_whole(text);
     let (Some(json), Some(start), Some(end)) =
         (json, text.find(['{', '[']), text.rfind(['}', ']']))

@@ -9,8 +9,8 @@ use crate::model::Usage;
 
 /// What a tool or a validator knows of the run that called it.
 ///
-/// `cx.deps` is the state given to [`Agent::with`](crate::Agent::with). Each tool call has a context
-/// of its own, and they all share that state.
+/// `cx.deps` is the state given to [`Agent::with`](crate::Agent::with). Each tool call has a
+/// context of its own, and they all share that state.
 #[non_exhaustive]
 pub struct Context<D = ()> {
     /// Which model call this follows, counted from 1.

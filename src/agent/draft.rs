@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::json::{PastReasoning, Preview, Step};
 use crate::model::Chunk;
-use crate::schema::{Compiled, Sent, Unfold};
+use crate::schema::{Compiled, LiftedSteps, Sent};
 
 /// Where in the reply the answer is being written.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -24,7 +24,7 @@ pub(super) struct Draft {
     sent: Sent,
     answer_tool: Option<Arc<str>>,
     source: AnswerSource,
-    preview: Option<Preview<Unfold>>,
+    preview: Option<Preview<LiftedSteps>>,
     /// For plain text: skips a leading `<think>..</think>`.
     plain: PastReasoning,
     /// For plain text: whether any of it has been given as a step.
@@ -104,7 +104,7 @@ impl Draft {
             return;
         };
         self.preview
-            .get_or_insert_with(|| Unfold::preview(schema.clone(), self.sent, self.max_depth))
+            .get_or_insert_with(|| LiftedSteps::preview(schema.clone(), self.sent, self.max_depth))
             .push(text);
     }
 

@@ -234,7 +234,8 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Driver<T, D
         let streamed_bytes = std::mem::take(&mut self.received).text.len();
         let mut usage = reply.usage;
         usage.requests = 1;
-        // Groq's `json_validate_failed`, and our own cutting of endless whitespace, come without usage.
+        // Groq's `json_validate_failed`, and our own cutting of endless whitespace, come without
+        // usage.
         let is_broken = matches!(reply.finish, Finish::Malformed(_) | Finish::Voided(_));
         if is_broken && usage.total_tokens() == 0 {
             let written = budget::bytes_of(&reply.turn).max(streamed_bytes);

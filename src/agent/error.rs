@@ -11,9 +11,9 @@ use crate::model::{ErrorKind, Message, ModelError, Usage};
 
 /// Why a run gave no answer, with all that it had paid for.
 ///
-/// `Display` and `Debug` leave out the prompt, the model's values and validators' hints, so an error
-/// is fit for a log. They do quote a vendor's error message, and `Debug` shows the error that a tool
-/// or validator returned. The accessors have the rest.
+/// `Display` and `Debug` leave out the prompt, the model's values and validators' hints, so an
+/// error is fit for a log. They do quote a vendor's error message, and `Debug` shows the error that
+/// a tool or validator returned. The accessors have the rest.
 ///
 /// ```
 /// use formwork::{Agent, MockModel};

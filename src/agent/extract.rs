@@ -11,7 +11,7 @@ use super::machine::{Machine, State, Verdict};
 use super::validator::{self, Declined, Validators};
 use crate::json::Repair;
 use crate::schema::{Asked, Compiled, Parsing, Problems};
-use crate::source::{Candidate, Extraction, Goal, Node, OnProblem, Question, Source};
+use crate::source::{Extracted, Extraction, Goal, Node, OnProblem, Question, Source};
 
 /// The extraction that a run needs. Most need none, and pay nothing for it.
 pub(super) fn of(
@@ -68,11 +68,11 @@ pub(super) async fn judge<T: DeserializeOwned + 'static, D: 'static>(
     } else {
         OnProblem::Fail
     };
-    let (mut candidate, repairs) = read::<T>(machine, extraction, on_problem)?;
+    let (mut extracted, repairs) = read::<T>(machine, extraction, on_problem)?;
     let parsing = machine.settings().parsing;
     let value = accept(
         extraction,
-        &mut candidate,
+        &mut extracted,
         on_problem,
         parsing,
         validators,
@@ -83,7 +83,7 @@ pub(super) async fn judge<T: DeserializeOwned + 'static, D: 'static>(
         value,
         repairs,
         json: None,
-        candidate: Some(Box::new(candidate)),
+        extracted: Some(Box::new(extracted)),
     })
 }
 
@@ -92,9 +92,9 @@ fn read<T: DeserializeOwned + 'static>(
     machine: &Machine,
     extraction: &Extraction,
     on_problem: OnProblem,
-) -> Result<(Candidate, Vec<Repair>), Verdict> {
+) -> Result<(Extracted, Vec<Repair>), Verdict> {
     // A derived schema has no Rust type behind it. `T` has its say in `accept`.
-    let (mut candidate, repairs) = if Arc::ptr_eq(&extraction.asked, &extraction.schema) {
+    let (mut extracted, repairs) = if Arc::ptr_eq(&extraction.asked, &extraction.schema) {
         read_as::<T>(machine, extraction, on_problem)?
     } else {
         read_as::<IgnoredAny>(machine, extraction, on_problem)?
@@ -105,22 +105,22 @@ fn read<T: DeserializeOwned + 'static>(
             .flat_map(|attempt| attempt.problems.iter())
             .collect();
         // A doubt costs one correction. The same value, given again, is accepted.
-        let mut doubts = extraction.doubts(&candidate);
+        let mut doubts = extraction.doubts(&extracted);
         doubts.retain(|doubt| !told.contains(&doubt));
-        candidate.value.attach(&doubts);
+        extracted.value.attach(&doubts);
     }
-    Ok((candidate, repairs))
+    Ok((extracted, repairs))
 }
 
 fn read_as<T: DeserializeOwned + 'static>(
     machine: &Machine,
     extraction: &Extraction,
     on_problem: OnProblem,
-) -> Result<(Candidate, Vec<Repair>), Verdict> {
+) -> Result<(Extracted, Vec<Repair>), Verdict> {
     let verdict = match check::answer::<T>(machine, true) {
         Ok(fitting) => {
-            let candidate = extraction.read(&fitting.json.unwrap_or_default(), &[]);
-            return Ok((candidate.map_err(Verdict::Misfit)?, fitting.repairs));
+            let extracted = extraction.read(&fitting.json.unwrap_or_default(), &[]);
+            return Ok((extracted.map_err(Verdict::Misfit)?, fitting.repairs));
         }
         Err(verdict) => verdict,
     };
@@ -135,7 +135,7 @@ fn read_despite<T: DeserializeOwned>(
     verdict: &Verdict,
     machine: &Machine,
     extraction: &Extraction,
-) -> Option<(Candidate, Vec<Repair>)> {
+) -> Option<(Extracted, Vec<Repair>)> {
     let state = machine.state();
     if state.unknown_ending.is_some() || machine.answer_calls().count() > 1 {
         return None;
@@ -165,15 +165,15 @@ fn read_despite<T: DeserializeOwned>(
         },
         _ => return None,
     };
-    let mut candidate = extraction.read(&json, &problems).ok()?;
-    candidate.dropped.extend_from_slice(lost);
-    Some((candidate, repairs))
+    let mut extracted = extraction.read(&json, &problems).ok()?;
+    extracted.dropped.extend_from_slice(lost);
+    Some((extracted, repairs))
 }
 
-/// Puts a candidate to the user's whole schema and to the validators.
+/// Puts an extracted value to the user's whole schema and to the validators.
 pub(super) async fn accept<T: DeserializeOwned + 'static, D: 'static>(
     extraction: &Extraction,
-    candidate: &mut Candidate,
+    extracted: &mut Extracted,
     on_problem: OnProblem,
     parsing: Parsing,
     validators: &Validators<T, D>,
@@ -181,12 +181,12 @@ pub(super) async fn accept<T: DeserializeOwned + 'static, D: 'static>(
 ) -> Result<T, Declined> {
     loop {
         let value = extraction
-            .finish(candidate, on_problem, parsing)
+            .finish(extracted, on_problem, parsing)
             .map_err(Declined::Problems)?;
         match validator::run_all(validators, context, value).await {
             // Salvage leaves out what the validator points at, and tries again.
             Err(Declined::Problems(problems)) if on_problem == OnProblem::LeaveOut => {
-                if extraction.blame(candidate, &problems).is_err() {
+                if extraction.blame(extracted, &problems).is_err() {
                     return Err(Declined::Problems(problems));
                 }
             }

@@ -14,7 +14,7 @@ use super::error::{Cause, RunLog};
 use super::receive::Signal;
 use super::stream::RunUpdate;
 use super::{Answer, AnswerStream, Reset, StructuredError};
-use crate::json::{ExactJson, Grow, JsonWriter, Segment, Step};
+use crate::json::{ExactJson, Grow, JsonWriter, Segment, Step, pointer};
 use crate::model::{Chunk, ErrorKind};
 use crate::schema::{Checked, Problems, Schema};
 use crate::source::Evidence;
@@ -97,7 +97,7 @@ impl<T> AnswerStream<T> {
 
 impl<I: DeserializeOwned + JsonSchema + 'static, T> ItemStream<I, T> {
     fn new(mut answer: AnswerStream<T>, pointer: &str) -> Self {
-        let list_path = pointer_segments(pointer);
+        let list_path = pointer::steps(pointer);
         let has_list = answer
             .schema
             .as_ref()
@@ -306,15 +306,6 @@ impl<I: DeserializeOwned, T> ItemStream<I, T> {
         }
         self.push(Ok(ItemEvent::Done(answer)));
     }
-}
-
-/// The keys and indices of a JSON Pointer, in which `~1` stands for `/` and `~0` for `~`.
-fn pointer_segments(pointer: &str) -> Vec<String> {
-    let segments = pointer.strip_prefix('/').unwrap_or(pointer);
-    segments
-        .split_terminator('/')
-        .map(|segment| segment.replace("~1", "/").replace("~0", "~"))
-        .collect()
 }
 
 // No item is ever pinned.

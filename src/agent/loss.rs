@@ -1,7 +1,8 @@
 //! Fields that a correction lost, though nothing was wrong with them.
 //!
 //! Told that `age` is wrong in `{"name": "Ada", "age": -4, "phone": "555"}`, a model may reply
-//! `{"name": "Ada", "age": 36}`. That fits if `phone` is optional, but it is not what the text says.
+//! `{"name": "Ada", "age": 36}`. That fits if `phone` is optional, but it is not what the text
+//! says.
 
 use std::slice;
 

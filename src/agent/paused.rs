@@ -84,7 +84,8 @@ impl Paused {
 
     /// The calls that the run stopped for, decided or not.
     ///
-    /// Their arguments are what the tool will be given: repaired, checked, and in the form of its type.
+    /// Their arguments are what the tool will be given: repaired, checked, and in the form of its
+    /// type.
     pub fn calls(&self) -> Vec<ToolCall> {
         let calls = self.state.conversation.calls.iter();
         calls
@@ -202,7 +203,8 @@ fn id_of(model: &dyn ChatModel) -> String {
     format!("{}:{}", model.vendor(), model.name())
 }
 
-/// A hash of the schema that stays the same when its doc comments or the order of its fields change.
+/// A hash of the schema that stays the same when its doc comments or the order of its fields
+/// change.
 fn fingerprint(schema: &Compiled) -> String {
     let mut source = schema.source().clone();
     remove_descriptions(&mut source);

@@ -6,8 +6,8 @@ use std::task::Poll;
 
 use futures_util::StreamExt;
 
-use super::check::Json;
 use super::{Reset, wording};
+use crate::json::ExactJson;
 use crate::model::{
     ChatModel, Chunk, ErrorKind, Finish, ModelError, Reply, Request, ToolCall, ToolResult,
 };
@@ -27,7 +27,7 @@ pub(super) enum Signal {
     ToolCall(ToolCall),
     ToolResult(ToolResult),
     /// The answer that passed its schema, as JSON.
-    Checked(Json),
+    Checked(ExactJson),
     /// The run checks its answers with this, and may ask for another schema than the user's.
     Extracting(Arc<Extraction>),
     #[cfg(feature = "chunking")]

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use std::error::Error;
 use std::fmt;
 
-use crate::json::{Path, Segment};
+use crate::json::{Path, pointer};
 use crate::schema::Problems;
 
 pub(super) type BoxError = Box<dyn Error + Send + Sync>;
@@ -32,7 +32,7 @@ impl Retry {
 
     /// A hint about one part of the value, whose place is a JSON Pointer such as `/lines/0/price`.
     pub fn at(pointer: &str, hint: impl Into<String>) -> Self {
-        Self(vec![(path_of(pointer), hint.into())])
+        Self(vec![(pointer::to_path(pointer), hint.into())])
     }
 
     /// Adds another hint.
@@ -47,18 +47,6 @@ impl FromIterator<Self> for Retry {
     fn from_iter<I: IntoIterator<Item = Self>>(retries: I) -> Self {
         Self(retries.into_iter().flat_map(|retry| retry.0).collect())
     }
-}
-
-fn path_of(pointer: &str) -> Path {
-    let steps = pointer.strip_prefix('/').unwrap_or(pointer);
-    let segments = steps.split_terminator('/').map(|step| {
-        match step.parse::<usize>() {
-            // `007` can only be a key.
-            Ok(index) if index.to_string() == step => Segment::Index(index),
-            _ => Segment::Key(step.replace("~1", "/").replace("~0", "~")),
-        }
-    });
-    segments.collect()
 }
 
 /// Why a tool or a validator failed.

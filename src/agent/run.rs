@@ -123,7 +123,8 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Run<T, D> {
 
     /// Goes on from an earlier conversation. With an empty prompt, nothing is added to it.
     ///
-    /// Each call in it must have its result straight after its turn, or the run fails with `CONFIG`.
+    /// Each call in it must have its result straight after its turn, or the run fails with
+    /// `CONFIG`.
     pub fn history(mut self, messages: impl IntoIterator<Item = Message>) -> Self {
         self.start.history = messages.into_iter().collect();
         self
@@ -136,10 +137,12 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Run<T, D> {
     }
 
     /// Keeps the good part of the last attempt. Optional values and list items that still have a
-    /// problem are left out and listed in [`Answer::dropped`], and the rest is checked again in full.
+    /// problem are left out and listed in [`Answer::dropped`], and the rest is checked again in
+    /// full.
     ///
     /// It costs no call, so with `max_attempts(1)` the first answer is the only one. The run still
-    /// fails if a required value has a problem, or a validator rejects it without [`Retry::at`](crate::Retry::at).
+    /// fails if a required value has a problem, or a validator rejects it without
+    /// [`Retry::at`](crate::Retry::at).
     ///
     /// ```
     /// use formwork::{Agent, MockModel};
@@ -179,8 +182,8 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Run<T, D> {
 
     /// Counts this run in the usage and budget of the run whose tool or validator started it.
     ///
-    /// Each of its calls is added to that run's usage as it is made, whether or not this run goes on
-    /// to succeed, and none is made past that run's budget.
+    /// Each of its calls is added to that run's usage as it is made, whether or not this run goes
+    /// on to succeed, and none is made past that run's budget.
     ///
     /// ```
     /// use formwork::{Agent, Context, MockModel, Tool};
@@ -200,7 +203,8 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Run<T, D> {
         self
     }
 
-    /// Adds a rule. Rules run in order, each on what the last returned, until one says [`Retry`](crate::Retry).
+    /// Adds a rule. Rules run in order, each on what the last returned, until one says
+    /// [`Retry`](crate::Retry).
     pub fn validate<F>(self, rule: F) -> Self
     where
         F: Fn(&Context<D>, T) -> Result<T, Rejection> + Send + Sync + 'static,
@@ -208,7 +212,8 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> Run<T, D> {
         self.validator(Plain(rule))
     }
 
-    /// Adds a rule that awaits, written as `async |cx, value| { .. }`. It is cloned for each answer.
+    /// Adds a rule that awaits, written as `async |cx, value| { .. }`. It is cloned for each
+    /// answer.
     pub fn validate_async<F>(self, rule: F) -> Self
     where
         F: AsyncFn(&Context<D>, T) -> Result<T, Rejection> + Clone + Send + Sync + 'static,

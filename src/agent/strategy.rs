@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 pub enum ResponseFormat {
     /// `Provider` where the model's capabilities allow it, else `Tool`, else `Text`.
     ///
-    /// If the vendor rejects one, the next is tried at no cost in attempts, and the model remembers.
+    /// If the vendor rejects one, the next is tried at no cost in attempts, and the model
+    /// remembers.
     #[default]
     Auto,
     /// The vendor's native schema field.

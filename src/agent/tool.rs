@@ -10,17 +10,17 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::check::Json;
 use super::context::SendFn;
 use super::{Context, Rejection};
+use crate::json::ExactJson;
 use crate::json::Repair;
 use crate::model::{Attachment, set_attachments_aside};
 use crate::schema::{Asked, Checked, Compiled, Problems, Sent};
 
 /// A function that the model may call before it answers.
 ///
-/// Its arguments are repaired and checked as an answer is, and bad ones go back to the model without
-/// reaching it. The model is sent a `String` result as it is, and any other as JSON. Each
+/// Its arguments are repaired and checked as an answer is, and bad ones go back to the model
+/// without reaching it. The model is sent a `String` result as it is, and any other as JSON. Each
 /// [`Attachment`] in the result, however deep, is sent as an image or a PDF.
 ///
 /// ```
@@ -72,7 +72,7 @@ pub(super) type StartCall<D> =
 pub(super) struct CheckedCall<D> {
     pub start: StartCall<D>,
     pub repairs: Vec<Repair>,
-    pub json: Option<Json>,
+    pub json: Option<ExactJson>,
     pub doubt: Option<Problems>,
 }
 
@@ -221,7 +221,8 @@ impl<D> fmt::Debug for Tool<D> {
     }
 }
 
-/// An async function of `A`, or of `&Context<D>` and `A`, that returns `Result<impl Serialize, Rejection>`.
+/// An async function of `A`, or of `&Context<D>` and `A`, that returns
+/// `Result<impl Serialize, Rejection>`.
 ///
 /// It is cloned for each call, so share what it captures through an `Arc`. `M` only tells the two
 /// forms apart, and is always inferred. The trait is sealed.

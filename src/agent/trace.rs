@@ -1,4 +1,5 @@
-//! Spans and events, under the OpenTelemetry GenAI names. Those are still changing, so all are here.
+//! Spans and events, under the OpenTelemetry GenAI names. Those are still changing, so all are
+//! here.
 
 use serde::Serialize;
 use tracing::field::{Empty, display};

@@ -14,7 +14,8 @@ pub enum Engine {
     /// One call for each request, within the model's own rate limits.
     #[default]
     Live,
-    /// The batch API of OpenAI or a compatible server, of Anthropic, or of Gemini, at half the price.
+    /// The batch API of OpenAI or a compatible server, of Anthropic, or of Gemini, at half the
+    /// price.
     Batch,
     /// Files of OpenAI's batch lines, for `vllm run-batch` or the like.
     Files(Files),

@@ -46,7 +46,8 @@ pub enum JobError {
 }
 
 impl JobError {
-    /// A stable code: `STORE_IN_USE`, `STORE`, `CANCELLED`, `COMMAND_FAILED`, or that of an [`ErrorKind`].
+    /// A stable code: `STORE_IN_USE`, `STORE`, `CANCELLED`, `COMMAND_FAILED`, or that of an
+    /// [`ErrorKind`].
     pub fn code(&self) -> &'static str {
         match self {
             Self::InUse => "STORE_IN_USE",

@@ -25,7 +25,7 @@ pub use self::engine::{Engine, Files};
 pub use self::error::JobError;
 pub use self::row::{Failure, Output, Row};
 use self::runner::{RunMaker, Runner};
-use self::store::{Change, Store};
+use self::store::{Store, StoreChange};
 use crate::Run;
 use crate::agent::steps::Fingerprinter;
 use crate::model::Usage;
@@ -85,7 +85,8 @@ pub struct Progress {
 }
 
 impl Job {
-    /// Opens the store in this file, or creates it. No other process can open it until the job is dropped.
+    /// Opens the store in this file, or creates it. No other process can open it until the job is
+    /// dropped.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, JobError> {
         Ok(Self::with_store(Store::open(path.as_ref())?))
     }
@@ -120,7 +121,8 @@ impl Job {
         self
     }
 
-    /// Stops with [`JobError::CostCeiling`] once all runs on this store have cost this many US dollars.
+    /// Stops with [`JobError::CostCeiling`] once all runs on this store have cost this many US
+    /// dollars.
     #[must_use]
     pub fn max_cost(mut self, dollars: f64) -> Self {
         self.settings.max_cost = Some(dollars);
@@ -147,11 +149,11 @@ impl Job {
     /// Runs each input that has no result yet, and stores the result.
     ///
     /// Each input comes with a unique id. `make_run` is called again whenever a row is resumed,
-    /// perhaps in another process, so it must make the same run from the same input. Inputs and values
-    /// are stored as JSON.
+    /// perhaps in another process, so it must make the same run from the same input. Inputs and
+    /// values are stored as JSON.
     ///
-    /// A row that fails does not fail the job. After an error, or after this future is dropped, call
-    /// it again with the same inputs to go on.
+    /// A row that fails does not fail the job. After an error, or after this future is dropped,
+    /// call it again with the same inputs to go on.
     pub async fn run<K, I, T, D>(
         &self,
         inputs: impl Stream<Item = (K, I)>,
@@ -177,7 +179,8 @@ impl Job {
         self.progress.subscribe()
     }
 
-    /// Makes [`run`](Self::run) end with [`JobError::Cancelled`], once it has stored what is paid for.
+    /// Makes [`run`](Self::run) end with [`JobError::Cancelled`], once it has stored what is paid
+    /// for.
     ///
     /// Live calls are finished. Batches are cancelled at their vendor, which can take minutes, and
     /// their finished requests are kept. To leave batches running, drop the future instead.
@@ -201,10 +204,11 @@ impl Job {
         }
     }
 
-    /// Every row that has a result: first those with a value, then the failed, each in the order of their ids.
+    /// Every row that has a result: first those with a value, then the failed, each in the order of
+    /// their ids.
     ///
-    /// It fails if a run found changed rows and stopped before it had seen all its inputs, since the
-    /// rest may be stale. [`get`](Self::get) works at any time.
+    /// It fails if a run found changed rows and stopped before it had seen all its inputs, since
+    /// the rest may be stale. [`get`](Self::get) works at any time.
     pub fn results<T: DeserializeOwned>(
         &self,
     ) -> impl Stream<Item = Result<Row<T>, JobError>> + use<T> {
@@ -231,7 +235,7 @@ impl Job {
         let batches = self.store.read()?.batches()?;
         let changes = batches
             .into_iter()
-            .map(|batch| Change::RemoveBatch(batch.mark));
+            .map(|batch| StoreChange::RemoveBatch(batch.mark));
         self.store.commit(changes.collect()).await
     }
 }

@@ -11,14 +11,14 @@ use serde_json::Value;
 
 use super::{Path, Segment, clip, number};
 
-/// A run of a document's text or nodes.
+/// A stretch of a document's text or nodes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Span {
+pub(crate) struct Slice {
     start: u32,
     len: u32,
 }
 
-impl Span {
+impl Slice {
     /// The limit on a reply's size keeps every place within 32 bits.
     #[inline]
     pub fn new(start: usize, len: usize) -> Self {
@@ -46,13 +46,13 @@ pub(crate) enum Node {
     Bool(bool),
     Integer(i64),
     /// Any number but a short plain integer, as it was written.
-    Number(Span),
+    Number(Slice),
     /// A number that serde is given as a string, so that a decimal type gets all its digits.
-    Decimal(Span),
-    String(Span),
-    List(Span),
+    Decimal(Slice),
+    String(Slice),
+    List(Slice),
     /// Its nodes are a key, a value, a key, and so on.
-    Object(Span),
+    Object(Slice),
     /// A value that every type refuses. If it replaces another and the type still succeeds, the
     /// type never reads that place.
     Poison,
@@ -79,7 +79,7 @@ pub(crate) struct Document<'a> {
     added: String,
     nodes: Vec<Node>,
     /// The objects that had a comment in them.
-    commented: BTreeSet<Span>,
+    commented: BTreeSet<Slice>,
 }
 
 impl<'a> Document<'a> {
@@ -102,28 +102,28 @@ impl<'a> Document<'a> {
     }
 
     #[inline(always)]
-    pub fn text(&self, span: Span) -> &str {
-        let Range { start, end } = span.range();
+    pub fn text(&self, slice: Slice) -> &str {
+        let Range { start, end } = slice.range();
         match start.checked_sub(self.source.len()) {
             None => &self.source[start..end],
-            Some(start) => &self.added[start..start + span.len()],
+            Some(start) => &self.added[start..start + slice.len()],
         }
     }
 
     /// As [`text`](Self::text), without the cost of checking for the ends of characters.
     #[inline(always)]
-    fn bytes(&self, span: Span) -> &[u8] {
-        match self.source.as_bytes().get(span.range()) {
+    fn bytes(&self, slice: Slice) -> &[u8] {
+        match self.source.as_bytes().get(slice.range()) {
             Some(bytes) => bytes,
-            None => self.text(span).as_bytes(),
+            None => self.text(slice).as_bytes(),
         }
     }
 
     /// The text, such that the document can be added to while it is held.
-    pub fn detached_text(&self, span: Span) -> Cow<'a, str> {
-        match self.source.get(span.range()) {
+    pub fn detached_text(&self, slice: Slice) -> Cow<'a, str> {
+        match self.source.get(slice.range()) {
             Some(text) => text.into(),
-            None => self.text(span).to_owned().into(),
+            None => self.text(slice).to_owned().into(),
         }
     }
 
@@ -137,15 +137,15 @@ impl<'a> Document<'a> {
     }
 
     #[inline]
-    pub fn nodes(&self, span: Span) -> &[Node] {
-        &self.nodes[span.range()]
+    pub fn nodes(&self, slice: Slice) -> &[Node] {
+        &self.nodes[slice.range()]
     }
 
     /// The text of a string, or nothing for any other node.
     #[inline]
     pub fn string(&self, node: Node) -> &str {
-        if let Node::String(span) = node {
-            self.text(span)
+        if let Node::String(slice) = node {
+            self.text(slice)
         } else {
             ""
         }
@@ -153,12 +153,12 @@ impl<'a> Document<'a> {
 
     /// The keys and values of an object.
     #[inline]
-    pub fn pairs(&self, object: Span) -> &[[Node; 2]] {
+    pub fn pairs(&self, object: Slice) -> &[[Node; 2]] {
         self.nodes(object).as_chunks().0
     }
 
     #[inline]
-    pub fn members(&self, object: Span) -> impl ExactSizeIterator<Item = (&str, Node)> + Clone {
+    pub fn members(&self, object: Slice) -> impl ExactSizeIterator<Item = (&str, Node)> + Clone {
         self.pairs(object)
             .iter()
             .map(|&[key, value]| (self.string(key), value))
@@ -220,7 +220,7 @@ impl<'a> Document<'a> {
 
     /// Gives the member at this position another key. As with [`replace`](Self::replace), the
     /// change is shared.
-    pub fn rename_key(&mut self, object: Span, position: usize, name: &str) {
+    pub fn rename_key(&mut self, object: Slice, position: usize, name: &str) {
         let key = Node::String(self.add_text(name));
         self.nodes[object.range()][position * 2] = key;
     }
@@ -246,7 +246,7 @@ impl<'a> Document<'a> {
             .collect()
     }
 
-    pub fn mark_commented(&mut self, members: Span) {
+    pub fn mark_commented(&mut self, members: Slice) {
         self.commented.insert(members);
     }
 
@@ -271,36 +271,36 @@ impl<'a> Document<'a> {
 
     /// A slice of the source is known by its address, and is not copied.
     #[inline(always)]
-    pub fn add_text(&mut self, text: &str) -> Span {
+    pub fn add_text(&mut self, text: &str) -> Slice {
         let offset = text
             .as_ptr()
             .addr()
             .wrapping_sub(self.source.as_ptr().addr());
         if offset < self.source.len() {
-            return Span::new(offset, text.len());
+            return Slice::new(offset, text.len());
         }
         self.copy_text(text)
     }
 
-    fn copy_text(&mut self, text: &str) -> Span {
+    fn copy_text(&mut self, text: &str) -> Slice {
         // A long text with escapes seldom comes alone, and all of them together fit in this.
         if self.added.is_empty() && text.len() > 256 {
             self.added.reserve(self.source.len());
         }
         let start = self.source.len() + self.added.len();
         self.added.push_str(text);
-        Span::new(start, text.len())
+        Slice::new(start, text.len())
     }
 
     #[inline]
-    pub fn add_nodes(&mut self, nodes: &[Node]) -> Span {
+    pub fn add_nodes(&mut self, nodes: &[Node]) -> Slice {
         let start = self.nodes.len();
         self.nodes.extend_from_slice(nodes);
-        Span::new(start, nodes.len())
+        Slice::new(start, nodes.len())
     }
 
     /// Adds the mended children of a container. Its comment goes with them.
-    pub fn add_in_place_of(&mut self, original: Span, nodes: &[Node]) -> Span {
+    pub fn add_in_place_of(&mut self, original: Slice, nodes: &[Node]) -> Slice {
         let mended = self.add_nodes(nodes);
         if self.commented.contains(&original) {
             self.commented.insert(mended);
@@ -312,7 +312,7 @@ impl<'a> Document<'a> {
     pub fn digits(&self, node: Node) -> Option<Cow<'_, str>> {
         match node {
             Node::Integer(integer) => Some(integer.to_string().into()),
-            Node::Number(span) | Node::Decimal(span) => Some(self.text(span).into()),
+            Node::Number(slice) | Node::Decimal(slice) => Some(self.text(slice).into()),
             _ => None,
         }
     }
@@ -323,8 +323,8 @@ impl<'a> Document<'a> {
             Node::Null | Node::Poison => Value::Null,
             Node::Bool(flag) => flag.into(),
             Node::Integer(integer) => integer.into(),
-            Node::Number(span) | Node::Decimal(span) => number::value(self.text(span)).into(),
-            Node::String(span) => self.text(span).into(),
+            Node::Number(slice) | Node::Decimal(slice) => number::value(self.text(slice)).into(),
+            Node::String(slice) => self.text(slice).into(),
             Node::List(items) => self
                 .nodes(items)
                 .iter()
@@ -363,7 +363,7 @@ impl<'a> Document<'a> {
         }
     }
 
-    fn sorted_members(&self, object: Span) -> Vec<(&str, Node)> {
+    fn sorted_members(&self, object: Slice) -> Vec<(&str, Node)> {
         let mut members: Vec<_> = self.members(object).collect();
         members.sort_unstable_by_key(|&(key, _)| key);
         members

@@ -26,6 +26,7 @@ mod input;
 pub(crate) mod number;
 mod partial;
 mod path;
+pub(crate) mod pointer;
 mod preview;
 mod prose;
 mod quote;
@@ -47,7 +48,7 @@ pub use change::Change;
 pub(crate) use chars::{Container, is_space};
 pub(crate) use clip::clip;
 pub(crate) use de::{Observed, Poisoned, SerdeError, SerdeErrorKind, Swallowed};
-pub(crate) use document::{Document, Node, PathStep, Span};
+pub(crate) use document::{Document, Node, PathStep, Slice};
 pub(crate) use exact::{ExactJson, JsonWriter};
 pub(crate) use families::{
     CALL_TAGS, called_tools, ends_with_a_call_tag, has_argument_elements, has_call_markup,

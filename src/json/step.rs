@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::Path;
 use super::chars::Container;
-use super::document::{Document, Node, PathStep, Span};
+use super::document::{Document, Node, PathStep, Slice};
 
 /// One way in which a value grows.
 #[derive(Clone, Debug, PartialEq)]
@@ -91,7 +91,7 @@ pub(crate) struct Walk {
 
 struct OpenContainer {
     container: Container,
-    children: Span,
+    children: Slice,
     /// How many of them have had their first step.
     begun: usize,
     has_pending_comment: bool,

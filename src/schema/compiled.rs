@@ -53,7 +53,8 @@ impl Compiled {
         cache.entry(id).or_insert(compiled).clone()
     }
 
-    /// The schema `is_typed` if a Rust type stands behind it, which has no place for undeclared keys.
+    /// The schema `is_typed` if a Rust type stands behind it, which has no place for undeclared
+    /// keys.
     pub fn new(source: Value, is_typed: bool) -> Self {
         Self::build(source, is_typed, None)
     }
@@ -93,7 +94,8 @@ impl Compiled {
         self.validator.as_ref().map_err(Clone::clone)
     }
 
-    /// What `source` derives from this schema, and keeps with it. This module cannot name that type.
+    /// What `source` derives from this schema, and keeps with it. This module cannot name that
+    /// type.
     pub fn extension<E: Default + Send + Sync + 'static>(&self) -> &E {
         let extension = self.extension.get_or_init(|| Box::new(E::default()));
         extension

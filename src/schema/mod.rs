@@ -35,7 +35,6 @@ pub(crate) use check::{Asked, Checked, Sent};
 pub(crate) use compiled::Compiled;
 pub use error::SchemaError;
 pub(crate) use lift::LiftedSteps;
-pub(crate) type Unfold = LiftedSteps;
 pub(crate) use lower::Allowance;
 pub use lower::{Dialect, WireSchema};
 pub use parsing::Parsing;
@@ -98,7 +97,8 @@ impl<T: DeserializeOwned + JsonSchema + 'static> Schema<T> {
 }
 
 impl Schema<Value> {
-    /// Compiles a JSON Schema of any draft from 4 to 2020-12. A `$ref` never reads a file or the network.
+    /// Compiles a JSON Schema of any draft from 4 to 2020-12. A `$ref` never reads a file or the
+    /// network.
     pub fn from_value(schema: Value) -> Result<Self, SchemaError> {
         let is_typed = false;
         Self::if_valid(Compiled::new(schema, is_typed))
@@ -114,7 +114,8 @@ impl<T> Schema<T> {
     /// A schema for the same type, with changes that are known only at run time.
     ///
     /// The closure edits the JSON Schema. Only add constraints: a value that `T` cannot hold is
-    /// still rejected. Keep the result and clone it, since compiling is slow beside a call's own work.
+    /// still rejected. Keep the result and clone it, since compiling is slow beside a call's own
+    /// work.
     ///
     /// ```
     /// use formwork::Schema;

@@ -203,7 +203,8 @@ pub(super) fn describe(shapes: &Shapes, sent: Option<&Form>, id: Id, written: &s
     kinds.join(" or ")
 }
 
-/// The allowed values. If a line cannot hold them all, it holds those nearest to the `written` text.
+/// The allowed values. If a line cannot hold them all, it holds those nearest to the `written`
+/// text.
 pub(super) fn one_of(mut values: Vec<&Value>, written: &str) -> String {
     if let [only] = values[..] {
         return only.to_string();

@@ -4,7 +4,7 @@
 //! to others: from "a Goan restaurant for 5 people" come `"food": "Goan"` and `"people": 5`, and
 //! then `"name": "Goan restaurant"` and `"time": "5 people"`. Each of those has a place.
 
-use super::cursor::Cursor;
+use super::cursor::ShapeCursor;
 use super::evidence::Places;
 use super::locate::{Source, Span};
 use super::node::{Json, Node};
@@ -28,7 +28,7 @@ struct Field<'n> {
 ///
 /// Only the fields of one record are compared: the root, or one item of a list. A receipt's only
 /// line may well share its price with the total.
-pub(super) fn doubts(root: &Node, cursor: Cursor<'_>, source: &Source) -> Vec<Problem> {
+pub(super) fn doubts(root: &Node, cursor: ShapeCursor<'_>, source: &Source) -> Vec<Problem> {
     let mut records = vec![Vec::new()];
     collect(root, cursor, &mut Vec::new(), 0, &mut records);
     let mut doubts = Vec::new();
@@ -59,7 +59,7 @@ pub(super) fn doubts(root: &Node, cursor: Cursor<'_>, source: &Source) -> Vec<Pr
 
 fn collect<'n>(
     node: &'n Node,
-    cursor: Cursor<'_>,
+    cursor: ShapeCursor<'_>,
     path: &mut Vec<Segment>,
     record: usize,
     records: &mut Vec<Vec<Field<'n>>>,

@@ -12,7 +12,7 @@ use crate::schema::shape::{Id, Kind, List, Mark, Object, Shapes};
 
 /// The shapes that one value can have. Below a union there may be several.
 #[derive(Clone)]
-pub(super) struct Cursor<'s> {
+pub(super) struct ShapeCursor<'s> {
     pub shapes: &'s Shapes,
     /// The shapes as the value's parent names them, with their descriptions and marks.
     pub uses: Vec<Use>,
@@ -42,7 +42,7 @@ enum Quoting {
     OfAnyValue,
 }
 
-impl<'s> Cursor<'s> {
+impl<'s> ShapeCursor<'s> {
     pub fn root(shapes: &'s Shapes) -> Self {
         Self::at(shapes, shapes.root)
     }

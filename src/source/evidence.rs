@@ -10,7 +10,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::locate::{Span, Spans};
 use super::node::Node;
-use crate::json::Segment;
+use crate::json::{Segment, pointer};
 use crate::schema::shape::Mark;
 
 /// How many places are listed for one value.
@@ -69,7 +69,7 @@ impl Evidence {
         let mut values = IndexMap::new();
         root.walk(&mut |path, node| {
             if let Some(places) = node.places.as_ref().filter(|places| places.mark.is_some()) {
-                values.insert(pointer(path), Entry::from(places.clone()));
+                values.insert(pointer::of(path), Entry::from(places.clone()));
             }
         });
         Self {
@@ -80,7 +80,7 @@ impl Evidence {
     /// The evidence of each item of one list by its index, with pointers that start at the item.
     pub(crate) fn by_item(&self, steps: &[String]) -> HashMap<usize, Self> {
         let keys: Vec<Segment> = steps.iter().cloned().map(Segment::Key).collect();
-        let prefix = pointer(&keys) + "/";
+        let prefix = pointer::of(&keys) + "/";
         let mut items: HashMap<usize, Self> = HashMap::new();
         for (pointer, entry) in self.values.iter().flat_map(|values| values.iter()) {
             if let Some(rest) = pointer.strip_prefix(&prefix)
@@ -157,18 +157,6 @@ impl<'de> Deserialize<'de> for Evidence {
             values: Some(Box::new(values)),
         })
     }
-}
-
-fn pointer(path: &[Segment]) -> String {
-    let mut pointer = String::new();
-    for segment in path {
-        pointer.push('/');
-        match segment {
-            Segment::Key(key) => pointer += &key.replace('~', "~0").replace('/', "~1"),
-            Segment::Index(index) => pointer += &index.to_string(),
-        }
-    }
-    pointer
 }
 
 /// Where one value stands in the prompt.

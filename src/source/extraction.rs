@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 
 use super::Evidence;
 use super::contested;
-use super::cursor::Cursor;
+use super::cursor::ShapeCursor;
 use super::ground::{self, Sought};
 use super::locate::Source;
 use super::node::{Json, Node};
@@ -47,7 +47,7 @@ pub(crate) enum OnProblem {
 
 /// A value on its way to being accepted.
 #[derive(Default)]
-pub(crate) struct Candidate {
+pub(crate) struct Extracted {
     pub value: Node,
     pub dropped: Vec<Problem>,
     /// In an update, the changes that are still in.
@@ -58,7 +58,7 @@ pub(crate) struct Candidate {
     faulty_changes: BTreeMap<usize, Vec<Problem>>,
 }
 
-impl From<Node> for Candidate {
+impl From<Node> for Extracted {
     fn from(value: Node) -> Self {
         Self {
             value,
@@ -67,7 +67,7 @@ impl From<Node> for Candidate {
     }
 }
 
-impl Candidate {
+impl Extracted {
     pub fn evidence(&self) -> Evidence {
         Evidence::of(&self.value)
     }
@@ -102,43 +102,43 @@ impl Extraction {
     }
 
     /// The optional values that have a place, but only one that another field has too.
-    pub fn doubts(&self, candidate: &Candidate) -> Vec<Problem> {
+    pub fn doubts(&self, extracted: &Extracted) -> Vec<Problem> {
         contested::doubts(
-            &candidate.value,
-            Cursor::root(&self.schema.shapes),
+            &extracted.value,
+            ShapeCursor::root(&self.schema.shapes),
             &self.source,
         )
     }
 
     /// Locates the values of a reply, which was read under the asked schema with these problems.
-    pub fn read(&self, reply: &ExactJson, problems: &[Problem]) -> Result<Candidate, Problems> {
+    pub fn read(&self, reply: &ExactJson, problems: &[Problem]) -> Result<Extracted, Problems> {
         let mut reply = Node::parse(reply.as_str())
             .map_err(|_| Problems::whole("the reply is nested too deeply"))?;
-        let mut candidate = Candidate::default();
+        let mut extracted = Extracted::default();
         if let Goal::Update(_) = self.goal {
             for problem in problems {
                 let [_, Segment::Index(position), ..] = problem.path.segments() else {
                     return Err(capped(problems.to_vec()));
                 };
-                let faults = candidate.faulty_changes.entry(*position).or_default();
+                let faults = extracted.faulty_changes.entry(*position).or_default();
                 faults.push(problem.clone());
             }
         } else {
             reply.attach(problems);
         }
-        self.locate(&mut reply, Cursor::root(&self.asked.shapes));
+        self.locate(&mut reply, ShapeCursor::root(&self.asked.shapes));
 
         if !matches!(self.goal, Goal::Update(_)) {
-            candidate.value = reply;
+            extracted.value = reply;
         } else if let Some(list) = reply.child_mut(&Segment::Key(CHANGES.into()))
             && let Json::List(changes) = &mut list.value
         {
-            candidate.changes = std::mem::take(changes);
+            extracted.changes = std::mem::take(changes);
         }
-        Ok(candidate)
+        Ok(extracted)
     }
 
-    fn locate(&self, reply: &mut Node, cursor: Cursor<'_>) {
+    fn locate(&self, reply: &mut Node, cursor: ShapeCursor<'_>) {
         let sought = match self.goal {
             #[cfg(feature = "chunking")]
             Goal::Part => Sought::All,
@@ -151,70 +151,70 @@ impl Extraction {
         }
     }
 
-    /// The candidate as a `T`, once it passes the user's whole schema.
+    /// The value as a `T`, once it passes the user's whole schema.
     ///
     /// Leaving one value out can break a rule on its parent, such as `minItems`, so the rest is
     /// checked again until it passes or nothing more can go.
     pub fn finish<T: DeserializeOwned>(
         &self,
-        candidate: &mut Candidate,
+        extracted: &mut Extracted,
         on_problem: OnProblem,
         parsing: Parsing,
     ) -> Result<T, Problems> {
         loop {
             match &self.goal {
-                Goal::Update(record) => self.apply_changes(candidate, record, on_problem)?,
-                _ => self.prune(candidate, on_problem)?,
+                Goal::Update(record) => self.apply_changes(extracted, record, on_problem)?,
+                _ => self.prune(extracted, on_problem)?,
             }
-            match self.check(&candidate.value, parsing) {
+            match self.check(&extracted.value, parsing) {
                 Ok(value) => return Ok(value),
                 Err(problems) if problems.is_setup_mistake() => return Err(problems),
                 Err(problems) if on_problem == OnProblem::Fail => {
                     return Err(capped(problems.to_vec()));
                 }
-                Err(problems) => self.blame(candidate, &problems)?,
+                Err(problems) => self.blame(extracted, &problems)?,
             }
         }
     }
 
     /// Marks what these problems are about, for [`finish`](Self::finish) to leave out.
-    pub fn blame(&self, candidate: &mut Candidate, problems: &[Problem]) -> Result<(), Problems> {
+    pub fn blame(&self, extracted: &mut Extracted, problems: &[Problem]) -> Result<(), Problems> {
         if problems.is_empty() {
             return Err(capped(problems.to_vec()));
         }
         let Goal::Update(_) = self.goal else {
-            candidate.value.attach(problems);
+            extracted.value.attach(problems);
             return Ok(());
         };
         for problem in problems {
-            let positions = changes_behind(problem, &candidate.edits);
+            let positions = changes_behind(problem, &extracted.edits);
             if positions.is_empty() {
                 return Err(capped(problems.to_vec()));
             }
             for position in positions {
-                let faults = candidate.faulty_changes.entry(position).or_default();
+                let faults = extracted.faulty_changes.entry(position).or_default();
                 faults.push(problem.clone());
             }
         }
         Ok(())
     }
 
-    fn prune(&self, candidate: &mut Candidate, on_problem: OnProblem) -> Result<(), Problems> {
+    fn prune(&self, extracted: &mut Extracted, on_problem: OnProblem) -> Result<(), Problems> {
         if on_problem == OnProblem::LeaveOut {
             let optional = match self.goal {
                 #[cfg(feature = "chunking")]
                 Goal::Part => Optional::InAPart,
                 Goal::Answer | Goal::Update(_) => Optional::BySchema,
             };
-            let cursor = Cursor::root(&self.schema.shapes);
+            let cursor = ShapeCursor::root(&self.schema.shapes);
             salvage::prune(
-                &mut candidate.value,
+                &mut extracted.value,
                 cursor,
                 optional,
-                &mut candidate.dropped,
+                &mut extracted.dropped,
             );
         }
-        match candidate.value.all_problems(&[]) {
+        match extracted.value.all_problems(&[]) {
             problems if problems.is_empty() => Ok(()),
             problems => Err(capped(problems)),
         }
@@ -223,35 +223,35 @@ impl Extraction {
     /// Salvage leaves out whole changes. It never touches what the record had.
     fn apply_changes(
         &self,
-        candidate: &mut Candidate,
+        extracted: &mut Extracted,
         record: &Node,
         on_problem: OnProblem,
     ) -> Result<(), Problems> {
         loop {
-            let faulty = std::mem::take(&mut candidate.faulty_changes);
+            let faulty = std::mem::take(&mut extracted.faulty_changes);
             if !faulty.is_empty() && on_problem == OnProblem::Fail {
                 return Err(capped(faulty.into_values().flatten().collect()));
             }
-            let changes = std::mem::take(&mut candidate.changes)
+            let changes = std::mem::take(&mut extracted.changes)
                 .into_iter()
                 .enumerate();
             let sound = changes.filter(|(position, _)| !faulty.contains_key(position));
-            candidate.changes = sound.map(|(_, change)| change).collect();
+            extracted.changes = sound.map(|(_, change)| change).collect();
             for problems in faulty.into_values() {
                 let path = problems[0].path.clone();
-                candidate
+                extracted
                     .dropped
                     .push(salvage::left_out(path.segments(), problems));
             }
 
-            let applied = update::apply(record, &candidate.changes, &self.schema.shapes);
+            let applied = update::apply(record, &extracted.changes, &self.schema.shapes);
             if applied.refused.is_empty() {
-                candidate.value = applied.record;
-                candidate.edits = applied.edits;
+                extracted.value = applied.record;
+                extracted.edits = applied.edits;
                 return Ok(());
             }
             for (position, problem) in applied.refused {
-                candidate
+                extracted
                     .faulty_changes
                     .entry(position)
                     .or_default()
@@ -274,7 +274,7 @@ impl Extraction {
         if !matches!(self.goal, Goal::Answer) {
             return None;
         }
-        let mut cursor = Cursor::root(&self.asked.shapes);
+        let mut cursor = ShapeCursor::root(&self.asked.shapes);
         for segment in path {
             cursor = cursor.child(segment);
         }

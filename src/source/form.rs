@@ -240,7 +240,8 @@ impl<'s> Writer<'s> {
         schema
     }
 
-    /// Says again whether null differs from absent, which no type can be asked for a derived schema.
+    /// Says again whether null differs from absent, which no type can be asked for a derived
+    /// schema.
     ///
     /// A default of null says that it does for a Rust type, and that it does not for a bare schema.
     fn with_null_default(&self, field: &Field, schema: Value) -> Value {

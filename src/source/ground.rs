@@ -1,6 +1,6 @@
 //! Gives each marked value of a reply its places, or else a problem.
 
-use super::cursor::Cursor;
+use super::cursor::ShapeCursor;
 use super::evidence::Places;
 use super::form::{QUOTE, VALUE};
 use super::locate::{Claim, Needle, Source, likeliest};
@@ -22,7 +22,7 @@ pub(super) enum Sought {
 }
 
 /// Locates the values of a reply. The cursor is in the schema that was asked for.
-pub(super) fn locate(reply: &mut Node, cursor: Cursor<'_>, source: &Source, sought: Sought) {
+pub(super) fn locate(reply: &mut Node, cursor: ShapeCursor<'_>, source: &Source, sought: Sought) {
     let mut collector = Collector {
         sought,
         values: Vec::new(),
@@ -99,7 +99,7 @@ impl<'n> Collector<'n> {
     fn collect(
         &mut self,
         node: &'n mut Node,
-        cursor: Cursor<'_>,
+        cursor: ShapeCursor<'_>,
         key: Option<String>,
         is_cited: bool,
     ) {
@@ -132,7 +132,7 @@ impl<'n> Collector<'n> {
         }
     }
 
-    fn needle_for(&self, node: &Node, cursor: &Cursor<'_>, is_cited: bool) -> Option<Needle> {
+    fn needle_for(&self, node: &Node, cursor: &ShapeCursor<'_>, is_cited: bool) -> Option<Needle> {
         // A cited value's quote already says where it stands.
         let seeks_unmarked = self.sought == Sought::All && !is_cited;
         if cursor.is_quoted(node) || (seeks_unmarked && cursor.is_free(node)) {
@@ -144,7 +144,7 @@ impl<'n> Collector<'n> {
 }
 
 /// Replaces each `{"quote": .., "value": ..}` by its value, which takes over the quote's places.
-pub(super) fn unwrap_citations(node: &mut Node, cursor: Cursor<'_>) {
+pub(super) fn unwrap_citations(node: &mut Node, cursor: ShapeCursor<'_>) {
     let cursor = cursor.narrowed(node);
     for (segment, child) in node.children_mut() {
         if matches!(child.value, Json::List(_) | Json::Object(_)) {

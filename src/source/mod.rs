@@ -27,7 +27,7 @@ mod update;
 mod wording;
 
 pub use evidence::Evidence;
-pub(crate) use extraction::{Candidate, Extraction, Goal, OnProblem};
+pub(crate) use extraction::{Extracted, Extraction, Goal, OnProblem};
 pub(crate) use locate::Source;
 pub use mark::{cited, quoted};
 pub(crate) use node::Node;

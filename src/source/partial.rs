@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::cursor::{Cursor, Use};
+use super::cursor::{ShapeCursor, Use};
 use super::form::VALUE;
 use crate::json::{Container, Segment, Step};
 use crate::schema::Compiled;
@@ -69,11 +69,11 @@ impl WithoutQuotes {
     }
 
     /// The shapes of the value that comes next.
-    fn cursor(&self) -> Cursor<'_> {
+    fn cursor(&self) -> ShapeCursor<'_> {
         let shapes = &self.asked.shapes;
         match self.open.last() {
-            Some(open) => Cursor::new(shapes, open.uses.clone()).child(&open.next),
-            None => Cursor::root(shapes),
+            Some(open) => ShapeCursor::new(shapes, open.uses.clone()).child(&open.next),
+            None => ShapeCursor::root(shapes),
         }
     }
 

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
 
-use super::cursor::{Cursor, Use, reachable};
+use super::cursor::{ShapeCursor, Use, reachable};
 use super::form::{self, Completeness, QUOTE, VALUE};
 use super::locate::Source;
 use super::node::{Json, Members, Node};
@@ -95,13 +95,13 @@ pub(crate) fn with_citations(answer: &str, text: &str, schema: &Compiled) -> Opt
     let mut answer = Node::parse(answer).ok()?;
     add_citations(
         &mut answer,
-        Cursor::root(&schema.shapes),
+        ShapeCursor::root(&schema.shapes),
         &Source::new(text),
     );
     Some(answer.to_string())
 }
 
-fn add_citations(node: &mut Node, cursor: Cursor<'_>, source: &Source) {
+fn add_citations(node: &mut Node, cursor: ShapeCursor<'_>, source: &Source) {
     let cursor = cursor.narrowed(node);
     for (segment, child) in node.children_mut() {
         add_citations(child, cursor.child(&segment), source);
@@ -142,14 +142,14 @@ impl Marks {
             ..Self::default()
         };
         if shapes.has_mark(Mark::Quoted) {
-            marks.visit(&Cursor::root(shapes), "");
+            marks.visit(&ShapeCursor::root(shapes), "");
             let mut kinds = reachable(shapes, shapes.root).map(|id| &shapes[id].kind);
             marks.has_fractions = kinds.any(|kind| matches!(kind, Kind::Number | Kind::Any));
         }
         marks
     }
 
-    fn visit(&mut self, cursor: &Cursor<'_>, path: &str) {
+    fn visit(&mut self, cursor: &ShapeCursor<'_>, path: &str) {
         self.visits += 1;
         if cursor.has_quoted_mark() {
             if !self.quoted.iter().any(|known| known == path) {
@@ -184,7 +184,7 @@ impl Marks {
                 && !self.around.contains(&used)
             {
                 self.around.push(used);
-                self.visit(&Cursor::new(cursor.shapes, vec![used]), &path);
+                self.visit(&ShapeCursor::new(cursor.shapes, vec![used]), &path);
                 self.around.pop();
             }
         }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::cursor::Cursor;
+use super::cursor::ShapeCursor;
 use super::node::{Json, Node};
 use crate::json::Segment;
 use crate::schema::{Problem, Problems};
@@ -22,7 +22,7 @@ pub(super) enum Optional {
 /// A problem with nothing optional around it stays on its node.
 pub(super) fn prune(
     root: &mut Node,
-    cursor: Cursor<'_>,
+    cursor: ShapeCursor<'_>,
     optional: Optional,
     dropped: &mut Vec<Problem>,
 ) {
@@ -54,7 +54,7 @@ struct Pruner<'d> {
 
 impl Pruner<'_> {
     /// Returns whether a problem remains in the node.
-    fn prune(&mut self, node: &mut Node, cursor: Cursor<'_>, optional: Optional) -> bool {
+    fn prune(&mut self, node: &mut Node, cursor: ShapeCursor<'_>, optional: Optional) -> bool {
         let cursor = cursor.narrowed(node);
         blame_repeated_items(node, &cursor);
         let mut has_problems = !node.problems.is_empty();
@@ -115,7 +115,7 @@ fn remove(node: &mut Node, removed: &HashSet<Segment>) {
 }
 
 /// `uniqueItems` is reported for the list, but only the repeats need go.
-fn blame_repeated_items(node: &mut Node, cursor: &Cursor<'_>) {
+fn blame_repeated_items(node: &mut Node, cursor: &ShapeCursor<'_>) {
     let Json::List(items) = &mut node.value else {
         return;
     };

@@ -1,4 +1,5 @@
-//! Against a real llama-server, at `LLAMA_CPP_BASE_URL`. Its model is tiny, so only the protocol is judged.
+//! Against a real llama-server, at `LLAMA_CPP_BASE_URL`. Its model is tiny, so only the protocol is
+//! judged.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};

@@ -1,4 +1,5 @@
-//! Many runs at once against a server that fails a third of its requests. `FORMWORK_SOAK_RUNS` sets how many.
+//! Many runs at once against a server that fails a third of its requests. `FORMWORK_SOAK_RUNS` sets
+//! how many.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Mutex;

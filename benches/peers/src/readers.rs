@@ -27,7 +27,8 @@ pub fn through_value<'a, T: Output>(text: &'a str, expected: &T) -> Fallible<Con
     ))
 }
 
-/// At its fastest: `from_str` follows, so its own passes through a `Value` are off. It checks no schema.
+/// At its fastest: `from_str` follows, so its own passes through a `Value` are off. It checks no
+/// schema.
 pub fn llm_json<'a, T: Output>(text: &'a str, expected: &T) -> Contender<'a> {
     let options = RepairOptions {
         skip_json_loads: true,

@@ -16,11 +16,11 @@ use crate::agent::validator::Declined;
 use crate::model::ErrorKind;
 use crate::schema::Problems;
 use crate::source::chunk::{self, Merged, Settlement};
-use crate::source::{Candidate, Extraction, Goal, Node, OnProblem, Question, Source};
+use crate::source::{Extracted, Extraction, Goal, Node, OnProblem, Question, Source};
 
 pub(super) struct Accepted<T> {
     pub output: T,
-    pub candidate: Candidate,
+    pub extracted: Extracted,
     pub is_merged: bool,
 }
 
@@ -33,13 +33,13 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> ChunkedRun<
         transcript: &mut Transcript,
     ) -> Result<Accepted<T>, Cause> {
         self.settle(&mut merged, most_bytes, transcript).await?;
-        let (output, candidate) = self.check(merged.finish(), most_bytes, transcript).await?;
+        let (output, extracted) = self.check(merged.finish(), most_bytes, transcript).await?;
         self.listener
-            .tell(|| Signal::Checked(candidate.value.to_json()))
+            .tell(|| Signal::Checked(extracted.value.to_json()))
             .await;
         Ok(Accepted {
             output,
-            candidate,
+            extracted,
             is_merged: true,
         })
     }
@@ -61,7 +61,7 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> ChunkedRun<
             let mut rulings = Vec::new();
             while let Some((settlement, outcome)) = outcomes.next().await {
                 match transcript.add(outcome) {
-                    Ok((_, candidate)) => rulings.extend(settlement.rulings(candidate.value)),
+                    Ok((_, extracted)) => rulings.extend(settlement.rulings(extracted.value)),
                     Err(cause) if self.task.salvages && is_local(&cause) => {
                         rulings.extend(settlement.unsettled(cause.kind().code()));
                     }
@@ -94,26 +94,27 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> ChunkedRun<
         }
     }
 
-    /// Checks the merged value as a first attempt, has it corrected, and salvages it as a last resort.
+    /// Checks the merged value as a first attempt, has it corrected, and salvages it as a last
+    /// resort.
     async fn check(
         &self,
         merged: Node,
         most_bytes: usize,
         transcript: &mut Transcript,
-    ) -> Result<(T, Candidate), Cause> {
+    ) -> Result<(T, Extracted), Cause> {
         // What no part stated could only be invented, by a model that does not see the text.
         let is_correctable = self.agent.settings.max_attempts > 1 && !merged.has_problems();
-        let mut candidate = Candidate::from(merged);
+        let mut extracted = Extracted::from(merged);
         let mut failure = None;
         if is_correctable {
-            let problems = match self.accept(&mut candidate, OnProblem::Fail).await {
-                Ok(output) => return Ok((output, candidate)),
+            let problems = match self.accept(&mut extracted, OnProblem::Fail).await {
+                Ok(output) => return Ok((output, extracted)),
                 Err(Declined::Failure(cause)) => return Err(cause),
                 Err(Declined::Problems(problems)) => problems,
             };
-            transcript.add_failed_attempt(candidate.value.to_string(), problems.clone());
+            transcript.add_failed_attempt(extracted.value.to_string(), problems.clone());
             match transcript.add(
-                self.ask_to_correct(&candidate.value, &problems, most_bytes)
+                self.ask_to_correct(&extracted.value, &problems, most_bytes)
                     .await,
             ) {
                 Err(cause) if self.task.salvages && is_local(&cause) => failure = Some(cause),
@@ -125,15 +126,15 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> ChunkedRun<
         } else {
             OnProblem::Fail
         };
-        match (self.accept(&mut candidate, on_problem).await, failure) {
-            (Ok(output), _) => Ok((output, candidate)),
+        match (self.accept(&mut extracted, on_problem).await, failure) {
+            (Ok(output), _) => Ok((output, extracted)),
             (Err(Declined::Failure(cause)), _) | (Err(_), Some(cause)) => Err(cause),
             (Err(Declined::Problems(problems)), None) => {
                 let message = format!(
                     "the parts' answers do not make a valid whole: {}",
                     problems.redacted()
                 );
-                transcript.add_failed_attempt(candidate.value.to_string(), problems);
+                transcript.add_failed_attempt(extracted.value.to_string(), problems);
                 Err(Cause::new(ErrorKind::Invalid, message))
             }
         }
@@ -141,7 +142,7 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> ChunkedRun<
 
     async fn accept(
         &self,
-        candidate: &mut Candidate,
+        extracted: &mut Extracted,
         on_problem: OnProblem,
     ) -> Result<T, Declined> {
         let question = Question::answer(&self.schema);
@@ -155,7 +156,7 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> ChunkedRun<
         context.usage = context.budget.spending().usage;
         extract::accept(
             &extraction,
-            candidate,
+            extracted,
             on_problem,
             self.agent.settings.parsing,
             &self.validators,

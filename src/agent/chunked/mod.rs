@@ -228,13 +228,13 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> ChunkedRun<
         let driver = driver
             .with_validators(self.validators.clone())
             .with_listener(self.listener.clone());
-        let (output, candidate) = transcript.add(driver.run().await)?;
+        let (output, extracted) = transcript.add(driver.run().await)?;
         self.listener
             .tell(|| Signal::Progress(Progress { done: 1, total: 1 }))
             .await;
         Ok(merged::Accepted {
             output,
-            candidate,
+            extracted,
             is_merged: false,
         })
     }

@@ -17,7 +17,7 @@ use crate::json::Path;
 use crate::model::ErrorKind;
 use crate::schema::Problem;
 use crate::source::chunk::{self, Addition, FinalItems, Merged, Part, Purpose, Schedule};
-use crate::source::{Candidate, Extraction, Goal, Node, Question, Source};
+use crate::source::{Extracted, Extraction, Goal, Node, Question, Source};
 
 /// The size of a run's parts.
 pub(super) struct Size {
@@ -101,9 +101,9 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> ChunkedRun<
             };
             parts.schedule.done(&part);
             match transcript.add(outcome) {
-                Ok((_, candidate)) => {
+                Ok((_, extracted)) => {
                     size.is_proven = true;
-                    parts.keep(part, candidate, transcript);
+                    parts.keep(part, extracted, transcript);
                 }
                 Err(cause) => self.on_failed_part(&part, cause, size, &mut parts, transcript),
             }
@@ -125,9 +125,9 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> ChunkedRun<
         let prompt = chunk::prompt(&excerpt, self.instructions());
         let mut outcome = self.driver(task, prompt, extraction).run().await;
         if let Ok(passed) = &mut outcome.result
-            && let Some(candidate) = &mut passed.candidate
+            && let Some(extracted) = &mut passed.extracted
         {
-            excerpt.relocate(&mut candidate.value);
+            excerpt.relocate(&mut extracted.value);
         }
         (part, outcome)
     }
@@ -202,8 +202,8 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> ChunkedRun<
 }
 
 impl Parts<'_> {
-    fn keep(&mut self, part: Part, candidate: Candidate, transcript: &mut Transcript) {
-        for problem in &candidate.dropped {
+    fn keep(&mut self, part: Part, extracted: Extracted, transcript: &mut Transcript) {
+        for problem in &extracted.dropped {
             let message = format!("in bytes {:?}: {}", part.span, problem.message);
             transcript.dropped.push(Problem::new(
                 problem.path.clone(),
@@ -213,15 +213,15 @@ impl Parts<'_> {
         }
         self.done += 1;
         if part.purpose == Purpose::Bridge {
-            self.merged.add_bridge(&part, candidate.value);
+            self.merged.add_bridge(&part, extracted.value);
             return;
         }
         transcript.finished_parts.push(FinishedPart {
             span: part.span.clone(),
-            json: candidate.value.to_string(),
+            json: extracted.value.to_string(),
         });
         // Two parts can have one span once a failed one is split again. Either will do.
-        self.finished.insert(part.order(), (part, candidate.value));
+        self.finished.insert(part.order(), (part, extracted.value));
     }
 
     fn merge_those_in_order(&mut self, most_bytes: usize) {

@@ -8,7 +8,7 @@ use crate::agent::{Answer, FailedAttempt, Strategy, StructuredError};
 use crate::json::Repair;
 use crate::model::{Message, Usage};
 use crate::schema::{Problem, Problems};
-use crate::source::Candidate;
+use crate::source::Extracted;
 
 pub(super) struct Transcript {
     /// The history, and then each conversation without it.
@@ -37,7 +37,7 @@ impl Transcript {
     }
 
     /// Keeps one conversation, and returns what it came to.
-    pub fn add<T>(&mut self, outcome: Outcome<T>) -> Result<(T, Candidate), Cause> {
+    pub fn add<T>(&mut self, outcome: Outcome<T>) -> Result<(T, Extracted), Cause> {
         let Outcome {
             result,
             log,
@@ -55,7 +55,7 @@ impl Transcript {
         self.asked = Some((model, strategy));
         let passed = result?;
         self.repairs.extend(passed.repairs);
-        Ok((passed.value, *passed.candidate.unwrap_or_default()))
+        Ok((passed.value, *passed.extracted.unwrap_or_default()))
     }
 
     pub fn add_failed_attempt(&mut self, text: String, problems: Problems) {
@@ -87,15 +87,15 @@ impl Transcript {
         };
         let Accepted {
             output,
-            mut candidate,
+            mut extracted,
             is_merged,
         } = accepted;
-        self.dropped.append(&mut candidate.dropped);
+        self.dropped.append(&mut extracted.dropped);
         let failed = self.log.failed_attempts.len();
         Ok(Answer {
             output,
             text: if is_merged {
-                candidate.value.to_string()
+                extracted.value.to_string()
             } else {
                 self.log.text
             },
@@ -103,7 +103,7 @@ impl Transcript {
             strategy,
             attempts: u32::try_from(failed + 1).unwrap_or(u32::MAX),
             repairs: self.repairs,
-            evidence: candidate.evidence(),
+            evidence: extracted.evidence(),
             dropped: Problems::all(self.dropped),
             changes: Vec::new(),
             failed_attempts: self.log.failed_attempts,

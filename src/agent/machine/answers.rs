@@ -2,10 +2,10 @@
 
 use super::state::{Correction, Phase};
 use super::{Call, Machine, Status};
-use crate::agent::check::Json;
 use crate::agent::error::Cause;
 use crate::agent::validator::Declined;
 use crate::agent::{FailedAttempt, Strategy, wording};
+use crate::json::ExactJson;
 use crate::model::{ErrorKind, ToolCall, ToolResult};
 use crate::schema::Problems;
 
@@ -16,7 +16,10 @@ pub(in crate::agent) enum Verdict {
     /// It does not fit its schema.
     Misfit(Problems),
     /// It fits, but looks like an accident, and the model has not yet been told so.
-    Doubtful { problems: Problems, value: Json },
+    Doubtful {
+        problems: Problems,
+        value: ExactJson,
+    },
     /// It fits, but a validator said no.
     Rejected(Problems),
     /// It fits, but nothing shows that it is whole.
@@ -144,7 +147,8 @@ impl Machine {
         }
     }
 
-    /// Whether the open turn neither calls a tool nor tries to, as by `<tool_call>{"name": "find"..`.
+    /// Whether the open turn neither calls a tool nor tries to, as by
+    /// `<tool_call>{"name": "find"..`.
     fn has_stopped_calling(&self) -> bool {
         let conversation = &self.state.conversation;
         let text = &conversation.turn.text;

@@ -183,7 +183,8 @@ impl Machine {
         let rejection = match error.kind() {
             ErrorKind::FormatRejected => RejectionScope::Format,
             ErrorKind::SchemaRejected => RejectionScope::Schema,
-            // Gemini says only "Request contains an invalid argument" of a schema that it cannot compile.
+            // Gemini says only "Request contains an invalid argument" of a schema that it cannot
+            // compile.
             _ if error.may_be_the_format() => RejectionScope::Schema,
             _ => return false,
         };

@@ -10,9 +10,9 @@ use serde::{Deserialize, Serialize};
 use super::conversation::Conversation;
 use super::way::Way;
 use crate::agent::budget::Spending;
-use crate::agent::check::Json;
 use crate::agent::error::RunLog;
 use crate::agent::{FailedAttempt, Strategy};
+use crate::json::ExactJson;
 use crate::model::Message;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -116,7 +116,7 @@ pub(in crate::agent) struct BadRequest {
 pub(in crate::agent) struct Doubted {
     /// The tool whose arguments these were, or the output's name.
     pub name: String,
-    pub value: Json,
+    pub value: ExactJson,
     /// The reply that gave it. Only a later one can confirm it.
     pub step: u32,
 }
@@ -152,13 +152,13 @@ impl State {
     }
 
     /// Whether the model gave this value before and was told of a doubt, so that it stands by it.
-    pub fn is_confirmed(&self, name: &str, value: &Json) -> bool {
+    pub fn is_confirmed(&self, name: &str, value: &ExactJson) -> bool {
         self.doubted.iter().any(|doubted| {
             doubted.step < self.steps && doubted.name == name && doubted.value == *value
         })
     }
 
-    pub fn doubt(&mut self, name: &str, value: Json) {
+    pub fn doubt(&mut self, name: &str, value: ExactJson) {
         self.doubted.push(Doubted {
             name: name.to_owned(),
             value,

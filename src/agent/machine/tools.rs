@@ -2,10 +2,10 @@
 
 use super::answers::count;
 use super::{Call, Machine, Phase, Status};
-use crate::agent::check::Json;
 use crate::agent::error::Cause;
 use crate::agent::tool::Output;
 use crate::agent::wording;
+use crate::json::ExactJson;
 use crate::model::ErrorKind;
 use crate::schema::Problems;
 
@@ -14,7 +14,7 @@ pub(in crate::agent) enum Arguments {
     UnknownTool,
     Misfit(Problems),
     Fit {
-        value: Json,
+        value: ExactJson,
         doubt: Option<Problems>,
     },
 }
@@ -105,7 +105,7 @@ impl Machine {
         self.on_tools_done()
     }
 
-    fn admit_fitting(&mut self, index: usize, value: &Json) -> Admission {
+    fn admit_fitting(&mut self, index: usize, value: &ExactJson) -> Admission {
         let call = &mut self.state.conversation.calls[index];
         let checked = value.to_string();
         let is_allowed = match &call.status {

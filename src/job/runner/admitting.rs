@@ -6,7 +6,7 @@ use super::task::{Mode, Task};
 use super::{MakeRun, Runner, typed};
 use crate::Run;
 use crate::agent::steps::Checkpoint;
-use crate::job::store::{Change, Fingerprint, Snapshot, Stored, Unfinished};
+use crate::job::store::{Fingerprint, Snapshot, StoreChange, Stored, Unfinished};
 use crate::job::{JobError, row};
 use crate::providers::batch::{Delivery, Outcome};
 
@@ -102,7 +102,7 @@ impl<M: MakeRun> Runner<'_, M> {
             return self.start_task(id, row, run, false);
         }
         // Batches are made from the store, once all inputs are in it.
-        self.changes.push(Change::PutUnfinished(id, row));
+        self.changes.push(StoreChange::PutUnfinished(id, row));
         Ok(None)
     }
 
@@ -128,7 +128,8 @@ impl<M: MakeRun> Runner<'_, M> {
             return Ok(Action::LeaveForBatches);
         };
 
-        // Shards may take one run for each round. If each retried its failures, they would never end.
+        // Shards may take one run for each round. If each retried its failures, they would never
+        // end.
         if !self.outbox.batches.is_empty() {
             Ok(Action::CountAsFailed)
         } else if failure.is_transient {

@@ -97,7 +97,8 @@ impl<M: MakeRun> Runner<'_, M> {
                 Either::Left((Some(outcome), _)) => outcome,
                 Either::Left((None, _)) | Either::Right(_) => return result,
             };
-            // The first failure is reported only at the end, or the other commands' work would be lost.
+            // The first failure is reported only at the end, or the other commands' work would be
+            // lost.
             if result.is_ok() {
                 result = outcome;
             }
@@ -264,7 +265,8 @@ impl<M: MakeRun> Runner<'_, M> {
         Ok(())
     }
 
-    /// OpenAI limits the tokens that an account has waiting, and fails a batch that would pass that.
+    /// OpenAI limits the tokens that an account has waiting, and fails a batch that would pass
+    /// that.
     fn shrink_to_fit_queue(&mut self, batch: &Batch, error: ModelError) {
         let other_batches = self.outbox.batches.len() - 1;
         if other_batches > 0 {

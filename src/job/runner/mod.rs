@@ -37,7 +37,7 @@ use self::sending::Outbox;
 use self::task::Mode;
 use self::typed::MakeRun;
 pub(super) use self::typed::RunMaker;
-use super::store::{Change, Store, Totals};
+use super::store::{Store, StoreChange, Totals};
 use super::{Engine, Job, JobError, Progress};
 use crate::agent::steps::{Account, Fingerprinter};
 
@@ -55,7 +55,7 @@ pub(super) struct Runner<'j, M> {
     account: Account,
     progress: Progress,
     /// What the next commit stores.
-    changes: Vec<Change>,
+    changes: Vec<StoreChange>,
     /// How many rows have got their value in this run.
     rows_finished: u64,
     /// Why nothing more is begun. What is under way is still finished and stored.
@@ -100,7 +100,8 @@ impl<'j, M: MakeRun> Runner<'j, M> {
         let has_read_all = self.process(items, self.mode()).await?;
         if has_read_all && self.totals.may_be_stale {
             self.totals.may_be_stale = false;
-            self.changes.push(Change::SetTotals(self.current_totals()));
+            self.changes
+                .push(StoreChange::SetTotals(self.current_totals()));
             self.commit().await?;
         }
 
@@ -112,7 +113,8 @@ impl<'j, M: MakeRun> Runner<'j, M> {
             return Err(JobError::Cancelled);
         }
 
-        // Compacting takes time in proportion to the whole store, so a few new rows are not worth it.
+        // Compacting takes time in proportion to the whole store, so a few new rows are not worth
+        // it.
         let has_many_new_rows = self.rows_finished * 10 > self.progress.rows;
         if has_many_new_rows && self.outbox.batches.is_empty() {
             self.job.store.compact().await?;
@@ -202,7 +204,7 @@ impl<'j, M: MakeRun> Runner<'j, M> {
             // Skipping a million finished rows would otherwise keep other tasks from their turn.
             tokio::task::yield_now().await;
         } else {
-            self.changes.push(Change::SetTotals(totals));
+            self.changes.push(StoreChange::SetTotals(totals));
             let changes = std::mem::take(&mut self.changes);
             self.job.store.commit(changes).await?;
         }

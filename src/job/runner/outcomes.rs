@@ -2,12 +2,13 @@
 
 use super::task::{Mode, RunResult};
 use super::{MakeRun, Runner};
-use crate::job::store::{Change, Failed, Finished, Unfinished};
+use crate::job::store::{Failed, Finished, StoreChange, Unfinished};
 use crate::job::{JobError, row};
 use crate::model::ModelError;
 use crate::{ErrorKind, StructuredError};
 
-/// After this many live calls, one after another, have found the vendor down, the rest are not tried.
+/// After this many live calls, one after another, have found the vendor down, the rest are not
+/// tried.
 const MAX_OUTAGES: u32 = 100;
 
 impl<M: MakeRun> Runner<'_, M> {
@@ -33,7 +34,8 @@ impl<M: MakeRun> Runner<'_, M> {
                     return;
                 }
                 self.outages = 0;
-                // A mistake that only a reply can show, as in a type, would be paid for with every row.
+                // A mistake that only a reply can show, as in a type, would be paid for with every
+                // row.
                 if error.kind() == ErrorKind::Config && error.usage().requests > 0 {
                     self.stop_with(JobError::Config(error.to_string()));
                 }
@@ -53,7 +55,7 @@ impl<M: MakeRun> Runner<'_, M> {
         if affects_every_row(cause, mode) {
             self.stop_with(cause.clone().into());
             // The row is not at fault, so it stays due.
-            self.changes.push(Change::PutUnfinished(id, row));
+            self.changes.push(StoreChange::PutUnfinished(id, row));
             return;
         }
         if mode == Mode::Live && is_outage(cause) {
@@ -74,7 +76,7 @@ impl<M: MakeRun> Runner<'_, M> {
             self.progress.done += 1;
         }
         self.rows_finished += 1;
-        self.changes.push(Change::PutFinished(id, finished));
+        self.changes.push(StoreChange::PutFinished(id, finished));
     }
 
     pub(super) fn fail_row(&mut self, id: String, mut row: Unfinished, failed: Failed) {
@@ -82,7 +84,7 @@ impl<M: MakeRun> Runner<'_, M> {
             self.progress.failed += 1;
         }
         row.failure = Some(failed);
-        self.changes.push(Change::PutUnfinished(id, row));
+        self.changes.push(StoreChange::PutUnfinished(id, row));
     }
 }
 

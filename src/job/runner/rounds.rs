@@ -14,7 +14,7 @@ use super::admitting::Item;
 use super::task::{Mode, Stopped, Task};
 use super::{MakeRun, Runner};
 use crate::job::JobError;
-use crate::job::store::{Change, Snapshot};
+use crate::job::store::{Snapshot, StoreChange};
 
 /// The most items, and bytes of their inputs, that one round takes. They bound its memory.
 const MAX_ROUND_ITEMS: usize = 4096;
@@ -180,7 +180,9 @@ impl<M: MakeRun> Runner<'_, M> {
             let changes_before = self.changes.len();
             if let Some(task) = self.admit(item, snapshot)? {
                 self.launch(tasks, task);
-            } else if let Some(Change::PutUnfinished(_, row)) = self.changes.get(changes_before) {
+            } else if let Some(StoreChange::PutUnfinished(_, row)) =
+                self.changes.get(changes_before)
+            {
                 // An input that goes straight to the store takes memory until the commit too.
                 tasks.round_bytes += row.input.len();
             }
@@ -196,7 +198,8 @@ impl<M: MakeRun> Runner<'_, M> {
             {
                 self.stop_with(error);
                 // If the input has changed, this replaces the result of the old one.
-                self.changes.push(Change::PutUnfinished(task.id, task.row));
+                self.changes
+                    .push(StoreChange::PutUnfinished(task.id, task.row));
                 return;
             }
             if !self.may_send_requests(tasks.mode) {
@@ -212,7 +215,7 @@ impl<M: MakeRun> Runner<'_, M> {
         for stopped in std::mem::take(&mut tasks.stopped) {
             match stopped {
                 Stopped::AtCheckpoint(task) => {
-                    let change = Change::PutUnfinished(task.id.clone(), task.row.clone());
+                    let change = StoreChange::PutUnfinished(task.id.clone(), task.row.clone());
                     self.changes.push(change);
                     tasks.ready.push_back(task);
                 }
@@ -220,7 +223,7 @@ impl<M: MakeRun> Runner<'_, M> {
                     if tasks.mode == Mode::Capture {
                         requests.push((id.clone(), line));
                     }
-                    self.changes.push(Change::PutUnfinished(id, row));
+                    self.changes.push(StoreChange::PutUnfinished(id, row));
                 }
                 Stopped::Ended { id, row, result } => {
                     self.handle_result(id, row, result, tasks.mode)

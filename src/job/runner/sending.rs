@@ -8,7 +8,7 @@ use super::cost::Reservation;
 use super::{MakeRun, Runner};
 use crate::ErrorKind;
 use crate::job::shards::Shards;
-use crate::job::store::{Batch, Change};
+use crate::job::store::{Batch, StoreChange};
 use crate::job::{Engine, JobError, row};
 use crate::model::ModelError;
 use crate::providers::batch::{BatchApi, Destination, Line, Prepared};
@@ -82,7 +82,8 @@ impl Outbox {
     /// Blocks sending for a while after a batch could not be created, or gives up.
     fn back_off(&mut self, error: ModelError) -> Result<(), JobError> {
         self.is_blocked = true;
-        // A 429 with no `Retry-After` means a full queue, which has room again when a batch has ended.
+        // A 429 with no `Retry-After` means a full queue, which has room again when a batch has
+        // ended.
         let is_queue_full = error.kind() == ErrorKind::RateLimited && error.retry_after().is_none();
         if is_queue_full && !self.batches.is_empty() {
             return Ok(());
@@ -207,7 +208,8 @@ impl<M: MakeRun> Runner<'_, M> {
             is_cancelled: false,
         };
         self.outbox.batches.push(batch.clone());
-        self.changes.push(Change::AddBatch(batch.clone(), open.ids));
+        self.changes
+            .push(StoreChange::AddBatch(batch.clone(), open.ids));
         self.commit().await?;
 
         match open.api.create(&batch.mark, prepared).await {
@@ -243,14 +245,14 @@ impl<M: MakeRun> Runner<'_, M> {
                 known.clone_from(&batch);
             }
         }
-        self.changes.push(Change::UpdateBatch(batch));
+        self.changes.push(StoreChange::UpdateBatch(batch));
         self.commit().await
     }
 
     pub(super) async fn remove_batch(&mut self, mark: &str) -> Result<(), JobError> {
         self.outbox.batches.retain(|batch| batch.mark != mark);
         self.pollers.remove(mark);
-        self.changes.push(Change::RemoveBatch(mark.to_owned()));
+        self.changes.push(StoreChange::RemoveBatch(mark.to_owned()));
         self.commit().await
     }
 }

@@ -15,7 +15,7 @@ use tokio::sync::Mutex;
 
 pub(super) use self::reading::Snapshot;
 pub(super) use self::records::{Batch, Failed, Fingerprint, Finished, Stored, Totals, Unfinished};
-pub(super) use self::writing::Change;
+pub(super) use self::writing::StoreChange;
 use super::JobError;
 
 const VERSION: u32 = 1;
@@ -85,7 +85,7 @@ impl Store {
     }
 
     /// Makes all these changes or none. They are on the disk when it returns.
-    pub async fn commit(&self, changes: Vec<Change>) -> Result<(), JobError> {
+    pub async fn commit(&self, changes: Vec<StoreChange>) -> Result<(), JobError> {
         self.write(move |database| {
             let database = database.read().unwrap_or_else(PoisonError::into_inner);
             writing::commit(database.as_ref().ok_or(CLOSED)?, changes)
@@ -128,7 +128,8 @@ impl Store {
 }
 
 impl Drop for Store {
-    /// Waits for a write that a dropped run has begun, so that the file can be opened again at once.
+    /// Waits for a write that a dropped run has begun, so that the file can be opened again at
+    /// once.
     fn drop(&mut self) {
         let mut database = self
             .database

@@ -11,7 +11,7 @@ use super::{
 const BLOCK_BYTES: usize = 4 * 4096 - 64;
 
 /// A change to a row also takes it out of any batch.
-pub enum Change {
+pub enum StoreChange {
     PutFinished(String, Finished),
     PutUnfinished(String, Unfinished),
     /// A new batch, and the ids of its rows.
@@ -29,25 +29,25 @@ pub(super) fn create_tables(database: &Database) -> Fallible<()> {
     Ok(transaction.commit()?)
 }
 
-pub(super) fn commit(database: &Database, changes: Vec<Change>) -> Fallible<()> {
+pub(super) fn commit(database: &Database, changes: Vec<StoreChange>) -> Fallible<()> {
     let transaction = database.begin_write()?;
     let mut tables = Tables::open(&transaction)?;
     let mut finished = Vec::new();
     for change in changes {
         match change {
-            Change::PutFinished(id, row) => {
+            StoreChange::PutFinished(id, row) => {
                 tables.remove_row(&id)?;
                 finished.push((id, row));
             }
-            Change::PutUnfinished(id, row) => {
+            StoreChange::PutUnfinished(id, row) => {
                 tables.remove_row(&id)?;
                 let bytes = postcard::to_stdvec(&row)?;
                 tables.unfinished.insert(&*id, &*bytes)?;
             }
-            Change::AddBatch(batch, ids) => tables.add_batch(&batch, &ids)?,
-            Change::UpdateBatch(batch) => tables.put_batch(&batch)?,
-            Change::RemoveBatch(mark) => tables.remove_batch(&mark)?,
-            Change::SetTotals(totals) => {
+            StoreChange::AddBatch(batch, ids) => tables.add_batch(&batch, &ids)?,
+            StoreChange::UpdateBatch(batch) => tables.put_batch(&batch)?,
+            StoreChange::RemoveBatch(mark) => tables.remove_batch(&mark)?,
+            StoreChange::SetTotals(totals) => {
                 tables.totals.insert((), &*postcard::to_stdvec(&totals)?)?;
             }
         }

@@ -4,7 +4,8 @@ use std::io;
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
-/// A disk that fails at one sync, as when it is full or the power goes, and takes nothing after that.
+/// A disk that fails at one sync, as when it is full or the power goes, and takes nothing after
+/// that.
 #[derive(Clone, Debug, Default)]
 pub struct Disk(Arc<Mutex<DiskState>>);
 

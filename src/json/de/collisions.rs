@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::net::IpAddr;
 
-use crate::json::{Document, Node, Span, number, repeated_keys, wording};
+use crate::json::{Document, Node, Slice, number, repeated_keys, wording};
 
 /// The key types that read several spellings as one value, but for UUIDs and IP addresses.
 ///
@@ -48,7 +48,7 @@ impl KeyType {
 /// The object is wrong if its keys are read as decimals or dates, and right if they stay text.
 #[derive(Debug)]
 pub(crate) struct SuspectKey {
-    pub object: Span,
+    pub object: Slice,
     /// Its position in the object.
     pub position: usize,
     /// What to tell the model if the object is wrong.
@@ -57,7 +57,7 @@ pub(crate) struct SuspectKey {
 
 /// A suspect for `{"1.0": 1, "1.00": 2}` or `{"2024-01-02": 1, "2024-1-2": 2}`.
 #[inline]
-pub(super) fn suspect_key(document: &Document<'_>, object: Span) -> Option<SuspectKey> {
+pub(super) fn suspect_key(document: &Document<'_>, object: Slice) -> Option<SuspectKey> {
     let mut keys = document.members(object).map(|(key, _)| key).enumerate();
     let (position, key_type) =
         keys.find_map(|(position, key)| Some((position, KeyType::suggested_by(key)?)))?;
@@ -74,7 +74,7 @@ pub(super) fn suspect_key(document: &Document<'_>, object: Span) -> Option<Suspe
 
 /// Whether a list of strings has a UUID or an IP address twice, in any spellings.
 #[inline]
-pub(super) fn repeats_an_identifier(document: &Document<'_>, items: Span) -> bool {
+pub(super) fn repeats_an_identifier(document: &Document<'_>, items: Slice) -> bool {
     let items = document.nodes(items);
     if !matches!(items, [Node::String(_), _, ..]) {
         return false;

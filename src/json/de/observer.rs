@@ -5,7 +5,7 @@ use std::cell::{Cell, RefCell, RefMut};
 
 use super::collisions::{self, SuspectKey};
 use super::error::Swallowed;
-use crate::json::{Document, Node, Span};
+use crate::json::{Document, Node, Slice};
 
 #[derive(Debug, Default)]
 pub(crate) struct Observed {
@@ -75,14 +75,14 @@ impl<'a> Observer<'a> {
     }
 
     #[inline]
-    pub fn note_buffered_keys(&self, object: Span) {
+    pub fn note_buffered_keys(&self, object: Slice) {
         if let Some(suspect) = collisions::suspect_key(self.document, object) {
             self.observed().suspect_keys.push(suspect);
         }
     }
 
     #[inline]
-    pub fn note_list(&self, items: Span) {
+    pub fn note_list(&self, items: Slice) {
         if collisions::repeats_an_identifier(self.document, items) {
             self.observed().lists_with_repeats.push(Node::List(items));
         }

@@ -12,7 +12,7 @@ use super::collisions::{self, KeyType};
 use super::error::SerdeError;
 use super::key::KeyDeserializer;
 use super::observer::{Observer, is_serdes_buffer};
-use crate::json::{ExactJson, Node, Segment, Span, number, wording};
+use crate::json::{ExactJson, Node, Segment, Slice, number, wording};
 
 #[inline]
 fn is_a_json_value<T>() -> bool {
@@ -37,19 +37,19 @@ impl<'a> NodeDeserializer<'a> {
             Node::Bool(flag) => visitor.visit_bool(flag),
             Node::Integer(integer @ 0..) => visitor.visit_u64(integer.unsigned_abs()),
             Node::Integer(integer) => visitor.visit_i64(integer),
-            Node::Number(span) => self.visit_number(document.text(span), visitor),
-            Node::String(span) | Node::Decimal(span) => {
-                visitor.visit_borrowed_str(document.text(span))
+            Node::Number(slice) => self.visit_number(document.text(slice), visitor),
+            Node::String(slice) | Node::Decimal(slice) => {
+                visitor.visit_borrowed_str(document.text(slice))
             }
-            Node::List(span) => {
-                self.observer.note_list(span);
-                let mut items = Children::new(self.observer, span);
+            Node::List(slice) => {
+                self.observer.note_list(slice);
+                let mut items = Children::new(self.observer, slice);
                 let list = visitor.visit_seq(&mut items)?;
                 items.end()?;
                 Ok(list)
             }
-            Node::Object(span) => {
-                let mut members = Children::new(self.observer, span);
+            Node::Object(slice) => {
+                let mut members = Children::new(self.observer, slice);
                 let object = visitor.visit_map(&mut members)?;
                 members.end()?;
                 Ok(object)
@@ -91,7 +91,7 @@ impl<'a> NodeDeserializer<'a> {
     /// The digits of any number but a short plain integer.
     fn digits(self) -> Option<&'a str> {
         match *self.node {
-            Node::Number(span) => Some(self.observer.document.text(span)),
+            Node::Number(slice) => Some(self.observer.document.text(slice)),
             _ => None,
         }
     }
@@ -138,10 +138,10 @@ impl<'a> Deserializer<'a> for NodeDeserializer<'a> {
     }
 
     fn deserialize_map<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, SerdeError> {
-        let Node::Object(span) = *self.node else {
+        let Node::Object(slice) = *self.node else {
             return self.visit(visitor);
         };
-        let mut members = Children::new(self.observer, span);
+        let mut members = Children::new(self.observer, slice);
         let map = visitor.visit_map(&mut members)?;
         members.end()?;
         // Keys that stay text cannot collide.
@@ -149,20 +149,20 @@ impl<'a> Deserializer<'a> for NodeDeserializer<'a> {
             return Ok(map);
         }
         let document = self.observer.document;
-        collisions::check_identifiers(document, document.pairs(span))
+        collisions::check_identifiers(document, document.pairs(slice))
             .map_err(SerdeError::custom)?;
         if members.has_fields.get() {
             // This is a struct with a flattened field. If that is an `Option`, serde swallows its
             // error even where no key was left to buffer.
             self.observer.note_buffering();
-            self.observer.note_buffered_keys(span);
+            self.observer.note_buffered_keys(slice);
             return Ok(map);
         }
         if let Some(key_type) = KeyType::named(members.key_type) {
-            collisions::check_keys(document, document.pairs(span), key_type)
+            collisions::check_keys(document, document.pairs(slice), key_type)
                 .map_err(SerdeError::custom)?;
         }
-        if let Some(keys) = collisions::similar_keys(document, document.pairs(span)) {
+        if let Some(keys) = collisions::similar_keys(document, document.pairs(slice)) {
             self.observer.observed().similar_keys = Some(keys.map(String::from));
         }
         Ok(map)
@@ -279,10 +279,10 @@ struct Children<'a> {
 
 impl<'a> Children<'a> {
     #[inline]
-    fn new(observer: &'a Observer<'a>, span: Span) -> Self {
+    fn new(observer: &'a Observer<'a>, slice: Slice) -> Self {
         Self {
             observer,
-            nodes: observer.document.nodes(span),
+            nodes: observer.document.nodes(slice),
             next: 0,
             has_fields: Cell::new(false),
             key_type: "",

@@ -1,7 +1,7 @@
 //! A tool call that is written out as JSON: `{"name": "look", "arguments": {"word": "x"}}`.
 
 use super::context::Context;
-use crate::json::{Candidate, Document, Node, Path, Span, ends_with_a_call_tag};
+use crate::json::{Candidate, Document, Node, Path, Slice, ends_with_a_call_tag};
 use crate::schema::shape::{Kind, Shapes};
 use crate::schema::{Problem, Problems, wording};
 
@@ -112,7 +112,7 @@ impl<'r> CallReader<'r> {
         }
     }
 
-    fn calls_in_object(&self, members: Span, depth: usize) -> Option<Vec<Call<'r>>> {
+    fn calls_in_object(&self, members: Slice, depth: usize) -> Option<Vec<Call<'r>>> {
         let mut name = None;
         let mut arguments = None;
         let mut envelope = None;
@@ -157,7 +157,7 @@ impl<'r> CallReader<'r> {
     }
 
     /// `{"type": "function", "name": "look"}`
-    fn says_it_is_a_call(&self, members: Span) -> bool {
+    fn says_it_is_a_call(&self, members: Slice) -> bool {
         let kind = self
             .document
             .member(Node::Object(members), "type")

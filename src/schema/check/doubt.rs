@@ -8,7 +8,7 @@ use super::context::Context;
 use super::explain;
 use super::reading::Reading;
 use super::visit::{Visit, visit_all};
-use crate::json::{Document, Node, Observed, Path, Segment, Span, Step, Walk, has_call_markup};
+use crate::json::{Document, Node, Observed, Path, Segment, Slice, Step, Walk, has_call_markup};
 use crate::schema::shape::{Kind, Object, is_typo};
 use crate::schema::{Problem, Problems, wording};
 
@@ -46,12 +46,12 @@ pub(super) fn is_an_echo(document: &Document<'_>, context: &Context<'_>, node: N
 }
 
 /// `{"name": "string", "city": "string"}`, which is the prompt's notation with quotes put on.
-fn has_only_type_names(document: &Document<'_>, members: Span) -> bool {
+fn has_only_type_names(document: &Document<'_>, members: Slice) -> bool {
     let mut values = document.pairs(members).iter().map(|&[_, value]| value);
     values.len() > 1 && values.all(|value| document.string(value) == "string")
 }
 
-fn is_the_schema(document: &Document<'_>, members: Span, schema: &Value) -> bool {
+fn is_the_schema(document: &Document<'_>, members: Slice, schema: &Value) -> bool {
     let Value::Object(keywords) = schema else {
         return false;
     };
@@ -216,6 +216,6 @@ fn why_meant_for_a_field(
 }
 
 /// Whether the object has keys, and all of them are such.
-fn has_only_keys(document: &Document<'_>, members: Span, is_such: impl Fn(&str) -> bool) -> bool {
+fn has_only_keys(document: &Document<'_>, members: Slice, is_such: impl Fn(&str) -> bool) -> bool {
     members.len() > 0 && document.members(members).all(|(key, _)| is_such(key))
 }

@@ -10,7 +10,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::flaw::{Flaw, Flaws, Wanted};
 use super::likeness::{Likeness, likeness};
-use crate::json::{Document, Node, PathStep, Span, number};
+use crate::json::{Document, Node, PathStep, Slice, number};
 use crate::schema::shape::{Entry, Id, Kind, List, Object, Precision, Shape, Shapes};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -266,7 +266,7 @@ impl<'s> Matcher<'s> {
         false
     }
 
-    fn list(&mut self, document: &Document<'_>, items: Span, list: &List, flaws: &mut Flaws) {
+    fn list(&mut self, document: &Document<'_>, items: Slice, list: &List, flaws: &mut Flaws) {
         for (index, &item) in document.nodes(items).iter().enumerate() {
             self.child(
                 document,
@@ -281,7 +281,7 @@ impl<'s> Matcher<'s> {
     fn object(
         &mut self,
         document: &Document<'_>,
-        members: Span,
+        members: Slice,
         object: &Object,
         id: Id,
         flaws: &mut Flaws,

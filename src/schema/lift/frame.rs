@@ -49,8 +49,8 @@ pub(super) enum Role {
     FinishedTuple,
 }
 
-/// The key of a field whose value may turn out to be `{"no_value": "absent"}`, in which case the key
-/// must not be passed on. Any other key is passed on at once.
+/// The key of a field whose value may turn out to be `{"no_value": "absent"}`, in which case the
+/// key must not be passed on. Any other key is passed on at once.
 #[derive(Default)]
 pub(super) struct WithheldKey(Option<String>);
 
@@ -203,7 +203,8 @@ impl Frame {
         })
     }
 
-    /// Items that come in their order are passed on. From the first that does not, all are buffered.
+    /// Items that come in their order are passed on. From the first that does not, all are
+    /// buffered.
     fn take_tuple_member(&mut self, key: &str, first: &Step<'_>, form: &Form) -> Action {
         let position = self.passed;
         if !self.buffered.is_empty() {

@@ -14,7 +14,8 @@ pub enum Dialect {
     Plain,
     /// OpenAI's strict mode.
     OpenAi,
-    /// The structure of OpenAI's strict mode without its constraints, which compatible vendors differ on.
+    /// The structure of OpenAI's strict mode without its constraints, which compatible vendors
+    /// differ on.
     OpenAiCompatible,
     /// Anthropic's native output and strict tools.
     Anthropic,
@@ -188,7 +189,8 @@ impl Dialect {
     }
 }
 
-/// A value for each dialect. Unlike an array, it cannot lack one: the match below would not compile.
+/// A value for each dialect. Unlike an array, it cannot lack one: the match below would not
+/// compile.
 #[derive(Default)]
 pub(in crate::schema) struct PerDialect<T> {
     plain: T,

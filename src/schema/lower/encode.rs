@@ -2,7 +2,7 @@
 
 use super::form::{Absence, Carrier, Form};
 use super::keys::{ABSENT, ENTRIES, JSON_TEXT, KEY, MORE_ITEMS, NO_VALUE, NULL, VALUE, item_key};
-use crate::json::{Candidate, Document, ExactJson, Node, Span};
+use crate::json::{Candidate, Document, ExactJson, Node, Slice};
 use crate::schema::check::{Matcher, Strictness};
 use crate::schema::shape::{Id, Kind, List, Object};
 
@@ -91,7 +91,7 @@ impl Encoder<'_, '_> {
         self.value(node, id)
     }
 
-    fn list(&mut self, items: Span, list: &List, id: Id) -> Node {
+    fn list(&mut self, items: Slice, list: &List, id: Id) -> Node {
         let mut items = self.document.nodes(items).to_vec();
         for (position, item) in items.iter_mut().enumerate() {
             *item = self.child(*item, id, list.item(position));
@@ -119,7 +119,7 @@ impl Encoder<'_, '_> {
         Node::Object(self.document.add_nodes(&members))
     }
 
-    fn object(&mut self, members: Span, object: &Object, id: Id) -> Node {
+    fn object(&mut self, members: Slice, object: &Object, id: Id) -> Node {
         let carrier = self.form.carrier(id);
         let entries = self.document.member(Node::Object(members), ENTRIES);
         let is_lowered_already = matches!(entries, Some(Node::List(_)));

@@ -88,7 +88,8 @@ impl WireSchema {
         self.0.form.dialect
     }
 
-    /// JSON text in the user's shape, as a model would write it in the form that this schema asks for.
+    /// JSON text in the user's shape, as a model would write it in the form that this schema asks
+    /// for.
     pub(crate) fn encode(&self, json: &str) -> String {
         encode::encode(&self.0.form, json)
     }

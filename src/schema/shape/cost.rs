@@ -66,7 +66,8 @@ impl Cost {
     }
 }
 
-/// The number of JSON values in the schema. It does not recurse, since the depth is not checked yet.
+/// The number of JSON values in the schema. It does not recurse, since the depth is not checked
+/// yet.
 fn count_values(source: &Value) -> Result<usize, PastLimit> {
     let mut count = 0;
     let mut waiting = vec![(source, 0)];

@@ -48,7 +48,8 @@ impl<'s> Definitions<'s> {
         self.is_shared[id]
     }
 
-    /// The shape's name, which is unique and safe in a `$ref`. Naming a shape queues it to be written.
+    /// The shape's name, which is unique and safe in a `$ref`. Naming a shape queues it to be
+    /// written.
     pub fn name(&mut self, id: Id) -> &str {
         self.names.entry(id).or_insert_with(|| {
             let mut name = preferred_name(self.shapes, id);

@@ -78,7 +78,8 @@ pub(crate) fn fold(name: &str) -> String {
 
 /// Whether `written` is a typo for `name`, as `adress` is for `address`.
 ///
-/// A short name has no typos, since `ip` is as near to `id` as can be. Nor is `line2` one for `line1`.
+/// A short name has no typos, since `ip` is as near to `id` as can be. Nor is `line2` one for
+/// `line1`.
 pub(crate) fn is_typo(written: &str, name: &str) -> bool {
     let most_edits = match name.len() {
         0..4 => 0,

@@ -1,7 +1,7 @@
 //! Learns from a Rust type what its schema does not tell.
 //!
-//! `Option<T>` and `Option<Option<T>>` have the same schema, yet a vendor that writes null for every
-//! absent field erases data in the second. And a struct may have aliases and skipped fields.
+//! `Option<T>` and `Option<Option<T>>` have the same schema, yet a vendor that writes null for
+//! every absent field erases data in the second. And a struct may have aliases and skipped fields.
 //!
 //! To learn about `address.city`, the type is given `{"address": {"city": POISON}}`, where `POISON`
 //! is a node that no type accepts. Our deserializer notes what serde asked it for at that node.

@@ -152,8 +152,8 @@ impl<'r> Subschema<'r> {
             .filter(|keyword| keywords::is_constraint(keyword) && self.has(keyword))
     }
 
-    /// The one other subschema that this one only points to, as `{"$ref": ..}` and `{"allOf": [..]}`
-    /// do. A description may stand beside the pointer.
+    /// The one other subschema that this one only points to, as `{"$ref": ..}` and
+    /// `{"allOf": [..]}` do. A description may stand beside the pointer.
     pub fn alias_target(&self) -> Option<Self> {
         let mut constraints = self.constraints();
         let keyword = constraints.next()?;

@@ -9,7 +9,7 @@ use jsonschema::json::{self, NodeIdentity};
 use serde_json::Value;
 
 use super::numeral::Numeral;
-use crate::json::{Document, Node, Span, number};
+use crate::json::{Document, Node, Slice, number};
 
 /// A document, and how many more of its nodes the validator may look at.
 ///
@@ -40,7 +40,7 @@ impl<'a> Meter<'a> {
     }
 
     #[inline]
-    fn enter(&self, children: Span) -> &'a [Node] {
+    fn enter(&self, children: Slice) -> &'a [Node] {
         self.fuel
             .set(self.fuel.get().saturating_sub(children.len() + 1));
         if self.ran_out() {
@@ -65,8 +65,8 @@ impl json::Json for Flat {
     type PreparedKey = Box<str>;
     type StringBuffer = ();
 
-    // A lookup in the order of the keys is one comparison, and any other is a pass over the members.
-    // So `required` is checked by lookups, and `properties` by one pass.
+    // A lookup in the order of the keys is one comparison, and any other is a pass over the
+    // members. So `required` is checked by lookups, and `properties` by one pass.
     const KEYS_PER_LOOKUP: usize = 0;
     const MEMBERS_PER_PROPERTY: usize = 1 << 16;
     const ACYCLIC: bool = true;
@@ -77,7 +77,7 @@ impl json::Json for Flat {
 
     fn with_string_node<T>((): &mut (), string: &str, f: impl FnOnce(Cursor<'_>) -> T) -> T {
         let document = Document::new(string);
-        let node = Node::String(Span::new(0, string.len()));
+        let node = Node::String(Slice::new(0, string.len()));
         f(Meter::new(&document, usize::MAX).at(&node))
     }
 }
@@ -89,32 +89,32 @@ impl<'a> json::Node<'a, Flat> for Cursor<'a> {
 
     #[inline]
     fn as_object(&self) -> Option<Self::Object> {
-        let Node::Object(span) = *self.node else {
+        let Node::Object(slice) = *self.node else {
             return None;
         };
         Some(Children {
             meter: self.meter,
-            rest: self.meter.enter(span).as_chunks().0.iter(),
+            rest: self.meter.enter(slice).as_chunks().0.iter(),
             likely: Cell::new(0),
         })
     }
 
     #[inline]
     fn as_array(&self) -> Option<Self::Array> {
-        let Node::List(span) = *self.node else {
+        let Node::List(slice) = *self.node else {
             return None;
         };
         Some(Children {
             meter: self.meter,
-            rest: self.meter.enter(span).iter(),
+            rest: self.meter.enter(slice).iter(),
             likely: Cell::new(0),
         })
     }
 
     #[inline]
     fn as_string(&self) -> Option<Cow<'a, str>> {
-        if let Node::String(span) = *self.node {
-            Some(self.meter.document.text(span).into())
+        if let Node::String(slice) = *self.node {
+            Some(self.meter.document.text(slice).into())
         } else {
             None
         }
@@ -124,8 +124,8 @@ impl<'a> json::Node<'a, Flat> for Cursor<'a> {
     fn as_number(&self) -> Option<Numeral<'a>> {
         match *self.node {
             Node::Integer(integer) => Some(Numeral::Integer(integer)),
-            Node::Number(span) | Node::Decimal(span) => {
-                Some(Numeral::Written(self.meter.document.text(span)))
+            Node::Number(slice) | Node::Decimal(slice) => {
+                Some(Numeral::Written(self.meter.document.text(slice)))
             }
             _ => None,
         }
@@ -167,12 +167,12 @@ impl<'a> json::Node<'a, Flat> for Cursor<'a> {
 
     fn equals_value(&self, expected: &Value) -> bool {
         match (*self.node, expected) {
-            (Node::String(span), _) => expected == self.meter.document.text(span),
+            (Node::String(slice), _) => expected == self.meter.document.text(slice),
             // A large container is not copied only to be compared with a small constant.
-            (Node::List(span), Value::Array(items)) if span.len() == items.len() => {
+            (Node::List(slice), Value::Array(items)) if slice.len() == items.len() => {
                 json::cmp::equal(&self.to_value(), expected)
             }
-            (Node::Object(span), Value::Object(members)) if span.len() == members.len() * 2 => {
+            (Node::Object(slice), Value::Object(members)) if slice.len() == members.len() * 2 => {
                 json::cmp::equal(&self.to_value(), expected)
             }
             (Node::List(_) | Node::Object(_), _) => false,
@@ -266,7 +266,8 @@ impl<'a> json::Object<'a, Flat> for Children<'a, [Node; 2]> {
     }
 }
 
-/// The same text for all values that are equal, such as `{"a": 1.0, "b": 2}` and `{"b": 2, "a": 1}`.
+/// The same text for all values that are equal, such as `{"a": 1.0, "b": 2}` and
+/// `{"b": 2, "a": 1}`.
 fn canonical(document: &Document<'_>, node: Node) -> String {
     match node {
         Node::String(text) => format!("{:?}", document.text(text)),

@@ -6,7 +6,7 @@ use std::collections::hash_map::Entry;
 use crate::json::{Path, Segment};
 use crate::schema::Problem;
 use crate::schema::shape::{Id, Kind, NullField, Shapes};
-use crate::source::cursor::Cursor;
+use crate::source::cursor::ShapeCursor;
 use crate::source::evidence::Places;
 use crate::source::node::{Json, Members, Node};
 
@@ -15,7 +15,7 @@ pub(super) const IN_NO_PART: &str = "a required value was in no part of the text
 /// Writes what no part had as the schema wants it: as null, as an empty list, or not at all.
 ///
 /// A required scalar that no part had stays missing, and is a problem.
-pub(in crate::source) fn complete(node: &mut Node, cursor: Cursor<'_>) {
+pub(in crate::source) fn complete(node: &mut Node, cursor: ShapeCursor<'_>) {
     if !matches!(node.value, Json::List(_) | Json::Object(_)) {
         return;
     }
@@ -36,7 +36,7 @@ pub(in crate::source) fn complete(node: &mut Node, cursor: Cursor<'_>) {
 }
 
 /// Whether an object with nothing in it can be a value here.
-fn can_be_blank(cursor: &Cursor<'_>) -> bool {
+fn can_be_blank(cursor: &ShapeCursor<'_>) -> bool {
     cursor.objects().any(|object| {
         let mut required = object.fields.iter().filter(|field| field.is_required);
         required.all(|field| cursor.shapes.allows_null(field.shape))
@@ -44,7 +44,7 @@ fn can_be_blank(cursor: &Cursor<'_>) -> bool {
 }
 
 /// Returns a problem for each field that is still missing.
-fn complete_members(members: &mut Members, cursor: &Cursor<'_>) -> Vec<Problem> {
+fn complete_members(members: &mut Members, cursor: &ShapeCursor<'_>) -> Vec<Problem> {
     members.retain(|key, member| {
         // From a part, null says "not here". To an `Option<Option<T>>` it would say "erase".
         let would_erase = cursor

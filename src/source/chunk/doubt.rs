@@ -7,7 +7,7 @@ use std::collections::HashMap;
 
 use super::pair;
 use crate::json::Segment;
-use crate::source::cursor::Cursor;
+use crate::source::cursor::ShapeCursor;
 use crate::source::locate::Span;
 use crate::source::node::{Json, Node};
 
@@ -17,7 +17,7 @@ pub(super) fn end_of_doubt(
     ours: &Node,
     theirs: &Node,
     their_part: &Span,
-    cursor: Cursor<'_>,
+    cursor: ShapeCursor<'_>,
 ) -> Option<usize> {
     match (&ours.value, &theirs.value) {
         (Json::Object(our_members), Json::Object(their_members)) => {

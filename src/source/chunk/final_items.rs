@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::merged::Merged;
 use super::{complete, pair, seam, settle};
 use crate::json::Segment;
-use crate::source::cursor::Cursor;
+use crate::source::cursor::ShapeCursor;
 use crate::source::node::{Json, Node};
 
 /// Gives out the items of one list of a [`Merged`] value, as soon as no later part can change them.
@@ -19,7 +19,7 @@ pub(crate) struct FinalItems {
 impl FinalItems {
     /// The items that have become final, now that all parts before `open_byte` are merged.
     pub fn take(&mut self, merged: &Merged, steps: &[String], open_byte: usize) -> Vec<Node> {
-        let mut cursor = Cursor::root(&merged.schema.shapes);
+        let mut cursor = ShapeCursor::root(&merged.schema.shapes);
         let mut list = &merged.value;
         for step in steps {
             let segment = match (&list.value, step.parse()) {

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use super::merge::merge;
 use super::pair;
 use super::seam::{Seam, has_gaps};
-use crate::source::cursor::Cursor;
+use crate::source::cursor::ShapeCursor;
 use crate::source::locate::Span;
 use crate::source::node::Node;
 
@@ -17,7 +17,7 @@ pub(super) struct Mender<'a> {
     pub before: &'a mut Vec<Node>,
     pub after: &'a mut Vec<Node>,
     /// The shapes of an item.
-    pub cursor: Cursor<'a>,
+    pub cursor: ShapeCursor<'a>,
 }
 
 /// What an item of the bridge is to the last item before the cut.

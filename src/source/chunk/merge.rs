@@ -6,7 +6,7 @@ use super::pair::{self, Placed};
 use super::split::Part;
 use crate::json::Segment;
 use crate::schema::shape::Mark;
-use crate::source::cursor::Cursor;
+use crate::source::cursor::ShapeCursor;
 use crate::source::evidence::Places;
 use crate::source::locate::{Needle, Span};
 use crate::source::node::{Json, Members, Node};
@@ -14,7 +14,7 @@ use crate::source::node::{Json, Members, Node};
 /// Takes a value of the next part into `merged`. Values that disagree are kept as rivals.
 ///
 /// The part's answer must have been through [`prepare`].
-pub(super) fn merge(merged: &mut Node, found: Node, cursor: Cursor<'_>, document: &str) {
+pub(super) fn merge(merged: &mut Node, found: Node, cursor: ShapeCursor<'_>, document: &str) {
     let merger = Merger {
         part_start: found.part.start,
         document,
@@ -23,7 +23,7 @@ pub(super) fn merge(merged: &mut Node, found: Node, cursor: Cursor<'_>, document
 }
 
 /// Puts a part's lists in the text's order, without the items that say nothing.
-pub(super) fn prepare(node: &mut Node, cursor: Cursor<'_>, part: &Part) {
+pub(super) fn prepare(node: &mut Node, cursor: ShapeCursor<'_>, part: &Part) {
     node.part = part.span.clone();
     node.first_position = None;
     if !matches!(node.value, Json::List(_) | Json::Object(_)) {
@@ -115,7 +115,7 @@ struct Merger<'a> {
 }
 
 impl Merger<'_> {
-    fn merge(&self, ours: &mut Node, mut theirs: Node, cursor: Cursor<'_>) {
+    fn merge(&self, ours: &mut Node, mut theirs: Node, cursor: ShapeCursor<'_>) {
         if theirs.is_null() {
             return;
         }
@@ -133,7 +133,7 @@ impl Merger<'_> {
     }
 
     /// Takes `theirs` into `ours`, unless they disagree.
-    fn absorb(&self, ours: &mut Node, theirs: &mut Node, cursor: &Cursor<'_>) -> bool {
+    fn absorb(&self, ours: &mut Node, theirs: &mut Node, cursor: &ShapeCursor<'_>) -> bool {
         let overlap = self.part_start..ours.part.end;
         if !matches!(ours.value, Json::List(_) | Json::Object(_)) {
             if !says_the_same(ours, theirs) && !self.join_cut_text(ours, theirs, &overlap) {
@@ -166,14 +166,14 @@ impl Merger<'_> {
         true
     }
 
-    fn merge_members(&self, ours: &mut Members, theirs: Members, cursor: &Cursor<'_>) {
+    fn merge_members(&self, ours: &mut Members, theirs: Members, cursor: &ShapeCursor<'_>) {
         for (key, member) in theirs {
             let cursor = cursor.child(&Segment::Key(key.clone()));
             self.merge(ours.entry(key).or_default(), member, cursor);
         }
     }
 
-    fn merge_tuple(&self, ours: &mut Vec<Node>, theirs: Vec<Node>, cursor: &Cursor<'_>) {
+    fn merge_tuple(&self, ours: &mut Vec<Node>, theirs: Vec<Node>, cursor: &ShapeCursor<'_>) {
         ours.resize(ours.len().max(theirs.len()), Node::default());
         for (index, (our_item, their_item)) in ours.iter_mut().zip(theirs).enumerate() {
             self.merge(our_item, their_item, cursor.child(&Segment::Index(index)));
@@ -184,7 +184,7 @@ impl Merger<'_> {
         &self,
         ours: &mut Vec<Node>,
         theirs: Vec<Node>,
-        cursor: &Cursor<'_>,
+        cursor: &ShapeCursor<'_>,
         overlap: &Span,
     ) {
         let first_recent = pair::first_recent(ours, overlap);

@@ -12,7 +12,7 @@ use super::split::{Part, Purpose};
 use super::{doubt, merge};
 use crate::json::Segment;
 use crate::schema::Compiled;
-use crate::source::cursor::Cursor;
+use crate::source::cursor::ShapeCursor;
 use crate::source::locate::Source;
 use crate::source::node::{Json, Node};
 
@@ -53,7 +53,7 @@ impl Merged {
     /// Takes in the next part's answer, whose places are those of the document.
     pub fn add(&mut self, part: &Part, found: &mut Node, most_bridge_bytes: usize) -> Addition {
         let (schema, source) = (self.schema.clone(), self.source.clone());
-        let root = Cursor::root(&schema.shapes);
+        let root = ShapeCursor::root(&schema.shapes);
         merge::prepare(found, root.clone(), part);
         if let Some(shorter) = self.part_without_doubt(part, found) {
             return Addition::ReadInstead(shorter);
@@ -83,13 +83,13 @@ impl Merged {
 
     /// Keeps the answer for a bridge, until the part that waits for it is added again.
     pub fn add_bridge(&mut self, bridge: &Part, mut found: Node) {
-        merge::prepare(&mut found, Cursor::root(&self.schema.shapes), bridge);
+        merge::prepare(&mut found, ShapeCursor::root(&self.schema.shapes), bridge);
         self.bridge = Some(found);
     }
 
     /// The part that starts at the line after the doubtful text, or else where the overlap ends.
     fn part_without_doubt(&self, part: &Part, found: &Node) -> Option<Part> {
-        let cursor = Cursor::root(&self.schema.shapes);
+        let cursor = ShapeCursor::root(&self.schema.shapes);
         let doubt_ends = doubt::end_of_doubt(&self.value, found, &part.span, cursor)
             .filter(|&end| end > part.span.start)?;
         let overlap_ends = self.value.part.end.min(part.span.end).max(doubt_ends);
@@ -183,7 +183,7 @@ impl Merged {
                 None => self.value.add_problem(IN_NO_PART, IN_NO_PART),
             }
         }
-        complete::complete(&mut self.value, Cursor::root(shapes));
+        complete::complete(&mut self.value, ShapeCursor::root(shapes));
         self.value
     }
 }
@@ -225,8 +225,8 @@ fn list_at<'n>(node: &'n mut Node, path: &[Segment]) -> Option<&'n mut Vec<Node>
 }
 
 /// The shapes of a list's items. A tuple has none, since it is merged by position.
-fn item_cursor<'s>(schema: &'s Compiled, path: &[Segment]) -> Option<Cursor<'s>> {
-    let mut list = Cursor::root(&schema.shapes);
+fn item_cursor<'s>(schema: &'s Compiled, path: &[Segment]) -> Option<ShapeCursor<'s>> {
+    let mut list = ShapeCursor::root(&schema.shapes);
     for segment in path {
         list = list.child(segment);
     }

@@ -14,7 +14,7 @@
 use super::breaks::{self, Break};
 use super::pair;
 use super::split::{Part, Purpose};
-use crate::source::cursor::Cursor;
+use crate::source::cursor::ShapeCursor;
 use crate::source::locate::Span;
 use crate::source::node::{Json, Node};
 
@@ -35,7 +35,7 @@ pub(super) struct Sides<'a> {
     pub before: &'a [Node],
     pub after: &'a [Node],
     /// The shapes of an item.
-    pub cursor: Cursor<'a>,
+    pub cursor: ShapeCursor<'a>,
 }
 
 impl Seam<'_> {
@@ -184,7 +184,7 @@ impl Sides<'_> {
 }
 
 /// Whether more text could add to an item, since it lacks a field or holds a list.
-pub(super) fn has_gaps(item: &Node, cursor: &Cursor<'_>) -> bool {
+pub(super) fn has_gaps(item: &Node, cursor: &ShapeCursor<'_>) -> bool {
     match &item.value {
         Json::Null | Json::List(_) => true,
         Json::Object(members) => {

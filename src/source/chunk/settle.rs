@@ -7,7 +7,7 @@ use super::pair;
 use crate::json::{Path, Segment};
 use crate::schema::shape::Shapes;
 use crate::schema::{Compiled, Problem};
-use crate::source::cursor::{Cursor, Use};
+use crate::source::cursor::{ShapeCursor, Use};
 use crate::source::form::{Completeness, Writer, any_of, closed_object};
 use crate::source::locate::{Needle, Source, Span};
 use crate::source::node::{Json, Node};
@@ -177,21 +177,21 @@ struct Disputed<'n> {
 
 /// The disputed values that have no dispute inside them, in a fixed order.
 fn disputed<'n>(root: &'n mut Node, shapes: &Shapes) -> Vec<Disputed<'n>> {
-    let mut finder = Finder {
+    let mut finder = DisputeFinder {
         path: Vec::new(),
         found: Vec::new(),
     };
-    finder.find(root, Cursor::root(shapes), None);
+    finder.find(root, ShapeCursor::root(shapes), None);
     finder.found
 }
 
-struct Finder<'n> {
+struct DisputeFinder<'n> {
     path: Vec<Segment>,
     found: Vec<Disputed<'n>>,
 }
 
-impl<'n> Finder<'n> {
-    fn find(&mut self, node: &'n mut Node, cursor: Cursor<'_>, item: Option<Span>) {
+impl<'n> DisputeFinder<'n> {
+    fn find(&mut self, node: &'n mut Node, cursor: ShapeCursor<'_>, item: Option<Span>) {
         if !has_disputes_inside(node) && !node.rivals.iter().any(has_disputes_inside) {
             if !node.rivals.is_empty() {
                 self.found.push(Disputed {

@@ -32,7 +32,8 @@ impl Source {
         start..end
     }
 
-    /// The first of these offsets that is between two words or, in a very long word, two characters.
+    /// The first of these offsets that is between two words or, in a very long word, two
+    /// characters.
     fn boundary_among(&self, mut offsets: impl Iterator<Item = usize> + Clone) -> usize {
         let between_words = offsets.clone().take(40).find(|&at| self.is_boundary(at));
         between_words

@@ -9,7 +9,7 @@ use super::{ADD, CHANGE, Edit, EditKind, INDEX, KEY, REMOVE, Target, VALUE};
 use crate::json::{Path, Segment};
 use crate::schema::Problem;
 use crate::schema::shape::{Id, Kind, Object, Shapes};
-use crate::source::cursor::Cursor;
+use crate::source::cursor::ShapeCursor;
 use crate::source::node::{Json, Members, Node};
 use crate::source::number::Number;
 use crate::source::wording;
@@ -153,7 +153,7 @@ impl Applier<'_> {
             return;
         }
         let mut new = first.node.clone();
-        if !keep_hidden_fields(&mut new, value, Cursor::at(self.shapes, id)) {
+        if !keep_hidden_fields(&mut new, value, ShapeCursor::at(self.shapes, id)) {
             return self.refuse(*first, wording::NOT_REPLACEABLE);
         }
         if new.equals(value) {

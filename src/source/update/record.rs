@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 use super::show::show;
 use crate::json::{Path, Segment};
 use crate::schema::{Compiled, Parsing, Problem, Problems};
-use crate::source::cursor::Cursor;
+use crate::source::cursor::ShapeCursor;
 use crate::source::node::{Json, Node};
 use crate::source::{extraction, wording};
 
@@ -41,10 +41,10 @@ pub(in crate::source) fn check<T: DeserializeOwned>(
 /// `None` if the record has no such field.
 fn without_hidden_fields(record: &Node, schema: &Compiled) -> Option<Node> {
     let mut visible = record.clone();
-    remove_hidden_fields(&mut visible, Cursor::root(&schema.shapes)).then_some(visible)
+    remove_hidden_fields(&mut visible, ShapeCursor::root(&schema.shapes)).then_some(visible)
 }
 
-fn remove_hidden_fields(node: &mut Node, cursor: Cursor<'_>) -> bool {
+fn remove_hidden_fields(node: &mut Node, cursor: ShapeCursor<'_>) -> bool {
     let cursor = cursor.narrowed(node);
     let mut has_removed = false;
     if let Json::Object(members) = &mut node.value
@@ -66,7 +66,7 @@ fn remove_hidden_fields(node: &mut Node, cursor: Cursor<'_>) -> bool {
 /// Gives a value that replaces `old` the hidden fields that `old` had, since no model can.
 ///
 /// Returns false if they are in the items of a list, where there is no telling which item is which.
-pub(super) fn keep_hidden_fields(new: &mut Node, old: &Node, cursor: Cursor<'_>) -> bool {
+pub(super) fn keep_hidden_fields(new: &mut Node, old: &Node, cursor: ShapeCursor<'_>) -> bool {
     let variant = cursor.clone().narrowed(old);
     if !cursor.shapes.is_typed || !variant.shares_a_shape_with(&cursor.narrowed(new)) {
         return true;

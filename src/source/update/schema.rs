@@ -9,7 +9,7 @@ use super::{ADD, CHANGE, CHANGES, INDEX, KEY, REMOVE, Target, VALUE};
 use crate::json::Segment;
 use crate::schema::Compiled;
 use crate::schema::shape::{Id, Object, Shapes};
-use crate::source::cursor::{Cursor, Use};
+use crate::source::cursor::{ShapeCursor, Use};
 use crate::source::form::{Completeness, Writer, any_of, closed_object, nullable, reference_to};
 
 /// What is asked for in an update.
@@ -96,7 +96,7 @@ impl ChangeWriter<'_> {
     }
 
     fn branches(&mut self, slot: Slot) -> Vec<Value> {
-        let cursor = Cursor::new(self.shapes, vec![slot.used]);
+        let cursor = ShapeCursor::new(self.shapes, vec![slot.used]);
         let target = Target::of(self.shapes, slot.used.id);
         let may_be_missing = slot.is_optional || cursor.allows_null();
         let mut branches = match target {
@@ -116,7 +116,7 @@ impl ChangeWriter<'_> {
         branches
     }
 
-    fn field_changes(&mut self, cursor: &Cursor<'_>, object: &Object) -> Vec<Value> {
+    fn field_changes(&mut self, cursor: &ShapeCursor<'_>, object: &Object) -> Vec<Value> {
         let mut branches = Vec::new();
         for field in object
             .fields

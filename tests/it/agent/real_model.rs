@@ -1,4 +1,5 @@
-//! Against llama-server at `LLAMA_CPP_BASE_URL`, with a model that can use tools, such as SmolLM3-3B.
+//! Against llama-server at `LLAMA_CPP_BASE_URL`, with a model that can use tools, such as
+//! SmolLM3-3B.
 
 use std::sync::{Arc, Mutex};
 

@@ -1,7 +1,7 @@
 //! Azure, Vertex AI and Bedrock.
 //!
-//! The paths, headers and fields are those that openai 3.77, anthropic 2.25 and google-genai 3.12 sent
-//! to a loopback server.
+//! The paths, headers and fields are those that openai 3.77, anthropic 2.25 and google-genai 3.12
+//! sent to a loopback server.
 
 use formwork::providers::Credential;
 

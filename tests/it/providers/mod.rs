@@ -105,7 +105,8 @@ fn full_request() -> Request {
     request
 }
 
-/// Adds a reply to the conversation, by way of storage. Its first call succeeds and any other fails.
+/// Adds a reply to the conversation, by way of storage. Its first call succeeds and any other
+/// fails.
 fn follow(request: &mut Request, reply: Reply) {
     let stored = serde_json::to_string(&Message::Assistant(reply.turn.clone())).unwrap();
     request

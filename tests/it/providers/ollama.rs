@@ -5,7 +5,8 @@ use formwork::model::Finish;
 
 use super::*;
 
-/// A server of a model with vision and a limit of 32,768 tokens, which gives these responses to calls.
+/// A server of a model with vision and a limit of 32,768 tokens, which gives these responses to
+/// calls.
 pub(super) async fn server(responses: impl IntoIterator<Item = Response>) -> Server {
     server_of(json!(["vision"]), json!([]), responses).await
 }

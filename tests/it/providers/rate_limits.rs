@@ -188,7 +188,8 @@ async fn retries_count_against_the_limit() {
 
 #[tokio::test(start_paused = true)]
 async fn tokens_are_limited_by_what_calls_really_use() {
-    // Each call uses 1,000 tokens. The estimate is far too low, far too high, or over a minute's worth.
+    // Each call uses 1,000 tokens. The estimate is far too low, far too high, or over a minute's
+    // worth.
     for (max_tokens, least, most) in [
         (None, 170, 185),
         (Some(5000), 170, 215),

@@ -33,7 +33,8 @@ fn long_prompt(words: usize) -> String {
     )
 }
 
-/// SmolLM2-360M under the name `tiny`: it has no vision, cannot think, and has a limit of 8,192 tokens.
+/// SmolLM2-360M under the name `tiny`: it has no vision, cannot think, and has a limit of 8,192
+/// tokens.
 mod tiny {
     use super::*;
 

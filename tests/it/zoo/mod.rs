@@ -1,8 +1,8 @@
 //! Many types and schemas, lowered to every dialect and lifted back.
 //!
 //! The *zoo* is the collection in `types.rs` and `schemas.rs`, and an *exhibit* is one of them.
-//! `dialects.rs`, `encode.rs` and `generate.rs` play the vendor and the model, and share no code with
-//! the crate.
+//! `dialects.rs`, `encode.rs` and `generate.rs` play the vendor and the model, and share no code
+//! with the crate.
 
 mod corners;
 mod dialects;

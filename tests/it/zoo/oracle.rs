@@ -111,7 +111,8 @@ fn a_damaged_value_comes_back_as_itself_or_is_refused() {
                 let Ok((value, repairs)) = exhibit.schema.parse(&reply.to_string()) else {
                     continue;
                 };
-                // Damage can make another valid value, as it does of any free text, or a lowered one.
+                // Damage can make another valid value, as it does of any free text, or a lowered
+                // one.
                 let is_another = validator.is_valid(&reply)
                     && exhibit.schema.by_serde(&reply).as_ref() == Some(&value);
                 let was_lifted = repairs.iter().any(|one| one.kind == RepairKind::Lifted);

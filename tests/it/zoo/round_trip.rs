@@ -250,7 +250,8 @@ async fn partial_values_grow_into_the_natural_value() {
             .into_iter()
             .cycle();
         for (case, format) in cases(&exhibit, all_dialects(), 9).into_iter().zip(formats) {
-            // A preview takes this key inside JSON text for the lowered form. Only the check tries both.
+            // A preview takes this key inside JSON text for the lowered form. Only the check tries
+            // both.
             if case.lowered.to_string().contains(r#"\"map_entries\":["#) {
                 continue;
             }

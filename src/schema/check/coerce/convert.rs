@@ -1,7 +1,7 @@
 //! A value of a JSON type that its place does not admit.
 
 use super::{Attempt, Attempts, Coercer};
-use crate::json::{Candidate, Node, PathStep, RepairKind, Span, unfenced};
+use crate::json::{Candidate, Node, PathStep, RepairKind, Slice, unfenced};
 use crate::schema::shape::{Id, Kind};
 
 impl Coercer<'_, '_> {
@@ -20,7 +20,7 @@ impl Coercer<'_, '_> {
     }
 
     /// `{"value": 3}` for a number, or `{"hotel": "Quay Inn"}` for a list of such objects.
-    fn convert_object(&mut self, members: Span, id: Id) -> Option<Node> {
+    fn convert_object(&mut self, members: Slice, id: Id) -> Option<Node> {
         let mut attempts = Attempts::new();
         if let Some(inner) = self.inside_wrapper(members, id) {
             attempts.push(self.without_wrapper(inner, id));
@@ -38,7 +38,7 @@ impl Coercer<'_, '_> {
 
     /// The value of an object's only member, if its key is as neutral as that of `{"result": 3}`.
     #[inline]
-    pub(super) fn inside_wrapper(&self, members: Span, id: Id) -> Option<Node> {
+    pub(super) fn inside_wrapper(&self, members: Slice, id: Id) -> Option<Node> {
         let node = Node::Object(members);
         let (key, inner) = self.document.only_member(node)?;
         if !self.permissions.respell
@@ -89,7 +89,7 @@ impl Coercer<'_, '_> {
     }
 
     /// `["Blue Comet"]` for a string.
-    fn only_item(&mut self, items: Span, id: Id) -> Option<Node> {
+    fn only_item(&mut self, items: Slice, id: Id) -> Option<Node> {
         let &[item] = self.document.nodes(items) else {
             return None;
         };

@@ -17,7 +17,7 @@ use super::context::Context;
 use super::likeness::{Likeness, likeness};
 use super::matcher::{Matcher, Strictness};
 use super::names::Names;
-use crate::json::{Document, Node, PathStep, Repair, Span};
+use crate::json::{Document, Node, PathStep, Repair, Slice};
 use crate::schema::shape::{Id, Kind, List, Shapes};
 
 /// What coercion may do.
@@ -164,7 +164,7 @@ impl Coercer<'_, '_> {
         }
     }
 
-    fn list(&mut self, items: Span, list: &List) -> Node {
+    fn list(&mut self, items: Slice, list: &List) -> Node {
         let mut rewritten = Rewritten::new(items);
         for index in 0..items.len() {
             let item = self.document.nodes(items)[index];
@@ -240,14 +240,14 @@ impl Coercer<'_, '_> {
 
 /// The children of a container, which are copied only once one of them changes.
 struct Rewritten {
-    original: Span,
+    original: Slice,
     /// It is empty until then.
     copy: SmallVec<[Node; 16]>,
 }
 
 impl Rewritten {
     #[inline]
-    fn new(original: Span) -> Self {
+    fn new(original: Slice) -> Self {
         Self {
             original,
             copy: SmallVec::new(),
@@ -262,7 +262,7 @@ impl Rewritten {
     }
 
     #[inline]
-    fn finish(&self, document: &mut Document<'_>) -> Span {
+    fn finish(&self, document: &mut Document<'_>) -> Slice {
         if self.copy.is_empty() {
             return self.original;
         }

@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 
 use super::{Attempt, Coercer, Nulls, Rewritten};
-use crate::json::{Node, PathStep, RepairKind, Span, repeated_keys};
+use crate::json::{Node, PathStep, RepairKind, Slice, repeated_keys};
 use crate::schema::check::hidden_fields::may_be_a_struct;
 use crate::schema::shape::{Field, Id, Kind, Object};
 
 impl Coercer<'_, '_> {
     /// `{"result": {"name": "Ada"}}` is `{"name": "Ada"}`, unless `result` is a key of the answer.
     #[inline]
-    pub(super) fn object_or_wrapper(&mut self, members: Span, object: &Object, id: Id) -> Node {
+    pub(super) fn object_or_wrapper(&mut self, members: Slice, object: &Object, id: Id) -> Node {
         if let [[key, inner]] = *self.document.pairs(members)
             && (matches!(inner, Node::Object(_)) || self.document.string(inner).starts_with('{'))
             && self.inside_wrapper(members, id).is_some()
@@ -25,7 +25,7 @@ impl Coercer<'_, '_> {
     }
 
     /// An object with one neutral key, which may be a wrapper or may be the answer's own data.
-    fn possible_wrapper(&mut self, members: Span, object: &Object, id: Id) -> Node {
+    fn possible_wrapper(&mut self, members: Slice, object: &Object, id: Id) -> Node {
         self.may_lose_data = true;
         let unchanged = Node::Object(members);
         let [key, inner] = self.document.pairs(members)[0];
@@ -62,7 +62,7 @@ impl Coercer<'_, '_> {
         self.keep_as_only_member(members, as_data)
     }
 
-    fn keep_as_only_member(&mut self, members: Span, attempt: Attempt) -> Node {
+    fn keep_as_only_member(&mut self, members: Slice, attempt: Attempt) -> Node {
         let [key, original] = self.document.pairs(members)[0];
         if attempt.node == original {
             return Node::Object(members);
@@ -82,7 +82,7 @@ impl Coercer<'_, '_> {
     }
 
     /// Coerces the values of the members that have a place, and then mends the keys of the others.
-    fn object(&mut self, members: Span, object: &Object, id: Id) -> Node {
+    fn object(&mut self, members: Slice, object: &Object, id: Id) -> Node {
         if self.is_a_map_that_needs_no_coercion(members, object, id) {
             return Node::Object(members);
         }
@@ -126,7 +126,7 @@ impl Coercer<'_, '_> {
 
     /// A quick test for a map of scalars, such as `{"ann": 3, "bob": 4}`, that looks at no key.
     #[inline]
-    fn is_a_map_that_needs_no_coercion(&self, members: Span, object: &Object, id: Id) -> bool {
+    fn is_a_map_that_needs_no_coercion(&self, members: Slice, object: &Object, id: Id) -> bool {
         let ([], [entry]) = (&object.fields[..], &object.entries[..]) else {
             return false;
         };
@@ -136,7 +136,7 @@ impl Coercer<'_, '_> {
             && values.all(|value| self.needs_no_coercion(value, entry.value))
     }
 
-    fn mend_keys(&mut self, members: Span, object: &Object) -> Node {
+    fn mend_keys(&mut self, members: Slice, object: &Object) -> Node {
         let mut pairs = self.document.pairs(members).to_vec();
         if self.permissions.respell {
             pairs = self.respell_keys(pairs, object);

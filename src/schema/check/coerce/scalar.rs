@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::Coercer;
-use crate::json::{Node, RepairKind, Span, number};
+use crate::json::{Node, RepairKind, Slice, number};
 use crate::schema::check::likeness::{Likeness, likeness};
 use crate::schema::check::matcher::survives_rounding;
 use crate::schema::shape::{Id, Kind, Precision, Shape};
@@ -12,9 +12,12 @@ impl Coercer<'_, '_> {
     /// The scalar as one of a type that its place admits.
     pub(super) fn convert_scalar(&mut self, node: Node, id: Id) -> Option<Node> {
         let (converted, kind) = match node {
-            Node::String(span) => match literal_in(self.document.text(span).trim()) {
+            Node::String(slice) => match literal_in(self.document.text(slice).trim()) {
                 Some(literal) => literal,
-                None => (self.number_in_string(span, id)?, RepairKind::StringToNumber),
+                None => (
+                    self.number_in_string(slice, id)?,
+                    RepairKind::StringToNumber,
+                ),
             },
             // The digits are taken as they were written, so `1.10` keeps its zero.
             Node::Number(digits) => (Node::String(digits), RepairKind::NumberToString),
@@ -35,8 +38,8 @@ impl Coercer<'_, '_> {
     }
 
     /// `"7"`, `" 3.0 "` or `"1,234.5"`.
-    fn number_in_string(&mut self, span: Span, id: Id) -> Option<Node> {
-        let text = self.document.text(span).trim();
+    fn number_in_string(&mut self, slice: Slice, id: Id) -> Option<Node> {
+        let text = self.document.text(slice).trim();
         if let Ok(integer) = text.parse::<i64>()
             && number::spelling(text).is_some()
         {
@@ -50,8 +53,8 @@ impl Coercer<'_, '_> {
             }
             digits = number::as_integer(&digits)?.into();
         }
-        if *digits == *self.document.text(span) {
-            return Some(Node::Number(span));
+        if *digits == *self.document.text(slice) {
+            return Some(Node::Number(slice));
         }
         let digits = digits.into_owned();
         Some(Node::Number(self.document.add_text(&digits)))
@@ -86,16 +89,16 @@ impl Coercer<'_, '_> {
     }
 
     /// `3.0` or `1e3` where an integer is wanted.
-    pub(super) fn integer(&mut self, span: Span) -> Node {
-        let digits = self.document.text(span);
+    pub(super) fn integer(&mut self, slice: Slice) -> Node {
+        let digits = self.document.text(slice);
         // A `Value` that is valid as it stands keeps its `3.0`.
         let may_stay =
             !self.shapes.is_typed && !self.permissions.convert && number::fits_a_float(digits);
         if number::is_written_whole(digits) || may_stay || !self.permissions.respell {
-            return Node::Number(span);
+            return Node::Number(slice);
         }
         let Some(integer) = number::as_integer(digits) else {
-            return Node::Number(span);
+            return Node::Number(slice);
         };
         self.log.repair(RepairKind::WholeNumber);
         Node::Number(self.document.add_text(&integer))
@@ -120,12 +123,12 @@ impl Coercer<'_, '_> {
         }
     }
 
-    fn decimal(&mut self, span: Span) -> Node {
-        let digits = number::as_json(self.document.text(span));
+    fn decimal(&mut self, slice: Slice) -> Node {
+        let digits = number::as_json(self.document.text(slice));
         self.may_lose_data |=
             !number::is_short(&digits) && number::width(&digits) > number::DECIMAL_DIGITS;
         match digits {
-            Cow::Borrowed(_) => Node::Decimal(span),
+            Cow::Borrowed(_) => Node::Decimal(slice),
             Cow::Owned(digits) => Node::Decimal(self.document.add_text(&digits)),
         }
     }
@@ -134,14 +137,14 @@ impl Coercer<'_, '_> {
     ///
     /// `0.16666666666666666667` is rounded. `12345678901234567.89` is not, since it would lose its
     /// cents.
-    fn float_in_a_value(&mut self, span: Span, precision: Precision) -> Node {
-        let digits = self.document.text(span);
+    fn float_in_a_value(&mut self, slice: Slice, precision: Precision) -> Node {
+        let digits = self.document.text(slice);
         if number::is_written_whole(digits) || number::fits_a_value(digits) {
-            return Node::Number(span);
+            return Node::Number(slice);
         }
         let float = number::float(digits);
         if precision == Precision::Exact && float.abs() >= 1e12 {
-            return Node::Number(span);
+            return Node::Number(slice);
         }
         Node::Number(self.document.add_text(&format!("{float:e}")))
     }

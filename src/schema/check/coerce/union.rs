@@ -3,7 +3,7 @@
 use smallvec::{SmallVec, smallvec};
 
 use super::{Attempts, Coercer, Permissions};
-use crate::json::{Node, Span, number};
+use crate::json::{Node, Slice, number};
 use crate::schema::check::likeness::{Likeness, branch_by_tag, likeness};
 use crate::schema::shape::{Id, Kind, Precision, Shape};
 
@@ -78,7 +78,7 @@ impl Coercer<'_, '_> {
         coerced
     }
 
-    fn has_a_key_of_another_branch(&self, members: Span, id: Id, leaf: Id) -> bool {
+    fn has_a_key_of_another_branch(&self, members: Slice, id: Id, leaf: Id) -> bool {
         let shapes = self.shapes;
         self.document.members(members).any(|(key, _)| {
             !has_field(&shapes[leaf], key)

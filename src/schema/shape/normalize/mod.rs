@@ -182,7 +182,8 @@ impl<'r> Normalizer<'_, 'r> {
         shape
     }
 
-    /// The one shape that meets all the subschemas. Their `$ref`s and `allOf`s are expanded already.
+    /// The one shape that meets all the subschemas. Their `$ref`s and `allOf`s are expanded
+    /// already.
     fn merge(&mut self, subschemas: &[Subschema<'r>]) -> Shape {
         if has_false_schema(subschemas) {
             return Kind::Never.into();

@@ -58,8 +58,8 @@ pub(super) fn inferred(subschemas: &[Subschema<'_>]) -> Vec<JsonType> {
     types
 }
 
-/// The values that every `enum` and `const` allows, and that are of the `stated` types. It is `None`
-/// if no subschema has an `enum` or a `const`.
+/// The values that every `enum` and `const` allows, and that are of the `stated` types. It is
+/// `None` if no subschema has an `enum` or a `const`.
 pub(super) fn listed_values(
     subschemas: &[Subschema<'_>],
     stated: Option<&[JsonType]>,

@@ -1,5 +1,5 @@
-//! The runs in `tests/it/stored/recording-1-*.jsonl`. The first release recorded them from this very
-//! file, so it must not change.
+//! The runs in `tests/it/stored/recording-1-*.jsonl`. The first release recorded them from this
+//! very file, so it must not change.
 
 use std::collections::BTreeMap;
 
