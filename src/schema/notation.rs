@@ -40,7 +40,7 @@ fn opening(shapes: &Shapes) -> Opening<'_> {
     let has_only_objects = !shapes.can_be(shapes.root, |kind| kind.as_object().is_none());
     match shapes.kind(shapes.root) {
         Kind::Object(object) => match object.fields.first() {
-            Some(first) if first.is_required => Opening::Key(&first.name),
+            Some(first) if first.is_expected => Opening::Key(&first.name),
             _ => Opening::Object,
         },
         Kind::List(_) => Opening::List,
@@ -233,7 +233,7 @@ impl<'a> Writer<'a> {
             }
             // Without the quotes, small models more often rename a key or copy the type.
             let quoted_name = Value::from(field.name.as_str());
-            let optional = if field.is_required { "" } else { "?" };
+            let optional = if field.is_expected { "" } else { "?" };
             members.push(Member {
                 label: format!("{quoted_name}{optional}: "),
                 value: self.child(field.shape, &field.name, depth),

@@ -8,10 +8,10 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 
-use super::cursor::{Use, has_free_values};
+use super::cursor::{Use, has_free_values, reachable};
 use crate::schema::Compiled;
 use crate::schema::shape::{
-    Field, Id, Kind, List, MARK_KEYWORD, Mark, NullField, Object, Shape, Shapes,
+    EXPECTED_KEYWORD, Field, Id, Kind, List, MARK_KEYWORD, Mark, NullField, Object, Shape, Shapes,
 };
 
 /// The keys of a `cited` value as it is asked for. The quote is first, so that the value follows
@@ -49,6 +49,8 @@ pub(super) struct Writer<'s> {
     waiting: Vec<Id>,
     /// Objects that share a union with others, and must stay distinct from them.
     variants: HashSet<Id>,
+    /// The shapes of lists' items and maps' values, and all that is inside those.
+    in_items: HashSet<Id>,
 }
 
 impl<'s> Writer<'s> {
@@ -60,6 +62,7 @@ impl<'s> Writer<'s> {
             names: HashMap::new(),
             waiting: Vec::new(),
             variants: HashSet::new(),
+            in_items: shapes_in_items(shapes),
         }
     }
 
@@ -204,6 +207,7 @@ impl<'s> Writer<'s> {
     fn object(&mut self, id: Id, object: &Object) -> Value {
         let mut properties = Map::new();
         let mut required = Vec::new();
+        let mut expected = Vec::new();
         for field in &object.fields {
             // `{"kind": "card", ..}` and `{"Card": ..}` would be no variant without that key.
             let is_tag = self.variants.contains(&id)
@@ -216,9 +220,16 @@ impl<'s> Writer<'s> {
             properties.insert(field.name.clone(), self.with_null_default(field, schema));
             if field.is_required && (is_tag || self.completeness == Completeness::Whole) {
                 required.push(field.name.as_str());
+            } else if field.is_required && self.in_items.contains(&id) {
+                // A cut may have gone through the item, so the field may be null. But a small model
+                // that may also leave it out writes `{"name": "Ann"}` for every person.
+                expected.push(field.name.as_str());
             }
         }
         let mut schema = json!({"type": "object", "properties": properties, "required": required});
+        if !expected.is_empty() {
+            schema[EXPECTED_KEYWORD] = expected.into();
+        }
         if !object.is_open {
             schema["additionalProperties"] = false.into();
         }
@@ -271,6 +282,25 @@ impl<'s> Writer<'s> {
         }
         nullable(schema)
     }
+}
+
+fn shapes_in_items(shapes: &Shapes) -> HashSet<Id> {
+    let mut waiting = Vec::new();
+    for id in reachable(shapes, shapes.root) {
+        match &shapes[id].kind {
+            Kind::List(list) => waiting.push(list.rest),
+            Kind::Object(object) => waiting.extend(object.entries.iter().map(|entry| entry.value)),
+            _ => {}
+        }
+    }
+    let mut in_items = HashSet::new();
+    while let Some(id) = waiting.pop() {
+        let id = shapes.target(id);
+        if in_items.insert(id) {
+            waiting.extend(shapes.uses(id));
+        }
+    }
+    in_items
 }
 
 fn citation(value: Value) -> Value {

@@ -72,7 +72,7 @@ impl Size {
             for field in kind.fields() {
                 if !matches!(shapes.kind(field.shape), Kind::Never) {
                     size.properties += 1;
-                    size.optional_properties += usize::from(!field.is_required);
+                    size.optional_properties += usize::from(!field.is_expected);
                     size.characters += field.name.len();
                 }
             }

@@ -218,10 +218,16 @@ impl Object {
     }
 }
 
+/// Like `required` in what the model is asked, but a reply without these fields is still valid.
+pub(crate) const EXPECTED_KEYWORD: &str = "x-formwork-expected";
+
 pub(crate) struct Field {
     pub name: String,
     pub shape: Id,
     pub is_required: bool,
+    /// Whether the model is asked to write it every time. That is so if it is required, or is
+    /// listed under [`EXPECTED_KEYWORD`].
+    pub is_expected: bool,
     pub null: NullField,
 }
 

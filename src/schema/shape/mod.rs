@@ -29,7 +29,7 @@ use self::graph::Graph;
 pub(crate) use self::id::Id;
 pub(super) use self::id::PerShape;
 pub(crate) use self::kind::{
-    Choices, Entry, Field, Kind, List, NullField, Object, Precision, Shape, Union,
+    Choices, EXPECTED_KEYWORD, Entry, Field, Kind, List, NullField, Object, Precision, Shape, Union,
 };
 use self::mark::MarksFound;
 pub(crate) use self::mark::{MARK_KEYWORD, Mark};

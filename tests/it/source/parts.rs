@@ -5,9 +5,11 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use formwork::model::{
-    Attachment, Capabilities, ChatModel, Finish, ModelError, Reply, Request, Usage,
+    Attachment, Capabilities, ChatModel, Finish, Format, ModelError, Reply, Request, Usage,
 };
-use formwork::{Agent, Chunking, ErrorKind, Event, ItemEvent, MockModel, Run, Tool, async_trait};
+use formwork::{
+    Agent, Chunking, Dialect, ErrorKind, Event, ItemEvent, MockModel, Run, Tool, async_trait,
+};
 use futures_util::StreamExt;
 use serde_json::{Value, json};
 
@@ -136,6 +138,40 @@ async fn parts_share_a_system_prompt_and_repeat_little_of_the_text() {
     assert!(sizes(&mock).iter().all(|&size| size <= 8000));
     assert!(sizes(&mock).iter().sum::<usize>() * 10 <= text.len() * 13);
     assert_eq!(answer.usage.total_tokens(), 100 * requests.len() as u64);
+}
+
+#[tokio::test]
+async fn a_grammar_makes_a_part_write_each_required_field_of_an_item() {
+    let text = json!({"type": "string"});
+    let parcel = json!({
+        "type": "object",
+        "properties": {"id": {"type": "integer"}, "day": text, "note": text},
+        "required": ["id", "day"],
+    });
+    let report = schema(json!({
+        "type": "object",
+        "properties": {"depot": text, "parcels": {"type": "array", "items": parcel}},
+        "required": ["depot", "parcels"],
+    }));
+    let mock = MockModel::new()
+        .with_capabilities(|model| {
+            model.native_schema = true;
+            model.dialect = Dialect::LlamaCpp;
+        })
+        .text(r#"{"depot": "Oslo", "parcels": [{"id": 100, "day": "today"}]}"#)
+        .respond(|_| Ok(Reply::text("{}")));
+    let agent = Agent::new(mock.clone());
+    let run = agent.run_as(&report, log(4)).chunked(Chunking::Bytes(50));
+    run.await.unwrap();
+
+    let Some(Format::Schema { schema, .. }) = &mock.requests()[0].response_format else {
+        panic!("no native schema was sent");
+    };
+    let sent = serde_json::to_value(schema).unwrap();
+    let item = &sent["properties"]["parcels"]["items"];
+    assert_eq!(sent["required"], json!([]));
+    assert_eq!(item["required"], json!(["id", "day"]));
+    assert_eq!(item["properties"]["day"]["type"], json!(["string", "null"]));
 }
 
 #[tokio::test]

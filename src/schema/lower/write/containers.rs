@@ -76,7 +76,7 @@ impl Writer<'_> {
                 continue;
             }
             let schema = self.field(field, place);
-            if field.is_required || !self.form.features.optional_fields {
+            if field.is_expected || !self.form.features.optional_fields {
                 object.add_required(&field.name, schema);
             } else {
                 object.add_optional(&field.name, schema);

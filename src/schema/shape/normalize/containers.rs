@@ -8,7 +8,9 @@ use serde_json::Value;
 
 use super::Normalizer;
 use crate::schema::shape::subschema::{self, Subschema};
-use crate::schema::shape::{Entry, Field, Id, Kind, List, NullField, Object, Rules, Shape};
+use crate::schema::shape::{
+    EXPECTED_KEYWORD, Entry, Field, Id, Kind, List, NullField, Object, Rules, Shape,
+};
 
 /// What one subschema asks of a list's items.
 struct Items<'r> {
@@ -116,6 +118,7 @@ impl<'r> Normalizer<'_, 'r> {
 
     fn fields(&mut self, subschemas: &[Subschema<'r>]) -> Vec<Field> {
         let required: HashSet<&str> = subschemas.iter().flat_map(required_names).collect();
+        let expected: HashSet<&str> = subschemas.iter().flat_map(expected_names).collect();
 
         // A vendor is sent a closed object. So a name needs a field even if it is only required,
         // or is declared only under a condition, as in `"then": {"properties": {"vat": ..}}`.
@@ -131,6 +134,7 @@ impl<'r> Normalizer<'_, 'r> {
                 name: name.into(),
                 shape: self.intern(set.collect()),
                 is_required: required.contains(name),
+                is_expected: required.contains(name) || expected.contains(name),
                 null: NullField::Unknown,
             });
         }
@@ -151,8 +155,16 @@ fn declared_names<'r>(object: &Subschema<'r>) -> impl Iterator<Item = &'r str> +
 }
 
 fn required_names<'r>(object: &Subschema<'r>) -> impl Iterator<Item = &'r str> + use<'r> {
-    let names = object.get("required").and_then(Value::as_array);
-    names.into_iter().flatten().filter_map(Value::as_str)
+    strings(object.get("required"))
+}
+
+fn expected_names<'r>(object: &Subschema<'r>) -> impl Iterator<Item = &'r str> + use<'r> {
+    strings(object.get(EXPECTED_KEYWORD))
+}
+
+fn strings(list: Option<&Value>) -> impl Iterator<Item = &str> {
+    let items = list.and_then(Value::as_array).into_iter().flatten();
+    items.filter_map(Value::as_str)
 }
 
 /// The subschemas that apply to an object only if it meets some condition.
