@@ -47,7 +47,7 @@ pub(crate) use candidates::{Broken, Candidate, Found};
 pub use change::Change;
 pub(crate) use chars::{Container, is_space};
 pub(crate) use clip::clip;
-pub(crate) use de::{Observed, Poisoned, SerdeError, SerdeErrorKind, Swallowed};
+pub(crate) use de::{ErrorCounts, Observed, Poisoned, SerdeError, SerdeErrorKind, Swallowed};
 pub(crate) use document::{Document, Node, PathStep, Slice};
 pub(crate) use exact::{ExactJson, JsonWriter};
 pub(crate) use families::{

@@ -37,7 +37,8 @@ impl InnerQuotes {
         input: Input<'_>,
     ) -> Result<Role, Stop> {
         let at = content.end;
-        // If an earlier quote was kept, that is where the string first went wrong.
+        // If a quote was kept before this one, the error points there, since that is the likelier
+        // slip.
         let ambiguous = SyntaxErrorKind::AmbiguousQuote.at(self.after_last.unwrap_or(at));
         let after_quote = at + input.char(at)?.len_utf8();
         let ahead = Lookahead::new(input, after_quote);
@@ -57,7 +58,7 @@ impl InnerQuotes {
         let is_apostrophe = quote.doubles_as_apostrophe() && before.is_alphanumeric();
         let is_inch_mark = before.is_ascii_digit();
         if self.is_in_quotation {
-            // In `"say "a "b"` the third quote opens, and so cannot close the quotation.
+            // In `"say "a "b"` the quote before `b` follows a space, so it ends no quotation.
             if before.is_whitespace() {
                 return Err(ambiguous.into());
             }
@@ -79,7 +80,7 @@ impl InnerQuotes {
 
 /// Whether a quote between these characters can begin a quotation, rather than end a string.
 fn can_open_a_quotation(before: char, after: char) -> bool {
-    // `["a." or "b"]` and `["a "+"b"]`
+    // `["a." or "b"]` and `["a "+"b"]` have no quotation.
     if after.is_whitespace() || matches!(after, '+' | ';' | '|' | '、' | '；') {
         return false;
     }
@@ -87,9 +88,10 @@ fn can_open_a_quotation(before: char, after: char) -> bool {
     if before.is_lowercase() || before.is_uppercase() {
         return false;
     }
-    // Chinese does not, so `["他说"好"了"]` has a quotation. `["是"/"否"]` has none.
-    let ends_a_word = before.is_alphabetic() || matches!(before, '.' | '!' | '?' | ')' | '。');
-    !ends_a_word || after.is_alphanumeric()
+    // Chinese does not, so `["他说"好"了"]` has a quotation. One that begins with a sign needs a gap
+    // before it, as in `split at "/"` or `href="/"`. `["是"/"否"]` and `["5%"/"6%"]` have none.
+    let follows_a_gap = before.is_whitespace() || "([{<=:,（：，".contains(before);
+    follows_a_gap || after.is_alphanumeric()
 }
 
 /// What the text after a quote looks like.
@@ -114,6 +116,7 @@ enum Gap {
 struct Lookahead<'a> {
     chars: Chars<'a>,
     chars_left: usize,
+    /// Whether no more text will come.
     is_whole: bool,
 }
 
@@ -167,6 +170,7 @@ impl<'a> Lookahead<'a> {
         within: Container,
         has_inner_quotes: bool,
     ) -> Result<Following, Stop> {
+        // If nothing but spaces follows, the string has surely ended.
         let Some((c, gap)) = self.next_visible()? else {
             return Ok(Following::Json);
         };
@@ -175,7 +179,7 @@ impl<'a> Lookahead<'a> {
             // After an inner quote, a comma or bracket alone proves nothing:
             // `"pick "a", or g["b"] now"`.
             CharClass::Comma => self.continues_after_comma(within)?,
-            CharClass::Close(container) => container == within && self.ends_a_value()?,
+            CharClass::Close(container) => container == within && self.is_at_end_of_value()?,
             CharClass::Colon => return self.classify_colon(),
             CharClass::Comment => return self.classify_comment(c, gap, quote),
             // The comma is missing in `{"a": "x" "b": 1}`, or at the end of a line.
@@ -206,13 +210,17 @@ impl<'a> Lookahead<'a> {
     }
 
     /// `first` is the `#` or `/` that was just taken.
-    fn classify_comment(mut self, first: char, gap: Gap, quote: Quote) -> Result<Following, Stop> {
+    fn classify_comment(self, first: char, gap: Gap, quote: Quote) -> Result<Following, Stop> {
         // `{"a": "see "#12" now"}` and `{"a": "say "x" / "y" now"}` have no comment.
-        if gap == Gap::None || (first == '/' && !matches!(self.next()?, Some('/' | '*'))) {
+        if gap == Gap::None {
+            return Ok(Following::Text);
+        }
+        if first == '/' && !matches!(self.peek()?, Some('/' | '*')) {
             return Ok(Following::Text);
         }
         // In `{"a": "Pipe 2" #forty steel"}`, the string may end after `2` or after `steel`.
-        if gap == Gap::Space && self.line_may_have(quote)? {
+        // The same goes for a Markdown heading on the next line.
+        if self.line_may_have(quote)? {
             return Ok(Following::Either);
         }
         Ok(Following::Json)
@@ -248,14 +256,15 @@ impl<'a> Lookahead<'a> {
             CharClass::Quote(_) | CharClass::Open(_) => Ok(true),
             CharClass::Word => {
                 self.skip_word()?;
-                self.ends_a_value()
+                self.is_at_end_of_value()
             }
             _ => Ok(false),
         }
     }
 
-    /// Whether a comma, a closing bracket, a fence, a tag or the end of the line comes next.
-    fn ends_a_value(mut self) -> Result<bool, Stop> {
+    /// Whether a value could end here: a comma, a closing bracket, a code fence, a tag such as
+    /// `</answer>` or the end of the line comes next.
+    fn is_at_end_of_value(mut self) -> Result<bool, Stop> {
         let Some((c, gap)) = self.next_visible()? else {
             return Ok(true);
         };

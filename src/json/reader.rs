@@ -96,7 +96,8 @@ impl Reader {
         }
         while self.expect != Expect::Separator || !self.frames.is_empty() {
             let mut byte = self.skip_whitespace(input)?;
-            // Most tokens are keys and strings in double quotes. Taking them here is a fifth faster.
+            // Most tokens are keys and strings in double quotes. Taking them here is a fifth
+            // faster.
             if byte == b'"' && self.expects_a_key() {
                 self.read_string(Quote::Double, 1, input, sink)?;
                 byte = self.skip_whitespace(input)?;

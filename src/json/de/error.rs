@@ -7,6 +7,7 @@
 
 use std::cell::RefCell;
 use std::fmt::Display;
+use std::ops::AddAssign;
 
 use serde::de::{self, Expected, Unexpected};
 
@@ -33,6 +34,8 @@ pub(crate) enum SerdeErrorKind {
     DuplicateField(&'static str),
     /// It has another structure than the type, as is usual for all variants but one.
     Structure,
+    /// An untagged enum has tried all of its variants.
+    NoVariant,
     /// serde cannot read this type out of its buffer, whatever the value.
     Unbufferable,
 }
@@ -40,11 +43,29 @@ pub(crate) enum SerdeErrorKind {
 /// The errors that were swallowed while one value was read.
 #[derive(Debug, Default)]
 pub(crate) struct Swallowed {
-    pub count: usize,
+    pub counts: ErrorCounts,
     pub missing_fields: Vec<&'static str>,
     pub duplicate_field: Option<&'static str>,
     /// The message of the latest error about a value's content, such as a bad IBAN.
     pub content_error: Option<String>,
+}
+
+/// How many errors there were: in all, and of some kinds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct ErrorCounts {
+    pub total: usize,
+    pub content: usize,
+    pub missing_field: usize,
+    pub no_variant: usize,
+}
+
+impl AddAssign for ErrorCounts {
+    fn add_assign(&mut self, other: Self) {
+        self.total += other.total;
+        self.content += other.content;
+        self.missing_field += other.missing_field;
+        self.no_variant += other.no_variant;
+    }
 }
 
 thread_local! {
@@ -59,20 +80,25 @@ impl Swallowed {
 
     #[inline]
     pub(super) fn is_empty() -> bool {
-        RECORD.with_borrow(|record| record.count == 0)
+        RECORD.with_borrow(|record| record.counts.total == 0)
     }
 
     fn note(&mut self, kind: SerdeErrorKind, message: &str) {
-        self.count += 1;
+        self.counts.total += 1;
         match kind {
             SerdeErrorKind::Content | SerdeErrorKind::Unbufferable => {
+                self.counts.content += 1;
                 self.content_error = Some(shorten(message));
             }
-            SerdeErrorKind::MissingField(name) if !self.missing_fields.contains(&name) => {
-                self.missing_fields.push(name);
+            SerdeErrorKind::MissingField(name) => {
+                self.counts.missing_field += 1;
+                if !self.missing_fields.contains(&name) {
+                    self.missing_fields.push(name);
+                }
             }
             SerdeErrorKind::DuplicateField(name) => self.duplicate_field = Some(name),
-            _ => {}
+            SerdeErrorKind::NoVariant => self.counts.no_variant += 1,
+            SerdeErrorKind::Structure => {}
         }
     }
 }
@@ -129,7 +155,7 @@ impl de::Error for SerdeError {
         if message.starts_with("data did not match any variant") {
             // That says nothing of why, but the error of the variant that came closest does.
             let reason = RECORD.with_borrow(|record| record.content_error.clone());
-            Self::new(SerdeErrorKind::Structure, reason.unwrap_or(message))
+            Self::new(SerdeErrorKind::NoVariant, reason.unwrap_or(message))
         } else if message.starts_with("no variant of enum") {
             Self::new(SerdeErrorKind::Structure, message)
         } else if message.ends_with("128 is not supported") {
@@ -153,6 +179,15 @@ impl de::Error for SerdeError {
             _ => SerdeErrorKind::Structure,
         };
         Self::new(kind, message)
+    }
+
+    fn invalid_value(found: Unexpected<'_>, expected: &dyn Expected) -> Self {
+        let kind = match found {
+            // Only `Node::Poison` is given as bytes, and it has no content.
+            Unexpected::Bytes(_) => SerdeErrorKind::Structure,
+            _ => SerdeErrorKind::Content,
+        };
+        Self::new(kind, format!("invalid value: {found}, expected {expected}"))
     }
 
     fn unknown_variant(variant: &str, _: &[&str]) -> Self {

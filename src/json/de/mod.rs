@@ -8,7 +8,7 @@ mod value;
 
 use serde::de::DeserializeOwned;
 
-pub(crate) use self::error::{SerdeError, SerdeErrorKind, Swallowed};
+pub(crate) use self::error::{ErrorCounts, SerdeError, SerdeErrorKind, Swallowed};
 use self::observer::Observer;
 pub(crate) use self::observer::{Observed, Poisoned};
 use self::value::NodeDeserializer;

@@ -4,7 +4,7 @@
 use std::cell::{Cell, RefCell, RefMut};
 
 use super::collisions::{self, SuspectKey};
-use super::error::Swallowed;
+use super::error::{ErrorCounts, Swallowed};
 use crate::json::{Document, Node, Slice};
 
 #[derive(Debug, Default)]
@@ -27,8 +27,12 @@ pub(crate) struct Observed {
 }
 
 impl Observed {
-    pub fn count_swallowed(&self) -> usize {
-        self.swallowed.iter().map(|(_, errors)| errors.count).sum()
+    pub fn count_swallowed(&self) -> ErrorCounts {
+        let mut counts = ErrorCounts::default();
+        for (_, errors) in &self.swallowed {
+            counts += errors.counts;
+        }
+        counts
     }
 }
 

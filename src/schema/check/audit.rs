@@ -5,8 +5,8 @@
 //! here.
 //!
 //! After the checks of [`parsed_keys`] and [`hidden_fields`], a [`Search`] goes through the value
-//! with its shapes, and lists the suspects: values that serde may have dropped or rounded. Each is
-//! then tested by reading `T` again, with something else in its place.
+//! with its shapes, and lists the suspects: values that serde may have dropped or rounded. A
+//! [`Tester`] then reads `T` again for each, with something else in its place.
 //!
 //! For `enum { Brief { id }, Full { id, refund } }` and `{"id": 1, "refund": 5}`, `refund` is a
 //! suspect. `T` is read just as well with a `refund` that no type takes, so it never held the 5.
@@ -17,6 +17,7 @@ use super::context::Context;
 use super::flaw::{Flaw, Wanted};
 use super::matcher::{Matcher, Strictness};
 use super::reading::Reading;
+use super::suspect::{Risk, Suspect, Tester};
 use super::visit::{Visit, visit_all};
 use super::{explain, hidden_fields, parsed_keys};
 use crate::json::wording::EXACT_NUMBER;
@@ -24,11 +25,7 @@ use crate::json::{Document, Node, Observed, Path, PathStep, Segment, Swallowed, 
 use crate::schema::shape::{Id, Kind, Precision, Probe};
 use crate::schema::{Problems, wording};
 
-/// Each test reads the whole value again, so together they may read this many nodes.
-const NODE_BUDGET: usize = 20_000_000;
-/// So many tests are allowed however large the value is.
-const FEWEST_TESTS: usize = 64;
-/// A value that has more flaws under another variant is refused, since not all can be tested.
+/// A value with more flaws than this under another variant is refused, since not all can be tested.
 const MOST_FLAWS: usize = 10_000;
 
 pub(super) fn audit(
@@ -52,107 +49,13 @@ pub(super) fn audit(
     hidden_fields::check(document, context, reading.node, probe)?;
 
     let suspects = Search::run(document, context, reading.node, observed)?;
-    let mut tester = Tester {
-        tests_left: FEWEST_TESTS + NODE_BUDGET / (document.node_count() + 1),
-        document,
-        root: reading.node,
-        probe,
-        errors_before: observed.count_swallowed(),
-        own_fields: HashSet::new(),
-    };
+    let mut tester = Tester::new(document, reading.node, probe, observed);
     for suspect in suspects {
         if !tester.is_held(&suspect) {
             return Err(suspect.if_lost);
         }
     }
     Ok(())
-}
-
-/// A value that `T` may not hold.
-struct Suspect {
-    path: Path,
-    risk: Risk,
-    if_lost: Problems,
-}
-
-enum Risk {
-    /// serde may have read its object as a variant that has no place for it.
-    OtherVariant,
-    /// It may belong to a flattened `Option` that came out as `None`.
-    FlattenedOption { object: Id, key: String },
-    /// It has more digits than `rust_decimal` holds, and may be meant for that type.
-    Rounded,
-}
-
-/// How reading `T` goes once one value has been replaced.
-#[derive(PartialEq, Eq)]
-enum Outcome {
-    Same,
-    /// It succeeds with another number of swallowed errors, so a variant or an `Option` broke.
-    Different,
-    Fails,
-    /// The budget is used up. What cannot be tested counts as lost.
-    Untested,
-}
-
-struct Tester<'t, 'a> {
-    document: &'t mut Document<'a>,
-    root: Node,
-    /// Reads a node as `T`.
-    probe: Probe,
-    /// How many errors were swallowed with the real values.
-    errors_before: usize,
-    tests_left: usize,
-    /// The fields that have turned out to be a struct's own, and not those of a flattened `Option`.
-    own_fields: HashSet<(Id, String)>,
-}
-
-impl Tester<'_, '_> {
-    fn is_held(&mut self, suspect: &Suspect) -> bool {
-        match &suspect.risk {
-            // Which variant serde takes depends on the values, so no outcome carries over.
-            Risk::OtherVariant => {
-                let outcome = self.read_with(&suspect.path, Node::Poison);
-                matches!(outcome, Outcome::Different | Outcome::Fails)
-            }
-            Risk::FlattenedOption { object, key } => {
-                let field = (*object, key.clone());
-                if self.own_fields.contains(&field) {
-                    return true;
-                }
-                let outcome = self.read_with(&suspect.path, Node::Poison);
-                // An `Option` would have swallowed the error.
-                if outcome == Outcome::Fails {
-                    self.own_fields.insert(field);
-                }
-                matches!(outcome, Outcome::Different | Outcome::Fails)
-            }
-            // Only a decimal type without a limit on digits takes this.
-            Risk::Rounded => {
-                let huge = Node::String(self.document.add_text("1e40"));
-                self.read_with(&suspect.path, huge) == Outcome::Same
-            }
-        }
-    }
-
-    fn read_with(&mut self, path: &Path, replacement: Node) -> Outcome {
-        if self.tests_left == 0 {
-            return Outcome::Untested;
-        }
-        self.tests_left -= 1;
-        let Some(original) = self.document.replace(&mut self.root, path, replacement) else {
-            return Outcome::Untested;
-        };
-        let (is_ok, observed) = (self.probe)(self.document, self.root);
-        self.document.replace(&mut self.root, path, original);
-        if !is_ok {
-            Outcome::Fails
-        } else if observed.count_swallowed() == self.errors_before {
-            Outcome::Same
-        } else {
-            Outcome::Different
-        }
-    }
 }
 
 /// Whether a value meets a variant's rules, such as a `maximum`, of which serde knows nothing.
@@ -166,7 +69,9 @@ enum Rules {
 struct Search<'s> {
     document: &'s Document<'s>,
     context: &'s Context<'s>,
+    /// Judges a value by all of a shape's rules.
     like_schema: Matcher<'s>,
+    /// Judges it by structure alone, as serde does.
     like_serde: Matcher<'s>,
     swallowed: HashMap<Node, &'s Swallowed>,
     /// The errors that were swallowed in the values around the current one, each with its depth.
@@ -224,6 +129,7 @@ impl<'s> Search<'s> {
         Ok(())
     }
 
+    /// The errors of the current value or, inside serde's buffer, of the nearest one around it.
     fn swallowed_here(&self) -> Option<&'s Swallowed> {
         self.enclosing.last().map(|&(_, swallowed)| swallowed)
     }
@@ -284,6 +190,8 @@ impl<'s> Search<'s> {
     ///
     /// With `Brief { id }` before `Full { id, refund }`, no reply ever gives `Full`. With
     /// `Sepa { iban, amount }` before `Cheque { amount }`, a refused IBAN gives a cheque.
+    ///
+    /// `visit.id` is the enum, and `visit.leaf` the variant that the model meant.
     fn check_other_variants(&mut self, visit: &Visit<'_>) -> Result<(), Problems> {
         match self.content_error_here() {
             None => self.check_earlier_variant(visit),
@@ -313,24 +221,34 @@ impl<'s> Search<'s> {
         visit: &Visit<'_>,
         message: &str,
     ) -> Result<(), Problems> {
-        let mut is_past_the_meant = false;
+        let mut is_after_the_meant_variant = false;
+        let mut errors_left = self
+            .swallowed_here()
+            .map_or(0, |errors| errors.counts.content);
         for variant in self.context.shapes.leaves(visit.id) {
             if variant == visit.leaf {
-                is_past_the_meant = true;
+                is_after_the_meant_variant = true;
             } else if self.like_serde.fits(self.document, visit.node, variant) {
                 let if_lost = self.refused_by_type(visit, message);
-                let rules = self.suspect_keys_outside(visit, variant, &if_lost)?;
-                // For `Narrow(u8)` before `Wide(u32)`, the rule that 300 breaks is why serde went
-                // on.
-                if rules == Rules::Broken && is_past_the_meant {
+                if self.suspect_keys_outside(visit, variant, &if_lost)? == Rules::Met {
+                    continue;
+                }
+                if is_after_the_meant_variant {
                     return Err(if_lost);
                 }
+                // For `Narrow(u8)` before `Wide(u32)`, the rule that 300 breaks is why serde went
+                // on. A variant that left no error was taken in spite of its rule.
+                if errors_left == 0 {
+                    return Err(Problems::setup_mistake(wording::SHADOWED));
+                }
+                errors_left -= 1;
             }
         }
         Ok(())
     }
 
     /// Makes a suspect of each key that this variant has no place for, at any depth of the value.
+    /// Returns whether the value meets the variant's other rules.
     fn suspect_keys_outside(
         &mut self,
         visit: &Visit<'_>,
@@ -428,6 +346,7 @@ impl<'s> Search<'s> {
         });
     }
 
+    /// The problem "found .., expected `wanted`".
     fn unexpected(&self, visit: &Visit<'_>, wanted: &str) -> Problems {
         let path = self.document.path(visit.path);
         Problems::one(explain::unexpected(

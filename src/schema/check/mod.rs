@@ -8,7 +8,7 @@
 //! | [`coerce`] | that value | a [`Reading`], with the repairs that are certain |
 //! | [`matcher`], [`explain`] | a reading that breaks the schema | its `Problems` |
 //! | serde | a reading that passes | `T`, and what was `Observed` on the way |
-//! | [`audit`] | those observations | problems, if `T` lost any of the reading |
+//! | [`audit`], [`suspect`] | those observations | problems, if `T` lost any of the reading |
 //! | [`doubt`] | the reading | why it looks like an accident |
 //!
 //! [`pipeline`] runs the passes from `call` to `explain`. `select` runs them too, on each value
@@ -32,6 +32,7 @@ mod pipeline;
 mod reading;
 mod select;
 mod serde_cost;
+mod suspect;
 mod visit;
 
 use serde::de::DeserializeOwned;

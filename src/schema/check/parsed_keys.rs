@@ -31,7 +31,7 @@ pub(super) fn check(
         copy.rename_key(suspect.object, suspect.position, "word");
     }
     let (is_ok, after) = probe(&copy, root);
-    if is_ok && after.count_swallowed() == observed.count_swallowed() {
+    if is_ok && after.count_swallowed().total == observed.count_swallowed().total {
         return Ok(());
     }
     Err(Problems::one(Problem::new(

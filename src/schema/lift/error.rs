@@ -16,6 +16,8 @@ pub(in crate::schema) enum LiftError {
     NotMoreItems,
     /// `{"item_2": 1}`, which lacks the item at position 0.
     MissingItem(usize),
+    /// `{"item_1": 1 /* and so on */}`.
+    CommentInTuple,
 }
 
 impl fmt::Display for LiftError {
@@ -26,6 +28,7 @@ impl fmt::Display for LiftError {
             Self::NotJsonText => f.write_str(wording::NOT_JSON_TEXT),
             Self::NotMoreItems => f.write_str(wording::NOT_MORE_ITEMS),
             Self::MissingItem(position) => f.write_str(&wording::missing_item(position)),
+            Self::CommentInTuple => f.write_str(wording::COMMENT),
         }
     }
 }

@@ -115,8 +115,20 @@ impl Frame {
         Ok(())
     }
 
+    /// Takes a comment in this object. It may stand for data, as `/* 40 more */` does.
+    pub fn take_comment(&mut self, out: &mut impl Grow) -> Result<(), LiftError> {
+        self.decide_on_object(out);
+        match self.role {
+            // The check of the object, or of the pair's map, will judge it.
+            Role::Object | Role::Pair { .. } => out.grow(Step::Comment),
+            Role::Tuple | Role::FinishedTuple => return Err(LiftError::CommentInTuple),
+            _ => {}
+        }
+        Ok(())
+    }
+
     /// Makes an undecided object one that stands for itself.
-    pub fn decide_on_object(&mut self, out: &mut impl Grow) {
+    fn decide_on_object(&mut self, out: &mut impl Grow) {
         if let Role::Undecided(withheld) = &mut self.role {
             withheld.release(out);
             out.grow(Step::Open(Container::Object));

@@ -1,4 +1,5 @@
-//! Turns the steps of a lowered value into the steps of its natural form.
+//! Turns the steps of a value as it was written, in the lowered form, into the steps of its natural
+//! form. Each open container of the input has a [`Frame`], whose [`Role`] says what it stands for.
 //!
 //! ```text
 //! in:   [   {   "key":  "a"   "value":  1   }   ]
@@ -7,7 +8,8 @@
 //!
 //! A step that has been passed on may be shown to a user at once, so none is ever taken back. That
 //! is possible because an object shows by its first key what it stands for. What comes too early,
-//! such as a pair's value before its key, is buffered and replayed when its container closes.
+//! such as a pair's value before its key or a marker's content, is buffered and replayed when its
+//! container closes.
 
 use super::LiftError;
 use super::expected::Expected;
@@ -20,7 +22,8 @@ pub(super) struct Lifter {
     frames: Vec<Frame>,
     /// The latest key of the written value.
     key: String,
-    /// How many containers and strings are open in a value that is being buffered.
+    /// How many containers and strings are open in a value that is being buffered. A string
+    /// is open until its last piece has come.
     buffered_depth: isize,
     /// Whether a null that stands for an absent field is dropped.
     drops_nulls: bool,
@@ -49,7 +52,7 @@ impl Lifter {
             self.buffer(step);
             return Ok(());
         }
-        let is_root = self.frames.len() == 1;
+        let is_in_root = self.frames.len() == 1;
         let Some(frame) = self.frames.last_mut() else {
             self.lift(step, Expected::root(form), form, out);
             return Ok(());
@@ -58,7 +61,7 @@ impl Lifter {
             Step::Key(key) => {
                 self.key.clear();
                 self.key.push_str(&key);
-                frame.take_key(&key, is_root, form, out)?;
+                frame.take_key(&key, is_in_root, form, out)?;
             }
             Step::Close => self.close(form, out)?,
             Step::Text {
@@ -66,16 +69,12 @@ impl Lifter {
                 is_first: false,
                 ..
             } => match &mut frame.role {
+                // The next piece of the `a` in `{"key": "a", ..}`.
                 Role::Pair { name: Some(name) } if self.key == KEY => name.push_str(piece),
                 _ => out.grow(step),
             },
-            // It may stand for fields that were left out, which the check of the object will judge.
-            Step::Comment => {
-                frame.decide_on_object(out);
-                if matches!(frame.role, Role::Object) {
-                    out.grow(step);
-                }
-            }
+            Step::Comment => frame.take_comment(out)?,
+            // A null that stands for an absent field is dropped.
             Step::Null
                 if self.drops_nulls
                     && matches!(frame.role, Role::Object)
@@ -134,6 +133,7 @@ impl Lifter {
             Role::Object | Role::List | Role::Pairs | Role::FinishedTuple => out.grow(Step::Close),
             // These opened nothing in the natural form.
             Role::Wrapper | Role::Entries | Role::MoreItems => {}
+            // Its name and its value have been passed on.
             Role::Pair { .. } if frame.passed > 0 => {}
             // The value came before its name, or one of the two is missing.
             Role::Pair { name } => {
@@ -142,7 +142,7 @@ impl Lifter {
                 };
                 let expected = frame.expected.member(&name, form);
                 out.grow(Step::Key(name.into()));
-                self.replay(Frame::new(Role::Wrapper, expected), member.value, form, out)?;
+                self.replay_value(expected, member.value, form, out)?;
             }
             // `{}` is a tuple without items only where it cannot be an object.
             Role::Undecided(mut key) => {
@@ -160,6 +160,7 @@ impl Lifter {
             Role::Marker(key) => {
                 self.close_marker(key, frame.expected, frame.buffered, form, out)?;
             }
+            // Replaying its items as those of a list closes it.
             Role::Tuple => {
                 let items = frame.buffered_items(form)?;
                 frame.role = Role::List;
@@ -169,7 +170,7 @@ impl Lifter {
         Ok(())
     }
 
-    /// Passes on what a marker stands for or, if it is none after all, the object itself.
+    /// Passes on what a marker stands for or, if it is no marker after all, the object itself.
     fn close_marker(
         &mut self,
         mut key: WithheldKey,
@@ -182,6 +183,7 @@ impl Lifter {
             && let Some(text) = as_string(&member.value)
         {
             match (member.key.as_str(), text.as_str()) {
+                // The field is absent, so its key is never passed on.
                 (NO_VALUE, ABSENT) => return Ok(()),
                 (NO_VALUE, NULL) => {
                     key.release(out);
@@ -222,6 +224,17 @@ impl Lifter {
         let mut walk = Walk::new(node);
         let steps = std::iter::from_fn(|| walk.next(&document));
         let expected = expected.inside_text(&document, node, form);
+        self.replay_value(expected, steps, form, out)
+    }
+
+    /// Lifts the steps of one value. A wrapper's frame serves, since it passes its content on.
+    fn replay_value<'s>(
+        &mut self,
+        expected: Expected,
+        steps: impl IntoIterator<Item = Step<'s>>,
+        form: &Form,
+        out: &mut impl Grow,
+    ) -> Result<(), LiftError> {
         self.replay(Frame::new(Role::Wrapper, expected), steps, form, out)
     }
 

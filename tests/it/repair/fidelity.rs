@@ -288,6 +288,59 @@ fn each_item_is_checked_for_the_keys_that_its_variant_drops() {
 }
 
 #[test]
+fn a_value_is_not_lost_because_its_own_type_is_untagged() {
+    derived! {
+        #[serde(untagged)]
+        enum Zip { Digits(u32), Letters(String) }
+        struct Address { zip: Zip, city: String }
+        struct Phone { number: String }
+        struct Customer {
+            #[serde(flatten)] address: Option<Address>,
+            #[serde(flatten)] phone: Option<Phone>,
+        }
+        #[serde(untagged)]
+        enum Stop { Depot { zip: Zip, dock: u8 }, Brief { id: u8 }, Full { id: u8, zip: Zip } }
+    }
+    for zip in ["5", r#""N1""#] {
+        assert_has(problem::<Customer>(&format!(r#"{{"zip": {zip}}}"#)), "city");
+        let whole: Customer = value(&format!(r#"{{"zip": {zip}, "city": "Oslo"}}"#));
+        assert!(whole.address.is_some());
+        assert_has(
+            problem::<Stop>(&format!(r#"{{"id": 1, "zip": {zip}}}"#)),
+            "earlier variant",
+        );
+    }
+}
+
+#[test]
+fn a_variant_is_not_taken_against_its_rule_after_another_was_refused() {
+    derived! {
+        #[serde(untagged)]
+        enum Size { Byte(u8), Small(#[schemars(range(max = 500))] u32), Large(u64) }
+    }
+    assert_eq!(value::<Size>("300"), Size::Small(300));
+    assert_has(problem::<Size>("600"), "earlier variant");
+}
+
+#[test]
+fn a_comment_in_a_lowered_map_or_tuple_may_stand_for_data() {
+    derived! { struct Stock { counts: BTreeMap<String, u8>, pair: (u8, u8) } }
+    let reply = |in_map: &str, in_tuple: &str| {
+        format!(
+            r#"{{"counts": [{{"key": "a", "value": 1 {in_map}}}],
+                "pair": {{"item_1": 1, "item_2": 2 {in_tuple}}}}}"#
+        )
+    };
+    assert_eq!(value::<Stock>(&reply("", "")).pair, (1, 2));
+    assert_has(problem::<Stock>(&reply("/* 40 more */", "")), "comment");
+    assert!(
+        Schema::<Stock>::of()
+            .parse(&reply("", "/* etc */"))
+            .is_err()
+    );
+}
+
+#[test]
 fn a_variant_that_holds_it_all_may_follow_a_refused_one() {
     assert_eq!(
         value::<Host>(r#""localhost""#),

@@ -151,6 +151,8 @@ fn strings_with_two_readings_are_refused() {
         r#""да"/"нет""#,
         r#""是"/"否""#,
         r#""Yes."/"No.""#,
+        r#""50%"/"60%""#,
+        "\"Pipe 2\"\n# Notes on steel\",\n\"c\": 1",
         r#""\u00e""#,
         r#""\ud83d alone""#,
     ];
