@@ -11,7 +11,8 @@ use serde_json::{Map, Value, json};
 use super::cursor::{Use, has_free_values, reachable};
 use crate::schema::Compiled;
 use crate::schema::shape::{
-    EXPECTED_KEYWORD, Field, Id, Kind, List, MARK_KEYWORD, Mark, NullField, Object, Shape, Shapes,
+    EXPECTED_KEYWORD, Field, Id, Kind, List, MARK_KEYWORD, Mark, NullField, Object, Precision,
+    Shape, Shapes,
 };
 
 /// The keys of a `cited` value as it is asked for. The quote is first, so that the value follows
@@ -189,9 +190,28 @@ impl<'s> Writer<'s> {
                 let branches = union.branches.iter().copied();
                 let branches = branches
                     .filter(|&branch| !(is_cited && matches!(shapes.kind(branch), Kind::Null)));
-                any_of(branches.map(|branch| self.reference(branch)).collect())
+                self.union(branches)
             }
         }
+    }
+
+    fn union(&mut self, branches: impl Iterator<Item = Id>) -> Value {
+        let mut schemas = Vec::new();
+        let mut decimal = Map::new();
+        for branch in branches {
+            let shape = &self.shapes[branch];
+            if shape.precision == Precision::Decimal {
+                self.add_rules(shape, &mut decimal);
+            } else {
+                schemas.push(self.reference(branch));
+            }
+        }
+        // A decimal is only known for one if its string and its number stay in one schema.
+        if !decimal.is_empty() {
+            decimal.insert("type".into(), json!(["string", "number"]));
+            schemas.insert(0, decimal.into());
+        }
+        any_of(schemas)
     }
 
     fn list(&mut self, list: &List) -> Value {

@@ -12,6 +12,8 @@ use crate::schema::shape::Mark;
 /// A correction lists no more problems than this, and each passage costs a pass over the text.
 const MOST_PASSAGES: usize = 20;
 
+const NOT_IN_TEXT: &str = "the value is not in the text";
+
 /// Which values are looked for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Sought {
@@ -29,6 +31,7 @@ pub(super) fn locate(reply: &mut Node, cursor: ShapeCursor<'_>, source: &Source,
         needles: Vec::new(),
         starts_an_item: false,
     };
+    let shapes = cursor.shapes;
     collector.collect(reply, cursor, None, false);
     let found = source.find_all(&collector.needles);
 
@@ -46,9 +49,12 @@ pub(super) fn locate(reply: &mut Node, cursor: ShapeCursor<'_>, source: &Source,
             passages += 1;
             let nearest = (passages <= MOST_PASSAGES).then(|| source.nearest(needle));
             let message = no_place(value.node, nearest.flatten());
-            value
-                .node
-                .add_problem(&message, "the value is not in the text");
+            // The key of a map is the model's own text, which a summary must not quote.
+            let summary = match &value.key {
+                Some(key) if shapes.declares(key) => format!("{key}: {NOT_IN_TEXT}"),
+                _ => NOT_IN_TEXT.into(),
+            };
+            value.node.add_problem(&message, &summary);
         }
     }
 

@@ -210,7 +210,7 @@ impl Node {
         !self.all_problems(&[]).is_empty()
     }
 
-    pub(super) fn add_problem(&mut self, message: &str, summary: &'static str) {
+    pub(super) fn add_problem(&mut self, message: &str, summary: &str) {
         self.problems
             .push(Problem::new(Path::default(), message, summary));
     }

@@ -137,8 +137,21 @@ pub(super) fn with_reminder(text: &str, instructions: &str) -> String {
 }
 
 #[cfg(feature = "chunking")]
-pub(super) fn candidate(value: &super::Node, passage: &str) -> String {
-    format!("- {value}, from the passage {}\n", Value::from(passage))
+pub(super) fn give_the_value(label: &str) -> String {
+    format!("\n{}:\n", Value::from(label))
+}
+
+#[cfg(feature = "chunking")]
+pub(super) fn give_the_number(label: &str) -> String {
+    format!(
+        "\n{} (give only the number of the candidate that fits the whole text):\n",
+        Value::from(label)
+    )
+}
+
+#[cfg(feature = "chunking")]
+pub(super) fn candidate(json: &str, passage: &str) -> String {
+    format!("{json}, from the passage {}\n", Value::from(passage))
 }
 
 pub(super) fn not_in_text(found: &str, nearest: Option<&str>) -> String {

@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
+use serde_json::json;
+
 use super::excerpt::Excerpt;
 use super::pair;
-use crate::json::{Path, Segment};
+use crate::json::{Path, Segment, clip};
 use crate::schema::shape::Shapes;
 use crate::schema::{Compiled, Problem};
 use crate::source::cursor::{ShapeCursor, Use};
@@ -15,6 +17,8 @@ use crate::source::wording;
 
 /// How much of the text is shown on each side of a candidate, in bytes.
 const CONTEXT: usize = 120;
+/// How many characters are shown of a candidate that is chosen by its number.
+const LONGEST_SHOWN: usize = 300;
 
 /// One call's worth of disputes.
 pub(crate) struct Settlement {
@@ -32,9 +36,19 @@ struct Dispute {
     ticket: usize,
     label: String,
     uses: Vec<Use>,
+    answer: AnswerForm,
     candidates: Vec<Node>,
     passages: Vec<Span>,
     text: String,
+}
+
+/// How the model settles a dispute.
+#[derive(Clone, Copy)]
+enum AnswerForm {
+    /// It writes the value, which may be a new one, such as a summary of the candidates.
+    Value,
+    /// It gives a candidate's number. Made to copy an invoice of 300 lines, it might lose some.
+    Number,
 }
 
 /// What the model decided, by the position of the disputed value.
@@ -104,8 +118,17 @@ impl Settlement {
         let mut fields = Vec::new();
         let mut passages = Vec::new();
         for dispute in &disputes {
-            let branches = dispute.uses.iter().map(|&used| writer.value(used));
-            fields.push((dispute.label.clone(), any_of(branches.collect())));
+            let schema = match dispute.answer {
+                AnswerForm::Value => {
+                    let branches = dispute.uses.iter().map(|&used| writer.value(used));
+                    any_of(branches.collect())
+                }
+                AnswerForm::Number => {
+                    let numbers: Vec<usize> = (1..=dispute.candidates.len()).collect();
+                    json!({"type": "integer", "enum": numbers})
+                }
+            };
+            fields.push((dispute.label.clone(), schema));
             prompt += &dispute.text;
             passages.extend_from_slice(&dispute.passages);
         }
@@ -122,15 +145,11 @@ impl Settlement {
         self.excerpt.relocate(&mut answer);
         let mut rulings = Vec::new();
         for dispute in self.disputes {
-            let given = answer.child_mut(&Segment::Key(dispute.label));
-            let mut value = given.map(std::mem::take).unwrap_or_default();
-            value.part = dispute.candidates[0].part.clone();
-            let mut candidates = dispute.candidates.into_iter();
+            let given = answer.child_mut(&Segment::Key(dispute.label.clone()));
+            let given = given.map(std::mem::take).unwrap_or_default();
             rulings.push(Ruling {
                 ticket: dispute.ticket,
-                value: candidates
-                    .find(|candidate| candidate.equals(&value))
-                    .unwrap_or(value),
+                value: dispute.decided_value(given),
             });
         }
         rulings
@@ -150,6 +169,22 @@ impl Settlement {
             });
         }
         rulings
+    }
+}
+
+impl Dispute {
+    fn decided_value(self, mut given: Node) -> Node {
+        given.part = self.candidates[0].part.clone();
+        for (position, candidate) in self.candidates.into_iter().enumerate() {
+            let is_chosen = match self.answer {
+                AnswerForm::Value => candidate.equals(&given),
+                AnswerForm::Number => given.to_string().parse() == Ok((position + 1) as f64),
+            };
+            if is_chosen {
+                return candidate;
+            }
+        }
+        given
     }
 }
 
@@ -250,10 +285,15 @@ impl Disputed<'_> {
             ..self.node.clone()
         };
         let count = 1 + self.node.rivals.len();
+        let answer = self.answer_form();
         let candidates = std::iter::once(first).chain(self.node.rivals.iter().cloned());
         for (position, candidate) in candidates.enumerate() {
             let passage = self.passage(&candidate, source);
-            let line = wording::candidate(&candidate, &source.text()[passage.clone()]);
+            let mut json = candidate.to_string();
+            if matches!(answer, AnswerForm::Number) {
+                json = clip(&json, LONGEST_SHOWN).into_owned();
+            }
+            let line = wording::candidate(&json, &source.text()[passage.clone()]);
 
             let is_full = |group: &Dispute| {
                 group.candidates.len() > 1
@@ -265,16 +305,33 @@ impl Disputed<'_> {
                     ticket,
                     label: label.clone(),
                     uses: self.uses.clone(),
+                    answer,
                     candidates: Vec::new(),
                     passages: Vec::new(),
-                    text: format!("\n{}:\n", serde_json::Value::from(label.as_str())),
+                    text: match answer {
+                        AnswerForm::Value => wording::give_the_value(&label),
+                        AnswerForm::Number => wording::give_the_number(&label),
+                    },
                 });
             }
             if let Some(group) = disputes.last_mut() {
                 group.candidates.push(candidate);
                 group.passages.push(passage);
-                group.text += &line;
+                group.text += &match answer {
+                    AnswerForm::Value => format!("- {line}"),
+                    AnswerForm::Number => format!("{}. {line}", group.candidates.len()),
+                };
             }
+        }
+    }
+
+    /// Lists and objects are rivals only if they are different variants of an enum.
+    fn answer_form(&self) -> AnswerForm {
+        let mut candidates = std::iter::once(&*self.node).chain(&self.node.rivals);
+        if candidates.any(|one| matches!(one.value, Json::List(_) | Json::Object(_))) {
+            AnswerForm::Number
+        } else {
+            AnswerForm::Value
         }
     }
 

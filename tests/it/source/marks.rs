@@ -357,3 +357,38 @@ async fn a_streamed_item_comes_only_with_its_places() {
         ]
     );
 }
+
+#[tokio::test]
+async fn a_decimal_is_read_in_the_same_way_beside_a_cited_value() {
+    #[derive(Debug, Deserialize, JsonSchema)]
+    struct Bill {
+        #[schemars(transform = formwork::quoted)]
+        total: Decimal,
+        #[schemars(transform = formwork::cited, range(min = 0))]
+        tax: Option<Decimal>,
+    }
+    let text = "Pay 1,250.10, of which 0.10 is tax.";
+    let bill = |tax: &str| {
+        let reply = json!({"total": "1,250.10", "tax": {"quote": "0.10 is tax", "value": tax}});
+        Agent::new(MockModel::new().text(reply.to_string()))
+            .response_format(ResponseFormat::Text)
+            .max_attempts(1)
+            .run::<Bill>(text)
+    };
+    let answer = bill("0.10").await.unwrap();
+    assert_eq!(answer.output.total.to_string(), "1250.10");
+    assert_eq!(answer.output.tax.unwrap().to_string(), "0.10");
+    assert_eq!(located(&answer, text, "/total"), "1,250.10");
+    assert!(bill("-0.10").await.is_err());
+}
+
+#[tokio::test]
+async fn an_error_names_the_field_that_is_not_in_the_text() {
+    let lease = schema(json!({"properties": {"tenant": {"type": "string", "x-source": "quoted"}}}));
+    let agent = once(json!({"tenant": "Bo"}));
+    let error = agent.run_as(&lease, "Ann rents it.").await.unwrap_err();
+    assert_eq!(
+        error.to_string(),
+        "no valid answer in 1 attempt: tenant: the value is not in the text"
+    );
+}

@@ -181,7 +181,7 @@ async fn different_variants_are_a_dispute_and_one_variant_is_merged() {
         .answer(json!({"kind": "Flat", "tenant": "Ann Lee"}))
         .answer(json!({"kind": "Shop", "rent": 20}))
         .answer(json!({"kind": "Flat", "rent": 950}))
-        .answer(json!({"value": flat}));
+        .answer(json!({"value": 1}));
     let agent = Agent::new(mock.clone()).max_concurrent_parts(1);
     let answer = agent
         .run::<Lease>(PARAGRAPHS.join("\n\n"))
@@ -196,6 +196,41 @@ async fn different_variants_are_a_dispute_and_one_variant_is_merged() {
         }
     );
     assert!(last_message(&mock.requests()[3]).contains(&flat.to_string()));
+}
+
+#[tokio::test]
+async fn a_long_variant_is_chosen_by_its_number_and_keeps_its_places() {
+    #[derive(Debug, PartialEq, Deserialize, JsonSchema)]
+    #[serde(tag = "kind")]
+    enum Document {
+        Terms,
+        Invoice {
+            #[schemars(transform = formwork::quoted)]
+            parts: Vec<String>,
+        },
+    }
+    let parts: Vec<String> = (100..400).map(|number| format!("P{number}")).collect();
+    let text = "These terms apply.\n".repeat(60) + &parts.join("\n");
+    let mock = MockModel::new().respond(|request| {
+        let prompt = last_message(request);
+        assert!(prompt.len() < 1500, "{prompt}");
+        let parts: Vec<&str> = prompt
+            .lines()
+            .filter(|line| line.starts_with('P'))
+            .collect();
+        let answer = if prompt.contains("disagree") {
+            json!({"value": 2})
+        } else if parts.is_empty() {
+            json!({"kind": "Terms"})
+        } else {
+            json!({"kind": "Invoice", "parts": parts})
+        };
+        Ok(Reply::answer(request, answer))
+    });
+    let run = Agent::new(mock).run::<Document>(text.as_str());
+    let answer = run.chunked(Chunking::Bytes(600)).await.unwrap();
+    assert_eq!(answer.output, Document::Invoice { parts });
+    assert_eq!(located(&answer, &text, "/parts/299"), "P399");
 }
 
 #[tokio::test]
