@@ -126,6 +126,15 @@ impl Node {
         }
     }
 
+    /// The items of a list, and none of any other value.
+    #[cfg(feature = "chunking")]
+    pub(super) fn items(&self) -> &[Self] {
+        match &self.value {
+            Json::List(items) => items,
+            _ => &[],
+        }
+    }
+
     pub(super) fn member(&self, key: &str) -> Option<&Self> {
         match &self.value {
             Json::Object(members) => members.get(key),

@@ -151,7 +151,10 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> ChunkedRun<
         // With a size of the user's own, one dense part's long reply says nothing of the others.
         let concerns_all =
             self.chunking == Chunking::AsNeeded || cause.kind() == ErrorKind::ContextOverflow;
-        if let Some(smaller) = smaller {
+        // An overlap tells nothing unless it is read whole.
+        if let Some(smaller) = smaller
+            && part.purpose != Purpose::Overlap
+        {
             if part.purpose == Purpose::Bridge {
                 // The part that waits for it asks again.
                 parts.most_bridge_bytes = smaller;
@@ -179,8 +182,8 @@ impl<T: DeserializeOwned + Send + 'static, D: Send + Sync + 'static> ChunkedRun<
             &message,
             "a part was left out",
         ));
-        if part.purpose == Purpose::Bridge {
-            parts.merged.add_bridge(part, Node::default());
+        if part.purpose != Purpose::Whole {
+            parts.merged.add_extra(part, Node::default());
         }
         parts.done += 1;
         parts.first_skipped.get_or_insert(cause);
@@ -212,8 +215,8 @@ impl Parts<'_> {
             ));
         }
         self.done += 1;
-        if part.purpose == Purpose::Bridge {
-            self.merged.add_bridge(&part, extracted.value);
+        if part.purpose != Purpose::Whole {
+            self.merged.add_extra(&part, extracted.value);
             return;
         }
         transcript.finished_parts.push(FinishedPart {
@@ -226,6 +229,7 @@ impl Parts<'_> {
 
     fn merge_those_in_order(&mut self, most_bytes: usize) {
         let most_bridge_bytes = self.most_bridge_bytes.min(most_bytes);
+        let most_bridge_bytes = self.schedule.without_header(most_bridge_bytes);
         while let Some(mut first) = self.finished.first_entry()
             && self.schedule.is_next(&first.get().0)
         {
@@ -234,11 +238,7 @@ impl Parts<'_> {
                 Addition::Merged => {
                     first.remove();
                 }
-                Addition::ReadInstead(shorter) => {
-                    first.remove();
-                    self.schedule.split_again(&shorter, most_bytes);
-                }
-                Addition::ReadFirst(bridge) => self.schedule.put_first(bridge),
+                Addition::ReadFirst(extra) => self.schedule.put_first(extra),
             }
         }
     }

@@ -2,6 +2,9 @@
 
 use crate::source::locate::Span;
 
+/// Where a bridge may start or end. The best is first.
+const SEPARATORS: [char; 3] = ['\n', ' ', ','];
+
 /// The weakest is first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Break {
@@ -46,7 +49,7 @@ fn between_lines(text: &str) -> impl Iterator<Item = (Span, Break)> {
 ///
 /// No byte moves. The splitter's own Markdown mode is not used, since it cuts inside lines.
 pub(super) fn outline(document: &str) -> String {
-    let mut outline = document.to_owned();
+    let mut outline = with_whole_tokens(document);
     let mut line_start = 0;
     let mut break_before = Break::Section;
     let mut blanks_after_heading: Option<Span> = None;
@@ -72,6 +75,27 @@ pub(super) fn outline(document: &str) -> String {
     outline
 }
 
+/// The text with the same length, but with words where a reader sees them.
+///
+/// Unicode has a boundary inside `-5` and `ann@example.com`, and none in `1,2,5`.
+fn with_whole_tokens(text: &str) -> String {
+    let mut rewritten = text.to_owned();
+    let is_a_joint = |c| matches!(c, '-' | '+' | '/' | ':' | '@' | '$' | ',');
+    for (at, joint) in text.match_indices(is_a_joint) {
+        let rest = &text[at + 1..];
+        let digits = rest.bytes().take_while(u8::is_ascii_digit).count();
+        let replacement = match joint {
+            // The comma of `1,250` is part of its number.
+            "," if digits > 0 && digits != 3 => " ",
+            "," => continue,
+            _ if rest.starts_with(|c: char| c.is_alphanumeric() || is_a_joint(c)) => "_",
+            _ => continue,
+        };
+        rewritten.replace_range(at..at + 1, replacement);
+    }
+    rewritten
+}
+
 /// "Chapter 1" and "## Payment" do, and "It rained." does not.
 fn looks_like_a_heading(line: &str) -> bool {
     line.len() <= 80 && line.ends_with(char::is_alphanumeric)
@@ -91,7 +115,7 @@ pub(super) fn line_start(text: &str, offset: usize, most_bytes: usize) -> usize 
 pub(super) fn first_in(text: &str, span: Span) -> usize {
     let span = whole_characters(text, span);
     let stretch = &text[span.clone()];
-    match stretch.find('\n').or_else(|| stretch.find(' ')) {
+    match SEPARATORS.iter().find_map(|&c| stretch.find(c)) {
         Some(offset) => span.start + offset + 1,
         None => span.start,
     }
@@ -101,7 +125,7 @@ pub(super) fn first_in(text: &str, span: Span) -> usize {
 pub(super) fn last_in(text: &str, span: Span) -> usize {
     let span = whole_characters(text, span);
     let stretch = &text[span.clone()];
-    let end = match stretch.rfind('\n').or_else(|| stretch.rfind(' ')) {
+    let end = match SEPARATORS.iter().find_map(|&c| stretch.rfind(c)) {
         Some(offset) if span.end < text.len() => span.start + offset,
         _ => span.end,
     };

@@ -1,7 +1,8 @@
-//! Finds the items of which nobody can tell whether two parts saw the same one.
+//! Tells which items two parts share, where their places cannot.
 //!
-//! Both parts list one "fig" as bought, and their overlap has the word. But so do "sell fig" before
-//! the overlap and "buy fig" after it. That may be one fig or two, so the later part is read again.
+//! Both parts list one "fig" as bought, and their overlap has the word. But so do "buy fig" before
+//! the overlap and "buy fig" after it. That may be one fig or two. So the overlap is read on its
+//! own, and the items of that answer are the *shared* ones.
 
 use std::collections::HashMap;
 
@@ -11,55 +12,97 @@ use crate::source::cursor::ShapeCursor;
 use crate::source::locate::Span;
 use crate::source::node::{Json, Node};
 
-/// If a list has such an item, where the text of its last item in the overlap ends. A part that
-/// starts there cannot raise the doubt again. `theirs` is the answer of `their_part`.
-pub(super) fn end_of_doubt(
+/// Whether any list in the two answers [is in doubt](is_in_doubt).
+pub(super) fn has_doubt(
     ours: &Node,
     theirs: &Node,
-    their_part: &Span,
+    overlap: &Span,
     cursor: ShapeCursor<'_>,
-) -> Option<usize> {
+) -> bool {
     match (&ours.value, &theirs.value) {
         (Json::Object(our_members), Json::Object(their_members)) => {
             let cursor = cursor.narrowed(theirs);
-            let ends = their_members.iter().filter_map(|(key, their_member)| {
+            their_members.iter().any(|(key, their_member)| {
                 let cursor = cursor.child(&Segment::Key(key.clone()));
-                end_of_doubt(our_members.get(key)?, their_member, their_part, cursor)
-            });
-            ends.max()
+                let our_member = our_members.get(key);
+                our_member.is_some_and(|ours| has_doubt(ours, their_member, overlap, cursor))
+            })
         }
         // In a set, equal items are one wherever they stand.
         (Json::List(our_items), Json::List(their_items)) if !cursor.wants_unique_items() => {
-            let overlap = their_part.start..ours.part.end;
-            let recent = &our_items[pair::first_recent(our_items, &overlap)..];
-            let our_groups = equal_items(recent.iter().rev());
-            let mut has_doubt = false;
-            for (identity, their_group) in equal_items(their_items.iter()) {
-                if let Some(our_group) = our_groups.get(&identity) {
-                    let our_places = pair::fewest_places(our_group[0], &ours.part);
-                    let their_places = pair::fewest_places(their_group[0], their_part);
-                    let every_place_is_taken = our_places.len() == our_group.len()
-                        && their_places.len() == their_group.len();
-                    let is_in_overlap = their_places.iter().any(|place| place.end <= overlap.end);
-                    has_doubt |= is_in_overlap && !every_place_is_taken;
-                }
-            }
-            if !has_doubt {
-                return None;
-            }
-            let places = recent
-                .iter()
-                .flat_map(|item| pair::fewest_places(item, &overlap));
-            places.map(|place| place.end.min(overlap.end)).max()
+            is_in_doubt(our_items, their_items, overlap)
         }
-        _ => None,
+        _ => false,
     }
 }
 
-fn equal_items<'n>(items: impl Iterator<Item = &'n Node>) -> HashMap<String, Vec<&'n Node>> {
-    let mut groups: HashMap<String, Vec<&Node>> = HashMap::new();
-    for item in items {
-        groups.entry(item.identity()).or_default().push(item);
+/// Whether both lists have items that may be in the overlap, and one of those may be elsewhere.
+pub(super) fn is_in_doubt(ours: &[Node], theirs: &[Node], overlap: &Span) -> bool {
+    let recent = &ours[pair::first_recent(ours, overlap)..];
+    let mut has_an_unsure_item = false;
+    for items in [recent, theirs] {
+        let mut reaches_the_overlap = false;
+        for item in items {
+            let places = pair::fewest_places(item);
+            if places.iter().any(|place| pair::intersect(place, overlap)) {
+                reaches_the_overlap = true;
+                has_an_unsure_item |= places.len() > 1;
+            }
+        }
+        if !reaches_the_overlap {
+            return false;
+        }
     }
-    groups
+    has_an_unsure_item
+}
+
+/// Whether our list ends with the shared items and theirs starts with them, as `[a, b, c]` and
+/// `[b, c, d]` do with `[b, c]`. The first and the last of them may be halves.
+pub(super) fn lines_up(ours: &[Node], theirs: &[Node], shared: &[Node]) -> bool {
+    if shared.is_empty() || shared.len() > ours.len().min(theirs.len()) {
+        return false;
+    }
+    let both = ours[ours.len() - shared.len()..].iter().zip(theirs);
+    both.zip(shared)
+        .all(|((ours, theirs), item)| may_be_part_of(item, ours) && may_be_part_of(item, theirs))
+}
+
+/// The positions in `ours` and in `theirs` of each shared item that both have.
+pub(super) fn pairs(ours: &[Node], theirs: &[Node], shared: &[Node]) -> Vec<(usize, usize)> {
+    if lines_up(ours, theirs, shared) {
+        return (ours.len() - shared.len()..ours.len()).zip(0..).collect();
+    }
+    // The model has missed an item or changed the order. Of equal items, our last ones and their
+    // first ones are still the shared ones.
+    let (ours, theirs) = (positions(ours), positions(theirs));
+    let mut pairs = Vec::new();
+    for (identity, in_overlap) in positions(shared) {
+        if let (Some(ours), Some(theirs)) = (ours.get(&identity), theirs.get(&identity)) {
+            let count = in_overlap.len().min(ours.len()).min(theirs.len());
+            let last = ours[ours.len() - count..].iter().copied();
+            pairs.extend(last.zip(theirs.iter().copied()));
+        }
+    }
+    pairs
+}
+
+/// The positions of equal items, by their identity.
+fn positions(items: &[Node]) -> HashMap<String, Vec<usize>> {
+    let mut positions: HashMap<String, Vec<usize>> = HashMap::new();
+    for (position, item) in items.iter().enumerate() {
+        positions.entry(item.identity()).or_default().push(position);
+    }
+    positions
+}
+
+/// A list inside the item is not compared, since the overlap has only a stretch of it.
+fn may_be_part_of(piece: &Node, whole: &Node) -> bool {
+    match (&piece.value, &whole.value) {
+        (Json::Object(members), Json::Object(_)) => members.iter().all(|(key, member)| {
+            let in_whole = whole.member(key);
+            matches!(member.value, Json::List(_))
+                || may_be_part_of(member, in_whole.unwrap_or(&Node::default()))
+        }),
+        _ => whole.includes(piece),
+    }
 }

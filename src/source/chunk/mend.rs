@@ -5,7 +5,7 @@
 use std::collections::HashMap;
 
 use super::merge::merge;
-use super::pair;
+use super::pair::{self, intersect};
 use super::seam::{Seam, has_gaps};
 use crate::source::cursor::ShapeCursor;
 use crate::source::locate::Span;
@@ -42,12 +42,14 @@ impl Mender<'_> {
         }
     }
 
-    /// How often the parts gave each item that the bridge has seen too.
+    /// How often the parts gave each item that the bridge may have seen too.
     fn count_items_in(&self, bridge: &Span) -> HashMap<String, usize> {
         let recent = &self.before[pair::first_recent(self.before, bridge)..];
         let mut counts = HashMap::new();
         for item in recent.iter().chain(self.after.iter()) {
-            if pair::extent(item).is_none_or(|extent| intersect(&extent, bridge)) {
+            let mut places = pair::fewest_places(item);
+            places.extend(pair::extent(item));
+            if places.is_empty() || places.iter().any(|place| intersect(place, bridge)) {
                 *counts.entry(item.identity()).or_default() += 1;
             }
         }
@@ -64,12 +66,18 @@ impl Mender<'_> {
         match (self.role_of(&item, has_second_half), self.before.last_mut()) {
             (Role::Unrelated, _) => return,
             (Role::CompletesTheLast, Some(last)) => {
-                merge(last, item, self.cursor.clone(), document)
+                merge(last, item, None, self.cursor.clone(), document)
             }
             _ => self.before.push(item),
         }
         if has_second_half && let Some(whole) = self.before.last_mut() {
-            merge(whole, self.after.remove(0), self.cursor.clone(), document);
+            merge(
+                whole,
+                self.after.remove(0),
+                None,
+                self.cursor.clone(),
+                document,
+            );
         }
     }
 
@@ -114,8 +122,4 @@ fn is_piece_of(piece: &Node, whole: &Node) -> bool {
         _ => true,
     };
     is_there && whole.includes(piece)
-}
-
-fn intersect(a: &Span, b: &Span) -> bool {
-    a.start < b.end && b.start < a.end
 }

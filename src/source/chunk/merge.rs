@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::pair::{self, Placed};
+use super::pair;
 use super::split::Part;
 use crate::json::Segment;
 use crate::schema::shape::Mark;
@@ -13,10 +13,18 @@ use crate::source::node::{Json, Members, Node};
 
 /// Takes a value of the next part into `merged`. Values that disagree are kept as rivals.
 ///
-/// The part's answer must have been through [`prepare`].
-pub(super) fn merge(merged: &mut Node, found: Node, cursor: ShapeCursor<'_>, document: &str) {
+/// The part's answer must have been through [`prepare`]. So must `shared`, which is the answer for
+/// the overlap alone, if that was read.
+pub(super) fn merge(
+    merged: &mut Node,
+    found: Node,
+    shared: Option<&Node>,
+    cursor: ShapeCursor<'_>,
+    document: &str,
+) {
     let merger = Merger {
         part_start: found.part.start,
+        shared,
         document,
     };
     merger.merge(merged, found, cursor);
@@ -69,23 +77,21 @@ fn share_out_places(items: &mut [Node]) {
 
 /// Whether the items have marks, and no choice among their places would put them in order.
 ///
-/// Where one would, the model's order is better evidence than the likeliest places are.
+/// Where one would, the model's order is better evidence than the likeliest places are. An item
+/// whose every value is repeated is no evidence: the `1` of `1,100` is not even found there.
 fn is_out_of_order(items: &[Node]) -> bool {
+    let is_marked = |item| pair::place_of(item).is_some_and(|places| places.mark.is_some());
+    if !items.iter().all(is_marked) {
+        return false;
+    }
     let mut position = 0;
-    let mut is_out_of_order = false;
-    for item in items {
-        let Some(places) = pair::place_of(item).filter(|places| places.mark.is_some()) else {
-            return false;
-        };
-        match places
-            .all
-            .get(places.all.partition_point(|span| span.start < position))
-        {
-            Some(next) => position = next.start,
-            None => is_out_of_order = true,
+    for item in items.iter().filter(|item| pair::has_a_sure_place(item)) {
+        match pair::earliest_place(item, position) {
+            Some(next) => position = next,
+            None => return true,
         }
     }
-    is_out_of_order
+    false
 }
 
 /// A first row of data may have been taken for a header. The part that it stands in has given it.
@@ -93,24 +99,28 @@ fn is_only_in_header(item: &Node, part: &Part) -> bool {
     if part.header.is_none() {
         return false;
     }
-    let mut is_in_header = false;
-    let mut may_be_elsewhere = false;
+    let is_in_header = |span: &Span| span.end <= part.span.start;
+    let mut has_a_value_only_there = false;
+    let mut has_a_value_elsewhere = false;
     item.walk(&mut |_, node| match &node.places {
-        Some(places) if places.all.iter().all(|span| span.end <= part.span.start) => {
-            is_in_header = true;
+        Some(places) => {
+            has_a_value_only_there |= places.all.iter().all(is_in_header);
+            has_a_value_elsewhere |= !places.all.iter().any(is_in_header);
         }
-        Some(_) => may_be_elsewhere = true,
-        None => may_be_elsewhere |= matches!(node.value, Json::String(_) | Json::Number(_)),
+        None => has_a_value_elsewhere |= matches!(node.value, Json::String(_) | Json::Number(_)),
     });
-    is_in_header && !may_be_elsewhere
+    has_a_value_only_there && !has_a_value_elsewhere
 }
 
 fn start_of(item: &Node) -> Option<usize> {
     pair::place_of(item).map(|places| places.likeliest.start)
 }
 
+#[derive(Clone, Copy)]
 struct Merger<'a> {
     part_start: usize,
+    /// What the answer for the overlap has for the value that is being merged.
+    shared: Option<&'a Node>,
     document: &'a str,
 }
 
@@ -169,14 +179,28 @@ impl Merger<'_> {
     fn merge_members(&self, ours: &mut Members, theirs: Members, cursor: &ShapeCursor<'_>) {
         for (key, member) in theirs {
             let cursor = cursor.child(&Segment::Key(key.clone()));
-            self.merge(ours.entry(key).or_default(), member, cursor);
+            // What the overlap lacks is null there.
+            let nothing = Node::default();
+            let shared = self
+                .shared
+                .map(|shared| shared.member(&key).unwrap_or(&nothing));
+            Merger { shared, ..*self }.merge(ours.entry(key).or_default(), member, cursor);
         }
     }
 
     fn merge_tuple(&self, ours: &mut Vec<Node>, theirs: Vec<Node>, cursor: &ShapeCursor<'_>) {
         ours.resize(ours.len().max(theirs.len()), Node::default());
         for (index, (our_item, their_item)) in ours.iter_mut().zip(theirs).enumerate() {
-            self.merge(our_item, their_item, cursor.child(&Segment::Index(index)));
+            let cursor = cursor.child(&Segment::Index(index));
+            self.for_an_item().merge(our_item, their_item, cursor);
+        }
+    }
+
+    /// The lists inside an item go by their places alone.
+    fn for_an_item(&self) -> Self {
+        Self {
+            shared: None,
+            ..*self
         }
     }
 
@@ -188,16 +212,15 @@ impl Merger<'_> {
         overlap: &Span,
     ) {
         let first_recent = pair::first_recent(ours, overlap);
-        let recent: Vec<Placed<'_>> = ours[first_recent..].iter().map(Placed::new).collect();
-        let placed: Vec<Placed<'_>> = theirs.iter().map(Placed::new).collect();
-        let partners = pair::pair(&recent, &placed, overlap);
+        let shared = self.shared.map(Node::items);
+        let partners = pair::pair(&ours[first_recent..], &theirs, overlap, shared);
 
         let item_cursor = cursor.child(&Segment::Index(0));
         let mut new_items = Vec::new();
         for (item, partner) in theirs.into_iter().zip(partners) {
             match partner {
                 Some(position) => {
-                    self.merge(
+                    self.for_an_item().merge(
                         &mut ours[first_recent + position],
                         item,
                         item_cursor.clone(),
@@ -208,14 +231,14 @@ impl Merger<'_> {
         }
         for item in new_items {
             // An item in the overlap that the earlier part missed goes in its place.
-            let later = match start_of(&item).filter(|start| overlap.contains(start)) {
-                Some(start) => {
+            let later = match start_of(&item) {
+                Some(start) if overlap.contains(&start) && pair::has_a_sure_place(&item) => {
                     let recent = ours[first_recent..].iter().rev();
                     recent
                         .take_while(|other| start_of(other) > Some(start))
                         .count()
                 }
-                None => 0,
+                _ => 0,
             };
             ours.insert(ours.len() - later, item);
         }

@@ -27,14 +27,14 @@ pub(crate) struct Merged {
     last_lists: Vec<Vec<Segment>>,
     /// The answer for the bridge to the next part, if one has been read.
     bridge: Option<Node>,
+    /// The answer for the overlap with the next part, if that has been read on its own.
+    shared: Option<Node>,
 }
 
 /// What became of a part's answer.
 pub(crate) enum Addition {
     Merged,
-    /// It cannot be merged with certainty. This shorter part is to be read in its place.
-    ReadInstead(Part),
-    /// It is to be added again, once this bridge has been read.
+    /// It is to be added again, once this bridge or overlap has been read.
     ReadFirst(Part),
 }
 
@@ -47,6 +47,7 @@ impl Merged {
             end: 0,
             last_lists: Vec::new(),
             bridge: None,
+            shared: None,
         }
     }
 
@@ -55,8 +56,13 @@ impl Merged {
         let (schema, source) = (self.schema.clone(), self.source.clone());
         let root = ShapeCursor::root(&schema.shapes);
         merge::prepare(found, root.clone(), part);
-        if let Some(shorter) = self.part_without_doubt(part, found) {
-            return Addition::ReadInstead(shorter);
+        let overlap = part.span.start..self.end;
+        if self.shared.is_none() && doubt::has_doubt(&self.value, found, &overlap, root.clone()) {
+            return Addition::ReadFirst(Part {
+                span: overlap,
+                header: None,
+                purpose: Purpose::Overlap,
+            });
         }
 
         let seam = Seam {
@@ -65,49 +71,43 @@ impl Merged {
             later_start: part.span.start,
         };
         let lists = paths_of_lists(found);
-        let lists_at_seam: IndexSet<Vec<Segment>> =
+        let mut lists_at_seam: IndexSet<Vec<Segment>> =
             self.last_lists.iter().chain(&lists).cloned().collect();
+        if let Some(shared) = &self.shared {
+            // If the overlap has an item of the list, no other reaches across all of it.
+            lists_at_seam.retain(|path| {
+                let (ours, theirs) = (items_at(&self.value, path), items_at(found, path));
+                !doubt::lines_up(ours, theirs, items_at(shared, path))
+            });
+        }
         if let Some(bridge) = self.bridge.take() {
             self.mend(&seam, bridge, found, &lists_at_seam);
         } else if let Some(bridge) =
-            self.bridge_over(&seam, part, found, &lists_at_seam, most_bridge_bytes)
+            self.bridge_over(&seam, found, &lists_at_seam, most_bridge_bytes)
         {
             return Addition::ReadFirst(bridge);
         }
 
-        merge::merge(&mut self.value, std::mem::take(found), root, source.text());
+        let (found, shared) = (std::mem::take(found), self.shared.take());
+        merge::merge(&mut self.value, found, shared.as_ref(), root, source.text());
         self.end = part.span.end;
         self.last_lists = lists;
         Addition::Merged
     }
 
-    /// Keeps the answer for a bridge, until the part that waits for it is added again.
-    pub fn add_bridge(&mut self, bridge: &Part, mut found: Node) {
-        merge::prepare(&mut found, ShapeCursor::root(&self.schema.shapes), bridge);
-        self.bridge = Some(found);
-    }
-
-    /// The part that starts at the line after the doubtful text, or else where the overlap ends.
-    fn part_without_doubt(&self, part: &Part, found: &Node) -> Option<Part> {
-        let cursor = ShapeCursor::root(&self.schema.shapes);
-        let doubt_ends = doubt::end_of_doubt(&self.value, found, &part.span, cursor)
-            .filter(|&end| end > part.span.start)?;
-        let overlap_ends = self.value.part.end.min(part.span.end).max(doubt_ends);
-        let start = match self.source.text()[doubt_ends..overlap_ends].find('\n') {
-            Some(offset) => doubt_ends + offset + 1,
-            None => overlap_ends,
-        };
-        Some(Part {
-            span: start..part.span.end,
-            header: None,
-            purpose: Purpose::Whole,
-        })
+    /// Keeps the answer for a bridge or an overlap, until the part that waits for it is added again.
+    pub fn add_extra(&mut self, extra: &Part, mut found: Node) {
+        merge::prepare(&mut found, ShapeCursor::root(&self.schema.shapes), extra);
+        if extra.purpose == Purpose::Bridge {
+            self.bridge = Some(found);
+        } else {
+            self.shared = Some(found);
+        }
     }
 
     fn bridge_over(
         &self,
         seam: &Seam<'_>,
-        part: &Part,
         found: &Node,
         lists: &IndexSet<Vec<Segment>>,
         most_bytes: usize,
@@ -117,23 +117,14 @@ impl Merged {
         if seam.cut == 0 || between.is_some_and(|text| !text.trim().is_empty()) {
             return None;
         }
-        let header_bytes = part.header.as_ref().map_or(0, |header| header.len() + 1);
-        let room = most_bytes.saturating_sub(header_bytes).max(most_bytes / 2);
-        let mut bridge = lists.iter().find_map(|path| {
+        lists.iter().find_map(|path| {
             let sides = Sides {
                 before: items_at(&self.value, path),
                 after: items_at(found, path),
                 cursor: item_cursor(&self.schema, path)?,
             };
-            seam.bridge(&sides, room)
-        })?;
-        // Rows make no sense without their table's header.
-        if let (None, Some(header)) = (&bridge.header, &part.header)
-            && header.end <= bridge.span.start
-        {
-            bridge.header = Some(header.clone());
-        }
-        Some(bridge)
+            seam.bridge(&sides, most_bytes)
+        })
     }
 
     fn mend(
@@ -207,14 +198,8 @@ fn paths_of_lists(node: &Node) -> Vec<Vec<Segment>> {
 }
 
 fn items_at<'n>(node: &'n Node, path: &[Segment]) -> &'n [Node] {
-    match path
-        .iter()
-        .try_fold(node, Node::child)
-        .map(|list| &list.value)
-    {
-        Some(Json::List(items)) => items,
-        _ => &[],
-    }
+    let list = path.iter().try_fold(node, Node::child);
+    list.map_or(&[], Node::items)
 }
 
 fn list_at<'n>(node: &'n mut Node, path: &[Segment]) -> Option<&'n mut Vec<Node>> {

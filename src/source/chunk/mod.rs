@@ -4,7 +4,7 @@
 //! |---|---|
 //! | Cut the text into parts that overlap | [`split`], [`breaks`], [`table`], [`overlap`] |
 //! | Say which part is read next | [`schedule`] |
-//! | Before merging, have unclear text read again | [`doubt`], [`seam`], [`mend`] |
+//! | Before merging, have an unclear overlap or cut read again | [`doubt`], [`seam`], [`mend`] |
 //! | Merge each answer, in the document's order | [`merged`], [`merge`], [`pair`] |
 //! | Have the model choose where parts disagree | [`settle`] |
 //! | Write what no part had, and correct the whole | [`complete`], [`prompts`] |

@@ -8,6 +8,7 @@
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
+use super::doubt;
 use crate::json::Segment;
 use crate::schema::shape::Mark;
 use crate::source::evidence::Places;
@@ -19,7 +20,7 @@ use crate::source::node::{Json, Node};
 const EDGE: usize = 4;
 
 /// A list's item, with the places that tell it from others.
-pub(super) struct Placed<'n> {
+struct Placed<'n> {
     item: &'n Node,
     identity: String,
     anchors: Vec<Anchor<'n>>,
@@ -35,7 +36,7 @@ struct Anchor<'n> {
 }
 
 impl<'n> Placed<'n> {
-    pub fn new(item: &'n Node) -> Self {
+    fn new(item: &'n Node) -> Self {
         Self {
             item,
             identity: item.identity(),
@@ -69,12 +70,31 @@ pub(super) fn place_of(item: &Node) -> Option<&Places> {
     surest(&anchors(item))
 }
 
-/// Where the item's rarest value appears in `part`.
-pub(super) fn fewest_places(item: &Node, part: &Span) -> Vec<Span> {
+/// Whether one of the item's values appears only once in its part, and so shows where it stands.
+pub(super) fn has_a_sure_place(item: &Node) -> bool {
+    fewest_places(item).len() == 1
+}
+
+/// The earliest place for the item's last value, if that is to be at `from` or later.
+pub(super) fn earliest_place(item: &Node, from: usize) -> Option<usize> {
+    let mut all_have_come = 0;
+    let mut next = None;
+    for Anchor { places, .. } in anchors(item) {
+        all_have_come = all_have_come.max(places.all.first()?.start);
+        let later = places.all.partition_point(|span| span.start < from);
+        if let Some(span) = places.all.get(later) {
+            next = Some(span.start.min(next.unwrap_or(usize::MAX)));
+        }
+    }
+    Some(next?.max(all_have_come))
+}
+
+/// Where the item's rarest value appears in its part.
+pub(super) fn fewest_places(item: &Node) -> Vec<Span> {
     let mut fewest = Vec::new();
     for anchor in anchors(item) {
         let mut places = anchor.places.all.to_vec();
-        places.retain(|place| shared_bytes(place, part) > 0);
+        places.retain(|place| intersect(place, &item.part));
         if !places.is_empty() && (fewest.is_empty() || places.len() < fewest.len()) {
             fewest = places;
         }
@@ -147,20 +167,43 @@ fn surest<'n>(anchors: &[Anchor<'n>]) -> Option<&'n Places> {
     anchors.iter().max_by_key(rank).map(|anchor| anchor.places)
 }
 
-/// For each of `theirs`, the position of the same item among `ours`, which an earlier part gave.
+/// For each of `theirs`, the position of the same item among `ours`.
+///
+/// `shared` has the items of the overlap, if that was read on its own.
 pub(super) fn pair(
-    ours: &[Placed<'_>],
-    theirs: &[Placed<'_>],
+    our_items: &[Node],
+    their_items: &[Node],
     overlap: &Span,
+    shared: Option<&[Node]>,
 ) -> Vec<Option<usize>> {
+    let ours: Vec<Placed<'_>> = our_items.iter().map(Placed::new).collect();
+    let theirs: Vec<Placed<'_>> = their_items.iter().map(Placed::new).collect();
     let mut pairs = Pairs {
         partners: vec![None; theirs.len()],
         taken: HashSet::new(),
     };
-    pair_by_place(ours, theirs, overlap, &mut pairs);
-    pair_misplaced(ours, theirs, overlap, &mut pairs);
-    pair_unplaced(ours, theirs, &mut pairs);
-    pair_unplaced_tail(ours, theirs, overlap, &mut pairs);
+    if let Some(shared) = shared
+        && doubt::is_in_doubt(our_items, their_items, overlap)
+    {
+        for (our_position, their_position) in doubt::pairs(our_items, their_items, shared) {
+            pairs.join_if_free(our_position, their_position);
+        }
+        // The answer for the overlap may have missed an item.
+        for (our_position, their_position) in pairs_by_place(&ours, &theirs, overlap) {
+            if has_a_sure_place(&our_items[our_position])
+                && has_a_sure_place(&their_items[their_position])
+            {
+                pairs.join_if_free(our_position, their_position);
+            }
+        }
+        return pairs.partners;
+    }
+    for (our_position, their_position) in pairs_by_place(&ours, &theirs, overlap) {
+        pairs.join_if_free(our_position, their_position);
+    }
+    pair_misplaced(&ours, &theirs, overlap, &mut pairs);
+    pair_unplaced(&ours, &theirs, &mut pairs);
+    pair_unplaced_tail(&ours, &theirs, overlap, &mut pairs);
     pairs.partners
 }
 
@@ -182,7 +225,12 @@ fn positions_in<'a, 'n>(items: &'a [Placed<'n>], overlap: &Span) -> Vec<(usize, 
     all.filter(|(_, item)| item.reaches(overlap)).collect()
 }
 
-fn pair_by_place(ours: &[Placed<'_>], theirs: &[Placed<'_>], overlap: &Span, pairs: &mut Pairs) {
+/// The positions of the items that share places. The likeliest pairs come first.
+fn pairs_by_place(
+    ours: &[Placed<'_>],
+    theirs: &[Placed<'_>],
+    overlap: &Span,
+) -> Vec<(usize, usize)> {
     let theirs = positions_in(theirs, overlap);
     let mut candidates = Vec::new();
     for (our_position, our_item) in positions_in(ours, overlap) {
@@ -194,9 +242,8 @@ fn pair_by_place(ours: &[Placed<'_>], theirs: &[Placed<'_>], overlap: &Span, pai
         }
     }
     candidates.sort_unstable();
-    for (_, our_position, their_position) in candidates {
-        pairs.join_if_free(our_position, their_position);
-    }
+    let pairs = candidates.into_iter();
+    pairs.map(|(_, ours, theirs)| (ours, theirs)).collect()
 }
 
 /// By how many bytes the places that two items share outweigh those that they do not.
@@ -237,6 +284,10 @@ pub(super) fn is_cut(ours: &Span, theirs: &Span, overlap: &Span) -> bool {
     let ends_agree =
         ours.end == theirs.end || (ours.end < theirs.end && ours.end + EDGE >= overlap.end);
     starts_agree && ends_agree
+}
+
+pub(super) fn intersect(a: &Span, b: &Span) -> bool {
+    shared_bytes(a, b) > 0
 }
 
 fn shared_bytes(a: &Span, b: &Span) -> usize {

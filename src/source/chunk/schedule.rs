@@ -66,9 +66,21 @@ impl<'d> Schedule<'d> {
         running.chain(waiting).min().unwrap_or(self.document.len())
     }
 
-    /// Has a bridge read before any other part.
-    pub fn put_first(&mut self, bridge: Part) {
-        self.waiting.push_front(bridge);
+    /// How much text a bridge can have, if it is to be at most this long with a header.
+    pub fn without_header(&self, most_bytes: usize) -> usize {
+        let header_bytes = self.splitter.header_bytes(self.most_bytes);
+        most_bytes.saturating_sub(header_bytes).max(most_bytes / 2)
+    }
+
+    /// Has a bridge or an overlap read before any other part.
+    pub fn put_first(&mut self, mut extra: Part) {
+        // Rows make no sense without their table's header.
+        if extra.header.is_none() {
+            extra.header = self
+                .splitter
+                .header_before(extra.span.start, self.most_bytes);
+        }
+        self.waiting.push_front(extra);
     }
 
     /// Puts a part back in smaller ones.
@@ -93,7 +105,7 @@ impl<'d> Schedule<'d> {
         for part in self.waiting.drain(..) {
             match stretches.last_mut() {
                 // Merging asks for it again, at the new size.
-                _ if part.purpose == Purpose::Bridge => {}
+                _ if part.purpose != Purpose::Whole => {}
                 Some(last) if touches(self.document, last, &part.span) => {
                     *last = last.start.min(part.span.start)..last.end.max(part.span.end);
                 }

@@ -26,6 +26,8 @@ pub(crate) enum Purpose {
     Whole,
     /// It spans the cut between two parts, and only gives the items that were cut.
     Bridge,
+    /// It is the overlap of two parts, and only tells which items they share.
+    Overlap,
 }
 
 impl Part {
@@ -34,7 +36,7 @@ impl Part {
         match self.purpose {
             Purpose::Whole => (self.span.end, self.span.start),
             // All merging waits for it.
-            Purpose::Bridge => (0, self.span.start),
+            Purpose::Bridge | Purpose::Overlap => (0, self.span.start),
         }
     }
 
@@ -65,10 +67,7 @@ impl<'d> Splitter<'d> {
 
     /// Parts of at most `most_bytes` that cover a stretch of the document.
     pub fn split(&self, stretch: Span, most_bytes: usize) -> Vec<Part> {
-        let is_repeatable = |table: &&Table| table.header.len() < most_bytes / 2;
-        let tables: Vec<&Table> = self.tables.iter().filter(is_repeatable).collect();
-        let longest_header = tables.iter().map(|table| table.header.len() + 1).max();
-        let header_bytes = longest_header.unwrap_or(0);
+        let header_bytes = self.header_bytes(most_bytes);
         // The header is sent again too, so it comes out of the overlap's share.
         let overlap = (most_bytes / OVERLAP_SHARE).saturating_sub(header_bytes);
         // One byte is kept for the `#` that `trimmed` may put back.
@@ -86,9 +85,7 @@ impl<'d> Splitter<'d> {
         let mut parts = Vec::new();
         for span in self.chunks(&TextSplitter::new(config), stretch, capacity) {
             let span = self.trimmed(span);
-            let table = tables.get(tables.partition_point(|table| table.end <= span.start));
-            let header = table.map(|table| table.header.clone());
-            let header = header.filter(|header| header.end <= span.start);
+            let header = self.header_before(span.start, most_bytes);
             if !span.is_empty() {
                 parts.push(Part {
                     span,
@@ -98,6 +95,28 @@ impl<'d> Splitter<'d> {
             }
         }
         parts
+    }
+
+    /// How much of a part must be kept free for a header.
+    pub fn header_bytes(&self, most_bytes: usize) -> usize {
+        let tables = self.tables.iter();
+        let repeated = tables.filter(|table| table.header_fits(most_bytes));
+        let lengths = repeated.map(|table| table.header.len() + 1);
+        lengths.max().unwrap_or(0)
+    }
+
+    /// The header of the table at this place, or as much of it as comes before. A part may start
+    /// at the rule.
+    pub fn header_before(&self, start: usize, most_bytes: usize) -> Option<Span> {
+        let position = self.tables.partition_point(|table| table.end <= start);
+        let table = self.tables.get(position)?;
+        let header = &table.header;
+        let before = self.document.get(header.start..start.min(header.end))?;
+        let length = before.trim_end_matches(['\r', '\n']).len();
+        if length == 0 || !table.header_fits(most_bytes) {
+            return None;
+        }
+        Some(header.start..header.start + length)
     }
 
     /// The splitter looks over all the rest of its text for each chunk. So that time stays linear,

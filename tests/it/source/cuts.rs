@@ -207,3 +207,149 @@ async fn a_heading_stays_with_its_text() {
         assert!(first_part.starts_with(heading), "{first_part:?}");
     }
 }
+
+/// Checks that a perfect model gives the same list in parts as it does for the whole text.
+async fn assert_same_in_parts(item: Value, text: &str, bytes: usize, read: fn(&str) -> Vec<Value>) {
+    let list = schema(json!({"type": "array", "items": item}));
+    let mock = MockModel::new()
+        .respond(move |request| Ok(Reply::answer(request, json!(read(last_message(request))))));
+    let run = Agent::new(mock).run_as(&list, text);
+    let answer = run.chunked(Chunking::Bytes(bytes)).await.unwrap();
+    assert_eq!(answer.output, json!(read(text)), "{bytes} bytes of\n{text}");
+}
+
+fn pair_of(first: &str, second: &str) -> Value {
+    let properties = json!({"a": {"type": first}, "b": {"type": second}});
+    json!({"type": "object", "properties": properties, "x-source": "quoted"})
+}
+
+fn pick(random: &mut Rng) -> &'static str {
+    random.choice(["fig", "pear", "kiwi"]).unwrap()
+}
+
+#[tokio::test]
+async fn items_whose_every_value_is_repeated_are_neither_lost_nor_doubled() {
+    fn prices(text: &str) -> Vec<Value> {
+        let words: Vec<&str> = text.split([' ', '\n', ',']).collect();
+        let mut prices = Vec::new();
+        for three in words.windows(3) {
+            if let ([name, "costs", _], Ok(price)) = (three, three[2].parse::<u8>()) {
+                prices.push(json!({"a": name, "b": price}));
+            }
+        }
+        prices
+    }
+    for seed in 0..60 {
+        let random = &mut Rng::with_seed(seed);
+        let mut text = String::new();
+        for position in 0..60 {
+            // Half of the texts are one line. The others are wrapped inside an item.
+            let gap = if seed % 2 == 0 && position % 2 == 0 {
+                '\n'
+            } else {
+                ' '
+            };
+            text += &format!("{}{gap}costs {}, ", pick(random), random.u8(1..4));
+        }
+        let bytes = random.usize(170..400);
+        assert_same_in_parts(pair_of("string", "integer"), &text, bytes, prices).await;
+    }
+}
+
+#[tokio::test]
+async fn records_with_repeated_values_are_not_split_in_two() {
+    for seed in 0..40 {
+        let random = &mut Rng::with_seed(seed);
+        let mut text = String::new();
+        for _ in 0..30 {
+            let (name, age) = (pick(random), random.u8(20..22));
+            text += &format!("name {name}\nage {age}\nstatus open\n");
+        }
+        let run = Agent::new(model(Gives::AnyHalf)).run_as(&list_of_people(true), &text);
+        let size = Chunking::Bytes(random.usize(150..400));
+        let answer = run.chunked(size).await.unwrap();
+        assert_eq!(answer.output, people(&text, Gives::AnyHalf), "seed {seed}");
+    }
+}
+
+#[tokio::test]
+async fn a_number_keeps_its_sign_and_its_position() {
+    fn numbers(text: &str) -> Vec<Value> {
+        let numbers = text.split(',').filter_map(|one| one.parse::<i32>().ok());
+        numbers.map(Value::from).collect()
+    }
+    for seed in 0..60 {
+        let random = &mut Rng::with_seed(seed);
+        let text: Vec<&str> = (0..120)
+            .map(|_| random.choice(["1", "2", "-5", "30"]).unwrap())
+            .collect();
+        let bytes = random.usize(80..200);
+        assert_same_in_parts(json!({"type": "integer"}), &text.join(","), bytes, numbers).await;
+    }
+}
+
+#[tokio::test]
+async fn items_that_share_a_value_keep_their_order() {
+    fn likes(text: &str) -> Vec<Value> {
+        let mut likes = Vec::new();
+        for (name, fruits) in text.lines().filter_map(|line| line.split_once(" likes ")) {
+            likes.extend(
+                fruits
+                    .split(", ")
+                    .map(|fruit| json!({"a": name, "b": fruit})),
+            );
+        }
+        likes
+    }
+    let text = "Kay likes plum, kiwi\nLou likes pear, kiwi, plum\nMia likes fig, plum, apple\n\
+                Ned likes pear, kiwi, apple\nPam likes kiwi";
+    assert_same_in_parts(pair_of("string", "string"), text, 100, likes).await;
+}
+
+#[tokio::test]
+async fn a_first_row_of_data_is_not_taken_for_a_header() {
+    fn rows(text: &str) -> Vec<Value> {
+        let rows = text.lines().filter_map(|line| line.split_once(','));
+        rows.map(|(a, b)| json!({"a": a, "b": b})).collect()
+    }
+    let random = &mut Rng::with_seed(1);
+    let same_column = ('a'..='z').map(|letter| format!("Mr{letter},{}\n", pick(random)));
+    let other_column = ('a'..='z')
+        .zip('b'..)
+        .map(|(a, b)| format!("Mr{a},Mr{b}\n"));
+    for text in [same_column.collect::<String>(), other_column.collect()] {
+        assert_same_in_parts(pair_of("string", "string"), &text, 100, rows).await;
+    }
+}
+
+#[tokio::test]
+async fn a_table_straight_below_another_has_its_own_header() {
+    fn prices(text: &str) -> Vec<Value> {
+        let mut column = None;
+        let mut prices = Vec::new();
+        for line in text.lines().filter(|line| !line.contains("--")) {
+            let cells: Vec<&str> = line.split([',', '|']).collect();
+            match cells.iter().position(|cell| *cell == "price") {
+                Some(position) => column = Some(position),
+                None => prices.push(json!({"a": cells[0], "b": cells[column.unwrap()]})),
+            }
+        }
+        prices
+    }
+    let rows = |from: u32| -> String {
+        let numbers = from..from + 12;
+        numbers
+            .map(|n| format!("p{n},{},{}\n", n + 1000, n + 2000))
+            .collect()
+    };
+    let csv = format!("name,qty,price\n{}name,price,qty\n{}", rows(10), rows(30));
+    let markdown = csv
+        .replace(',', "|")
+        .replace("price\n", "price\n--|--|--\n")
+        .replace("qty\n", "qty\n--|--|--\n");
+    for bytes in 90..160 {
+        for text in [&csv, &markdown] {
+            assert_same_in_parts(pair_of("string", "string"), text, bytes, prices).await;
+        }
+    }
+}
