@@ -179,7 +179,7 @@ impl<'a> Lookahead<'a> {
             // After an inner quote, a comma or bracket alone proves nothing:
             // `"pick "a", or g["b"] now"`.
             CharClass::Comma => self.continues_after_comma(within)?,
-            CharClass::Close(container) => container == within && self.is_at_end_of_value()?,
+            CharClass::Close(container) => container == within && self.could_end_a_value()?,
             CharClass::Colon => return self.classify_colon(),
             CharClass::Comment => return self.classify_comment(c, gap, quote),
             // The comma is missing in `{"a": "x" "b": 1}`, or at the end of a line.
@@ -256,7 +256,7 @@ impl<'a> Lookahead<'a> {
             CharClass::Quote(_) | CharClass::Open(_) => Ok(true),
             CharClass::Word => {
                 self.skip_word()?;
-                self.is_at_end_of_value()
+                self.could_end_a_value()
             }
             _ => Ok(false),
         }
@@ -264,7 +264,7 @@ impl<'a> Lookahead<'a> {
 
     /// Whether a value could end here: a comma, a closing bracket, a code fence, a tag such as
     /// `</answer>` or the end of the line comes next.
-    fn is_at_end_of_value(mut self) -> Result<bool, Stop> {
+    fn could_end_a_value(mut self) -> Result<bool, Stop> {
         let Some((c, gap)) = self.next_visible()? else {
             return Ok(true);
         };

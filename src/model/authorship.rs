@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::ops::Range;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 
 use crate::schema::Compiled;
@@ -30,6 +31,10 @@ pub(crate) struct Authorship {
     pub system_length: usize,
     pub message_count: usize,
 }
+
+// Its schemas never change once they are compiled, so a `Request` can cross `catch_unwind`.
+impl UnwindSafe for Authorship {}
+impl RefUnwindSafe for Authorship {}
 
 #[derive(Clone)]
 pub(crate) struct UserTool {

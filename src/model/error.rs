@@ -27,8 +27,6 @@ pub enum ErrorKind {
     ToolFailed,
     /// `VALIDATOR_FAILED`: a validator failed with something other than a `Retry`.
     ValidatorFailed,
-    /// `PAUSED`: a tool call waits for approval.
-    Paused,
     /// `CONFIG`: the model, agent or run is set up wrongly.
     Config,
     /// `UNSUPPORTED`: the model cannot take this input, such as a PDF.
@@ -58,6 +56,8 @@ pub enum ErrorKind {
     Timeout,
     /// `RECORDING`: a recording could not be read or written, or lacks this request.
     Recording,
+    /// `PAUSED`: a tool call waits for approval.
+    Paused,
 }
 
 impl ErrorKind {
@@ -72,7 +72,6 @@ impl ErrorKind {
             Self::DeadlineExceeded => "DEADLINE_EXCEEDED",
             Self::ToolFailed => "TOOL_FAILED",
             Self::ValidatorFailed => "VALIDATOR_FAILED",
-            Self::Paused => "PAUSED",
             Self::Config => "CONFIG",
             Self::Unsupported => "UNSUPPORTED",
             Self::Auth => "AUTH",
@@ -87,6 +86,7 @@ impl ErrorKind {
             Self::Connection => "CONNECTION",
             Self::Timeout => "TIMEOUT",
             Self::Recording => "RECORDING",
+            Self::Paused => "PAUSED",
         }
     }
 

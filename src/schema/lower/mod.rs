@@ -12,6 +12,7 @@ mod pattern;
 mod write;
 
 use std::fmt;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::{Arc, OnceLock};
 
 use jsonschema::Draft;
@@ -46,6 +47,10 @@ use super::shape::Shapes;
 /// ```
 #[derive(Clone)]
 pub struct WireSchema(Arc<Inner>);
+
+// It never changes once it is built, which the compiler cannot see inside a validator.
+impl UnwindSafe for WireSchema {}
+impl RefUnwindSafe for WireSchema {}
 
 struct Inner {
     value: Value,

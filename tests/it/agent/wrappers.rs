@@ -28,3 +28,11 @@ async fn the_limit_holds_for_awaited_and_streamed_runs() {
     assert_eq!(answers.unwrap().len(), 10);
     assert_eq!(overlap.most(), 3);
 }
+
+#[test]
+fn a_request_can_cross_catch_unwind() {
+    let request = formwork::model::Request::new("Hello.");
+    let borrowed = std::panic::catch_unwind(|| request.clone()).unwrap();
+    let moved = std::panic::catch_unwind(move || borrowed).unwrap();
+    assert_eq!(moved.messages[0].text(), "Hello.");
+}
