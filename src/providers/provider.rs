@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use async_trait::async_trait;
+use futures_util::future::BoxFuture;
 
 use super::backend::Backend;
 use crate::model::{ChatModel, ModelError, RateLimit, Reply, ReplyStream, Request, Retrying};
@@ -26,14 +26,22 @@ pub struct Provider {
     pub(super) model: Arc<Retrying<RateLimit<Arc<Backend>>>>,
 }
 
-#[async_trait]
 impl ChatModel for Provider {
-    async fn chat(&self, request: &Request) -> Result<Reply, ModelError> {
+    // This is the signature that `async_trait` writes. An `async fn` here would box the model's
+    // boxed future once more.
+    fn chat<'model, 'request, 'future>(
+        &'model self,
+        request: &'request Request,
+    ) -> BoxFuture<'future, Result<Reply, ModelError>>
+    where
+        'model: 'future,
+        'request: 'future,
+    {
         #[cfg(feature = "job")]
         if super::batch::is_diverted() {
-            return super::batch::intercept(&self.backend, request).await;
+            return Box::pin(super::batch::intercept(&self.backend, request));
         }
-        self.model.chat(request).await
+        self.model.chat(request)
     }
 
     fn stream<'a>(&'a self, request: &'a Request) -> ReplyStream<'a> {

@@ -199,6 +199,16 @@ pub(super) struct Children<'a, T> {
     likely: Cell<usize>,
 }
 
+impl Children<'_, [Node; 2]> {
+    /// The search starts at the likely member, since an absent field leaves the rest in order.
+    fn position(&self, name: &str) -> Option<usize> {
+        let members = self.rest.as_slice();
+        let likely = self.likely.get();
+        let mut order = (likely..members.len()).chain(0..likely);
+        order.find(|&at| self.meter.document.is_named(members[at][0], name))
+    }
+}
+
 impl<'a> Iterator for Children<'a, Node> {
     type Item = Cursor<'a>;
 
@@ -250,13 +260,15 @@ impl<'a> json::Object<'a, Flat> for Children<'a, [Node; 2]> {
         self.rest.len()
     }
 
-    #[inline]
+    #[inline(always)]
     fn get(&self, name: &Box<str>) -> Option<Cursor<'a>> {
         let document = self.meter.document;
         let members = self.rest.as_slice();
         let likely = self.likely.get();
-        let mut order = (likely..members.len()).chain(0..likely);
-        let at = order.find(|&at| document.is_named(members[at][0], name))?;
+        let at = match members.get(likely) {
+            Some(&[key, _]) if document.is_named(key, name) => likely,
+            _ => self.position(name)?,
+        };
         self.likely.set(at + 1);
         Some(self.meter.at(&members[at][1]))
     }
