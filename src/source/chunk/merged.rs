@@ -95,7 +95,8 @@ impl Merged {
         Addition::Merged
     }
 
-    /// Keeps the answer for a bridge or an overlap, until the part that waits for it is added again.
+    /// Keeps the answer for a bridge or an overlap, until the part that waits for it is added
+    /// again.
     pub fn add_extra(&mut self, extra: &Part, mut found: Node) {
         merge::prepare(&mut found, ShapeCursor::root(&self.schema.shapes), extra);
         if extra.purpose == Purpose::Bridge {

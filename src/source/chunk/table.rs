@@ -103,10 +103,14 @@ impl Head<'_> {
         self.names.split(self.delimiter).map(str::trim)
     }
 
+    fn columns(&self) -> usize {
+        count_cells(self.names, self.delimiter)
+    }
+
     /// Whether `other`, among this table's rows, begins a table of its own. `name,price,qty` does
     /// under `name,qty,price`, and `Ann,none,none` does not.
     fn is_ended_by(&self, other: &Head<'_>) -> bool {
-        let has_other_columns = other.names().count() != self.names().count();
+        let has_other_columns = other.columns() != self.columns();
         let shares_a_name = other
             .names()
             .any(|name| !name.is_empty() && self.names().any(|own| own == name));
