@@ -4,7 +4,7 @@
 //! the overlap and "buy fig" after it. That may be one fig or two. So the overlap is read on its
 //! own, and the items of that answer are the *shared* ones.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::pair;
 use crate::json::Segment;
@@ -39,6 +39,12 @@ pub(super) fn has_doubt(
 /// Whether both lists have items that may be in the overlap, and one of those may be elsewhere.
 pub(super) fn is_in_doubt(ours: &[Node], theirs: &[Node], overlap: &Span) -> bool {
     let recent = &ours[pair::first_recent(ours, overlap)..];
+    if recent.is_empty() || theirs.is_empty() {
+        return false;
+    }
+    if repeats_an_unplaced_item(recent) || repeats_an_unplaced_item(theirs) {
+        return true;
+    }
     let mut has_an_unsure_item = false;
     for items in [recent, theirs] {
         let mut reaches_the_overlap = false;
@@ -54,6 +60,14 @@ pub(super) fn is_in_doubt(ours: &[Node], theirs: &[Node], overlap: &Span) -> boo
         }
     }
     has_an_unsure_item
+}
+
+/// "paid 2 dollars" gives 200 cents, which has no place. If a part has several of those, equal
+/// items on both sides of a cut need not be one.
+fn repeats_an_unplaced_item(items: &[Node]) -> bool {
+    let mut seen = HashSet::new();
+    let mut unplaced = items.iter().filter(|item| pair::place_of(item).is_none());
+    unplaced.any(|item| !seen.insert(item.identity()))
 }
 
 /// Whether our list ends with the shared items and theirs starts with them, as `[a, b, c]` and

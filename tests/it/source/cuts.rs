@@ -353,3 +353,19 @@ async fn a_table_straight_below_another_has_its_own_header() {
         }
     }
 }
+
+#[tokio::test]
+async fn repeated_items_that_are_not_in_the_text_keep_their_number() {
+    fn cents(text: &str) -> Vec<Value> {
+        let dollars = text.split(' ').filter_map(|word| word.parse::<u32>().ok());
+        dollars.map(|dollars| json!(dollars * 100)).collect()
+    }
+    for seed in 0..40 {
+        let random = &mut Rng::with_seed(seed);
+        let text: String = (0..40)
+            .map(|_| format!("paid {} dollars\n", random.u8(1..4)))
+            .collect();
+        let bytes = random.usize(120..300);
+        assert_same_in_parts(json!({"type": "integer"}), &text, bytes, cents).await;
+    }
+}
