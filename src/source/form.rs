@@ -50,7 +50,7 @@ pub(super) struct Writer<'s> {
     waiting: Vec<Id>,
     /// Objects that share a union with others, and must stay distinct from them.
     variants: HashSet<Id>,
-    /// The shapes of lists' items and maps' values, and all that is inside those.
+    /// For a part: the shapes of lists' items and maps' values, and all that is inside those.
     in_items: HashSet<Id>,
 }
 
@@ -63,7 +63,10 @@ impl<'s> Writer<'s> {
             names: HashMap::new(),
             waiting: Vec::new(),
             variants: HashSet::new(),
-            in_items: shapes_in_items(shapes),
+            in_items: match completeness {
+                Completeness::Part => shapes_in_items(shapes),
+                Completeness::Whole => HashSet::new(),
+            },
         }
     }
 

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::pair;
 use super::split::Part;
+use super::{doubt, pair};
 use crate::json::Segment;
 use crate::schema::shape::Mark;
 use crate::source::cursor::ShapeCursor;
@@ -116,7 +116,6 @@ fn start_of(item: &Node) -> Option<usize> {
     pair::place_of(item).map(|places| places.likeliest.start)
 }
 
-#[derive(Clone, Copy)]
 struct Merger<'a> {
     part_start: usize,
     /// What the answer for the overlap has for the value that is being merged.
@@ -212,8 +211,14 @@ impl Merger<'_> {
         overlap: &Span,
     ) {
         let first_recent = pair::first_recent(ours, overlap);
-        let shared = self.shared.map(Node::items);
-        let partners = pair::pair(&ours[first_recent..], &theirs, overlap, shared);
+        let recent = &ours[first_recent..];
+        let partners = match self.shared {
+            Some(shared) if doubt::is_in_doubt(recent, &theirs, overlap) => {
+                let known = doubt::pairs(recent, &theirs, shared.items());
+                pair::pair_with_known(recent, &theirs, overlap, known)
+            }
+            _ => pair::pair(recent, &theirs, overlap),
+        };
 
         let item_cursor = cursor.child(&Segment::Index(0));
         let mut new_items = Vec::new();

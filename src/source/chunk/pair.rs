@@ -8,7 +8,6 @@
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
-use super::doubt;
 use crate::json::Segment;
 use crate::schema::shape::Mark;
 use crate::source::evidence::Places;
@@ -168,36 +167,9 @@ fn surest<'n>(anchors: &[Anchor<'n>]) -> Option<&'n Places> {
 }
 
 /// For each of `theirs`, the position of the same item among `ours`.
-///
-/// `shared` has the items of the overlap, if that was read on its own.
-pub(super) fn pair(
-    our_items: &[Node],
-    their_items: &[Node],
-    overlap: &Span,
-    shared: Option<&[Node]>,
-) -> Vec<Option<usize>> {
-    let ours: Vec<Placed<'_>> = our_items.iter().map(Placed::new).collect();
-    let theirs: Vec<Placed<'_>> = their_items.iter().map(Placed::new).collect();
-    let mut pairs = Pairs {
-        partners: vec![None; theirs.len()],
-        taken: HashSet::new(),
-    };
-    if let Some(shared) = shared
-        && doubt::is_in_doubt(our_items, their_items, overlap)
-    {
-        for (our_position, their_position) in doubt::pairs(our_items, their_items, shared) {
-            pairs.join_if_free(our_position, their_position);
-        }
-        // The answer for the overlap may have missed an item.
-        for (our_position, their_position) in pairs_by_place(&ours, &theirs, overlap) {
-            if has_a_sure_place(&our_items[our_position])
-                && has_a_sure_place(&their_items[their_position])
-            {
-                pairs.join_if_free(our_position, their_position);
-            }
-        }
-        return pairs.partners;
-    }
+pub(super) fn pair(ours: &[Node], theirs: &[Node], overlap: &Span) -> Vec<Option<usize>> {
+    let (ours, theirs) = (placed(ours), placed(theirs));
+    let mut pairs = Pairs::new(theirs.len());
     for (our_position, their_position) in pairs_by_place(&ours, &theirs, overlap) {
         pairs.join_if_free(our_position, their_position);
     }
@@ -207,12 +179,44 @@ pub(super) fn pair(
     pairs.partners
 }
 
+/// As [`pair`], where places are in doubt and the answer for the overlap has given `known` pairs.
+///
+/// That answer may have missed an item, so items with sure places are still paired by those.
+pub(super) fn pair_with_known(
+    ours: &[Node],
+    theirs: &[Node],
+    overlap: &Span,
+    known: Vec<(usize, usize)>,
+) -> Vec<Option<usize>> {
+    let mut pairs = Pairs::new(theirs.len());
+    for (our_position, their_position) in known {
+        pairs.join_if_free(our_position, their_position);
+    }
+    for (our_position, their_position) in pairs_by_place(&placed(ours), &placed(theirs), overlap) {
+        if has_a_sure_place(&ours[our_position]) && has_a_sure_place(&theirs[their_position]) {
+            pairs.join_if_free(our_position, their_position);
+        }
+    }
+    pairs.partners
+}
+
+fn placed(items: &[Node]) -> Vec<Placed<'_>> {
+    items.iter().map(Placed::new).collect()
+}
+
 struct Pairs {
     partners: Vec<Option<usize>>,
     taken: HashSet<usize>,
 }
 
 impl Pairs {
+    fn new(their_count: usize) -> Self {
+        Self {
+            partners: vec![None; their_count],
+            taken: HashSet::new(),
+        }
+    }
+
     fn join_if_free(&mut self, ours: usize, theirs: usize) {
         if self.partners[theirs].is_none() && self.taken.insert(ours) {
             self.partners[theirs] = Some(ours);

@@ -12,6 +12,8 @@ pub(crate) struct Schedule<'d> {
     document: &'d str,
     splitter: Splitter<'d>,
     most_bytes: usize,
+    /// The room for a header at that size. Finding it takes a pass over all tables.
+    header_bytes: usize,
     /// In the document's order.
     waiting: VecDeque<Part>,
     /// The ends and starts of the parts that have been taken, and are not yet done.
@@ -23,6 +25,7 @@ impl<'d> Schedule<'d> {
         let splitter = Splitter::new(document, overlaps);
         Self {
             waiting: splitter.split(0..document.len(), most_bytes).into(),
+            header_bytes: splitter.header_bytes(most_bytes),
             document,
             splitter,
             most_bytes,
@@ -68,8 +71,9 @@ impl<'d> Schedule<'d> {
 
     /// How much text a bridge can have, if it is to be at most this long with a header.
     pub fn without_header(&self, most_bytes: usize) -> usize {
-        let header_bytes = self.splitter.header_bytes(self.most_bytes);
-        most_bytes.saturating_sub(header_bytes).max(most_bytes / 2)
+        most_bytes
+            .saturating_sub(self.header_bytes)
+            .max(most_bytes / 2)
     }
 
     /// Has a bridge or an overlap read before any other part.
@@ -101,6 +105,7 @@ impl<'d> Schedule<'d> {
             return;
         }
         self.most_bytes = most_bytes;
+        self.header_bytes = self.splitter.header_bytes(most_bytes);
         let mut stretches: Vec<Span> = Vec::new();
         for part in self.waiting.drain(..) {
             match stretches.last_mut() {
