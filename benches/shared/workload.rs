@@ -152,9 +152,7 @@ pub fn to_json(value: &impl Serialize) -> String {
 pub fn chunks(mut text: &str) -> Vec<&str> {
     let mut chunks = Vec::new();
     while !text.is_empty() {
-        let end = (CHUNK_BYTES..text.len())
-            .find(|&end| text.is_char_boundary(end))
-            .unwrap_or(text.len());
+        let end = text.ceil_char_boundary(CHUNK_BYTES);
         chunks.push(&text[..end]);
         text = &text[end..];
     }

@@ -167,11 +167,10 @@ impl Account {
 
 impl<T, D> Run<T, D> {
     pub(crate) fn is_chunked(&self) -> bool {
-        #[cfg(feature = "chunking")]
-        if self.chunked.is_some() {
-            return true;
+        cfg_select! {
+            feature = "chunking" => self.chunked.is_some(),
+            _ => false,
         }
-        false
     }
 }
 

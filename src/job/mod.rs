@@ -99,7 +99,7 @@ impl Job {
                 concurrency: 32,
                 max_cost: None,
                 retries_failed: false,
-                poll_interval: Duration::from_secs(60),
+                poll_interval: Duration::from_mins(1),
             },
             progress: watch::Sender::default(),
             is_cancelled: watch::Sender::default(),

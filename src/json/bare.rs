@@ -35,7 +35,7 @@ pub(crate) fn bare_value(
 
 /// `42` for `<|message|>42<|im_end|>`.
 fn without_special_tokens(text: &str) -> &str {
-    let text = text.strip_prefix("<|message|>").unwrap_or(text);
+    let text = text.trim_prefix("<|message|>");
     if let Some(unclosed) = text.strip_suffix("|>")
         && let Some((before, _)) = unclosed.rsplit_once("<|")
     {
@@ -78,8 +78,8 @@ fn announced(text: &str) -> Option<(&str, &str)> {
 
 /// `42` for `**42**.`
 fn emphasized(text: &str) -> Option<&str> {
-    let text = text.strip_suffix('.').unwrap_or(text);
+    let text = text.trim_suffix('.');
     ["**", "*", "`"]
         .into_iter()
-        .find_map(|mark| text.strip_prefix(mark)?.strip_suffix(mark))
+        .find_map(|mark| text.strip_circumfix(mark, mark))
 }

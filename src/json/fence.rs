@@ -11,7 +11,7 @@ pub(crate) fn has_fence(text: &str) -> bool {
 
 /// The content of a text that begins and ends with a fence, without the name of its language.
 pub(crate) fn unfenced(text: &str) -> Option<&str> {
-    let inside = text.strip_prefix(FENCE)?.strip_suffix(FENCE)?;
+    let inside = text.strip_circumfix(FENCE, FENCE)?;
     if let Some((first_line, content)) = inside.split_once('\n')
         && LANGUAGES.contains(&first_line.trim().to_lowercase().as_str())
     {

@@ -13,7 +13,7 @@ pub(crate) enum Spelling {
 
 /// How this word spells a finite number, if it does. `007` does not, since it could be a code.
 pub(crate) fn spelling(word: &str) -> Option<Spelling> {
-    let unsigned = word.strip_prefix(['-', '+']).unwrap_or(word).as_bytes();
+    let unsigned = word.trim_prefix(['-', '+']).as_bytes();
     let (whole, rest) = split_digits(unsigned);
     let (fraction, rest) = match rest {
         [b'.', after_point @ ..] => {

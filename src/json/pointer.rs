@@ -4,7 +4,7 @@ use super::{Path, Segment};
 
 /// The keys and indices of a pointer. Its first `/` may be left out.
 pub(crate) fn steps(pointer: &str) -> Vec<String> {
-    let steps = pointer.strip_prefix('/').unwrap_or(pointer);
+    let steps = pointer.trim_prefix('/');
     steps
         .split_terminator('/')
         .map(|step| step.replace("~1", "/").replace("~0", "~"))

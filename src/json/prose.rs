@@ -195,7 +195,7 @@ pub(super) fn follows_a_key(before: &str) -> bool {
 pub(super) fn precedes_a_key(after: &str) -> bool {
     let after = after
         .trim_start_matches(|c| matches!(CharClass::of(c), CharClass::Space | CharClass::Close(_)));
-    let after = after.strip_prefix(',').unwrap_or(after).trim_start();
+    let after = after.trim_prefix(',').trim_start();
     for quote in ['"', '\''] {
         if let Some(opened) = after.strip_prefix(quote)
             && let Some((_, after_key)) = opened.split_once(quote)

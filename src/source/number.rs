@@ -32,7 +32,7 @@ impl Number {
 
     /// Reads a number as JSON writes it.
     pub fn parse(text: &str) -> Option<Self> {
-        let unsigned = text.strip_prefix('-').unwrap_or(text);
+        let unsigned = text.trim_prefix('-');
         let (mantissa, exponent) = unsigned.split_once(['e', 'E']).unwrap_or((unsigned, "0"));
         let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
         let is_digits = |part: &str| part.bytes().all(|byte| byte.is_ascii_digit());

@@ -146,7 +146,8 @@ fn chinese(bytes: usize, count: usize) -> Search {
     let characters: Vec<char> = (0..bytes / 3)
         .map(|_| rng.char('\u{4e00}'..'\u{59b8}'))
         .collect();
-    let phrases: Vec<String> = characters.chunks_exact(5).map(String::from_iter).collect();
+    let (fives, _) = characters.as_chunks::<5>();
+    let phrases: Vec<String> = fives.iter().map(String::from_iter).collect();
     Search {
         text: String::from_iter(characters),
         values: spread_over(&phrases, count).cloned().collect(),
@@ -156,7 +157,8 @@ fn chinese(bytes: usize, count: usize) -> Search {
 fn phrases(bytes: usize, count: usize) -> Search {
     let text = prose(bytes);
     let words: Vec<_> = text.split_whitespace().collect();
-    let mut phrases: Vec<_> = words.chunks_exact(3).map(|three| three.join(" ")).collect();
+    let (threes, _) = words.as_chunks::<3>();
+    let mut phrases: Vec<_> = threes.iter().map(|three| three.join(" ")).collect();
     phrases.retain(|phrase| phrase.chars().all(|c| c.is_alphabetic() || c == ' '));
     let values = spread_over(&phrases, count).cloned().collect();
     Search { text, values }

@@ -326,7 +326,7 @@ fn storing_the_state_at_every_step_changes_nothing() {
         let mut ran: Vec<_> = log.iter().filter_map(|entry| entry[0].as_str()).collect();
         ran.sort_unstable();
         assert!(
-            ran.windows(2).all(|ids| ids[0] != ids[1]),
+            ran.array_windows().all(|[first, next]| first != next),
             "seed {seed}: a call ran twice"
         );
         pauses += log.iter().filter(|entry| *entry == "paused").count();

@@ -9,7 +9,11 @@ use std::io;
 use std::path::Path;
 use std::sync::{Arc, PoisonError, RwLock};
 
-use redb::{Builder, CompactionError, Database, DatabaseError, StorageError, TableDefinition};
+use redb::backends::FileBackend;
+use redb::{
+    Builder, CompactionError, CompactionMode, Database, DatabaseError, ReadableDatabase,
+    ReadableTable, StorageError, TableDefinition,
+};
 use tempfile::NamedTempFile;
 use tokio::sync::Mutex;
 
@@ -55,15 +59,16 @@ impl Store {
         if !path.exists() {
             create(path).map_err(JobError::Store)?;
         }
-        // redb panics on a file that is shorter than its header says.
-        let opened = std::panic::catch_unwind(|| builder().create(path));
-        match opened.map_err(|_| JobError::store(DAMAGED))? {
+        match builder().create(path) {
             Ok(database) => Self::new(database),
             Err(DatabaseError::DatabaseAlreadyOpen) => Err(JobError::InUse),
             Err(DatabaseError::Storage(StorageError::Io(error)))
                 if error.kind() == io::ErrorKind::InvalidData =>
             {
                 Err(JobError::store("it is some other kind of file"))
+            }
+            Err(DatabaseError::Storage(StorageError::Corrupted(_))) => {
+                Err(JobError::store(DAMAGED))
             }
             Err(error) => Err(JobError::store(error)),
         }
@@ -97,7 +102,11 @@ impl Store {
     pub async fn compact(&self) -> Result<(), JobError> {
         self.write(|database| {
             let mut database = database.write().unwrap_or_else(PoisonError::into_inner);
-            match database.as_mut().ok_or(CLOSED)?.compact() {
+            match database
+                .as_mut()
+                .ok_or(CLOSED)?
+                .compact(CompactionMode::Balanced)
+            {
                 // Someone is reading results.
                 Ok(_) | Err(CompactionError::TransactionInProgress) => Ok(()),
                 Err(error) => Err(error.into()),
@@ -141,10 +150,7 @@ impl Drop for Store {
 
 pub(super) fn builder() -> Builder {
     let mut builder = Database::builder();
-    // Later versions of redb open no older format.
-    builder
-        .create_with_file_format_v3(true)
-        .set_cache_size(CACHE_BYTES);
+    builder.set_cache_size(CACHE_BYTES);
     builder
 }
 
@@ -158,7 +164,8 @@ fn create(path: &Path) -> Fallible<()> {
     };
     std::fs::create_dir_all(folder)?;
     let file = NamedTempFile::new_in(folder)?;
-    check_format(&builder().create_file(file.reopen()?)?)?;
+    let backend = FileBackend::new(file.reopen()?);
+    check_format(&builder().create_with_backend(backend)?)?;
     match file.persist_noclobber(path) {
         Ok(_) => Ok(()),
         // Another process has made the store meanwhile.

@@ -2,7 +2,7 @@
 
 use std::ops::Bound;
 
-use redb::{Database, ReadOnlyTable, ReadTransaction, ReadableTable};
+use redb::{Database, ReadOnlyTable, ReadTransaction, ReadableDatabase, ReadableTable};
 
 use super::{
     BATCHES, BLOCKS, Batch, DAMAGED, FINISHED, Fallible, MEMBERS, SENT, Stored, TOTALS, Totals,
@@ -59,7 +59,7 @@ impl Snapshot {
     ) -> Result<Vec<String>, JobError> {
         read(|| {
             let start = after.map_or(Bound::Unbounded, Bound::Excluded);
-            let rows = self.unfinished.range::<&str>((start, Bound::Unbounded))?;
+            let rows = self.unfinished.range((start, Bound::Unbounded))?;
             let mut ids = Vec::new();
             for row in rows.take(count) {
                 let (id, _) = row?;
@@ -83,7 +83,7 @@ impl Snapshot {
     /// The ids of the batch's rows, in the order of their requests.
     pub fn members(&self, mark: &str) -> Result<Vec<String>, JobError> {
         read(|| {
-            let members = self.transaction.open_table(MEMBERS)?.get(mark)?;
+            let members = self.transaction.open_table(MEMBERS)?.get_owned(mark)?;
             Ok(postcard::from_bytes(members.ok_or(DAMAGED)?.value())?)
         })
     }
@@ -99,8 +99,8 @@ impl Snapshot {
     pub fn into_rows(
         self,
     ) -> Result<impl Iterator<Item = Result<(String, Stored), JobError>>, JobError> {
-        let finished = self.finished.range::<&str>(..).map_err(JobError::store)?;
-        let unfinished = self.unfinished.range::<&str>(..).map_err(JobError::store)?;
+        let finished = self.finished.range_owned(..).map_err(JobError::store)?;
+        let unfinished = self.unfinished.range_owned(..).map_err(JobError::store)?;
         let finished = finished.map(move |entry| {
             read(|| {
                 let (id, place) = entry?;

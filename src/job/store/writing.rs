@@ -41,14 +41,14 @@ pub(super) fn commit(database: &Database, changes: Vec<StoreChange>) -> Fallible
             }
             StoreChange::PutUnfinished(id, row) => {
                 tables.remove_row(&id)?;
-                let bytes = postcard::to_stdvec(&row)?;
+                let bytes = postcard::to_vec(&row)?;
                 tables.unfinished.insert(&*id, &*bytes)?;
             }
             StoreChange::AddBatch(batch, ids) => tables.add_batch(&batch, &ids)?,
             StoreChange::UpdateBatch(batch) => tables.put_batch(&batch)?,
             StoreChange::RemoveBatch(mark) => tables.remove_batch(&mark)?,
             StoreChange::SetTotals(totals) => {
-                tables.totals.insert((), &*postcard::to_stdvec(&totals)?)?;
+                tables.totals.insert((), &*postcard::to_vec(&totals)?)?;
             }
         }
     }
@@ -114,7 +114,7 @@ impl<'t> Tables<'t> {
         }
         let mut block = self.last_block()?;
         for (id, row) in rows {
-            let bytes = postcard::to_stdvec(row)?;
+            let bytes = postcard::to_vec(row)?;
             if block.rows > 0 && block.bytes.len() + bytes.len() > BLOCK_BYTES {
                 self.put_block(&block)?;
                 block = Block {
@@ -156,13 +156,13 @@ impl<'t> Tables<'t> {
             self.sent.insert(&**id, &*batch.mark)?;
         }
         self.members
-            .insert(&*batch.mark, &*postcard::to_stdvec(ids)?)?;
+            .insert(&*batch.mark, &*postcard::to_vec(ids)?)?;
         self.put_batch(batch)
     }
 
     fn put_batch(&mut self, batch: &Batch) -> Fallible<()> {
         self.batches
-            .insert(&*batch.mark, &*postcard::to_stdvec(batch)?)?;
+            .insert(&*batch.mark, &*postcard::to_vec(batch)?)?;
         Ok(())
     }
 

@@ -4,6 +4,8 @@ use std::io;
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
+use redb::{BackendError, StorageBackend};
+
 /// A disk that fails at one sync, as when it is full or the power goes, and takes nothing after
 /// that.
 #[derive(Clone, Debug, Default)]
@@ -38,25 +40,25 @@ impl Disk {
     }
 
     /// Fails once the disk has died.
-    fn access<T>(&self, operation: impl FnOnce(&mut DiskState) -> T) -> io::Result<T> {
+    fn access<T>(&self, operation: impl FnOnce(&mut DiskState) -> T) -> Result<T, BackendError> {
         let mut disk = self.0.lock().unwrap();
         if disk.is_dead {
-            return Err(io::ErrorKind::StorageFull.into());
+            return Err(io::Error::from(io::ErrorKind::StorageFull).into());
         }
         Ok(operation(&mut disk))
     }
 }
 
-impl redb::StorageBackend for Disk {
-    fn len(&self) -> io::Result<u64> {
+impl StorageBackend for Disk {
+    fn len(&self) -> Result<u64, BackendError> {
         self.access(|disk| disk.bytes.len() as u64)
     }
 
-    fn read(&self, offset: u64, length: usize) -> io::Result<Vec<u8>> {
-        self.access(|disk| disk.bytes[offset as usize..][..length].to_vec())
+    fn read(&self, offset: u64, out: &mut [u8]) -> Result<(), BackendError> {
+        self.access(|disk| out.copy_from_slice(&disk.bytes[offset as usize..][..out.len()]))
     }
 
-    fn set_len(&self, length: u64) -> io::Result<()> {
+    fn set_len(&self, length: u64) -> Result<(), BackendError> {
         self.access(|disk| {
             for bytes in [&mut disk.bytes, &mut disk.durable] {
                 let mut resized = vec![0; length as usize];
@@ -67,7 +69,7 @@ impl redb::StorageBackend for Disk {
         })
     }
 
-    fn write(&self, offset: u64, data: &[u8]) -> io::Result<()> {
+    fn write(&self, offset: u64, data: &[u8]) -> Result<(), BackendError> {
         self.access(|disk| {
             let range = offset as usize..offset as usize + data.len();
             disk.bytes[range.clone()].copy_from_slice(data);
@@ -75,7 +77,7 @@ impl redb::StorageBackend for Disk {
         })
     }
 
-    fn sync_data(&self, _eventual: bool) -> io::Result<()> {
+    fn sync_data(&self) -> Result<(), BackendError> {
         self.access(|disk| {
             let mut written = std::mem::take(&mut disk.unsynced);
             match &mut disk.failure {

@@ -182,12 +182,12 @@ impl AppenderState {
         if self.unwritten.is_empty() {
             return Ok(());
         }
-        let mut last = [b'\n'];
+        let mut last = *b"\n";
         if self.file.seek(SeekFrom::End(-1)).is_ok() {
             self.file.read_exact(&mut last)?;
         }
         // A torn line is ended first, so that it does not take the next with it.
-        let ending = if last == [b'\n'] { "" } else { "\n" };
+        let ending = if last == *b"\n" { "" } else { "\n" };
         self.file
             .write_all([ending, &self.unwritten].concat().as_bytes())?;
         self.unwritten.clear();

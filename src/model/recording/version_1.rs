@@ -194,9 +194,9 @@ impl SentSchemas {
         schemas.words.extend(words(shown));
         // A field is shown as `"name": type` or `"name"?: type`.
         let pieces: Vec<_> = shown.split('"').collect();
-        for pair in pieces.windows(2) {
-            if pair[1].starts_with(':') || pair[1].starts_with("?:") {
-                schemas.names.extend(words(pair[0]));
+        for [name, after] in pieces.array_windows() {
+            if after.starts_with(':') || after.starts_with("?:") {
+                schemas.names.extend(words(name));
             }
         }
         schemas.add_schema(&sent["response_format"]["schema"]["schema"]);

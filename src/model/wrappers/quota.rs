@@ -12,7 +12,7 @@ use governor::state::{InMemoryState, NotKeyed};
 use super::estimate::estimated_input_tokens;
 use crate::model::{ModelError, Reply, Request};
 
-const MINUTE: Duration = Duration::from_secs(60);
+const MINUTE: Duration = Duration::from_mins(1);
 
 #[derive(Debug, Default)]
 pub(super) struct Quotas {

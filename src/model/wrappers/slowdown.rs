@@ -9,7 +9,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 /// The longest wait that a vendor may ask for. A longer one is the caller's to decide on.
-pub(super) const LONGEST_WAIT: Duration = Duration::from_secs(60);
+pub(super) const LONGEST_WAIT: Duration = Duration::from_mins(1);
 /// The wait after a 429 that names none. No vendor counts over a shorter time.
 const DEFAULT_WAIT: Duration = Duration::from_secs(1);
 /// The share of the accepted pace at which calls resume.

@@ -108,7 +108,7 @@ impl BatchApi for Gemini {
             return Err(not_of_this_api());
         };
         let model = &self.0.backend.target.model;
-        let model = model.strip_prefix("models/").unwrap_or(model);
+        let model = model.trim_prefix("models/");
         let url = self.url(&["models", &format!("{model}:batchGenerateContent")]);
         let operation: Operation = self.0.post(&url, body).await?;
         Ok(operation.id())

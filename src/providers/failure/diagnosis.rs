@@ -90,9 +90,7 @@ impl<'a> Diagnosis<'a> {
         let rejection = self.rejection();
         let has_format = self.call.format().is_some();
         // OpenAI's day is a rolling window, which may have room again in a second.
-        let is_brief = self
-            .wait
-            .is_some_and(|wait| wait <= Duration::from_secs(60));
+        let is_brief = self.wait.is_some_and(|wait| wait <= Duration::from_mins(1));
         match self.status {
             300..400 => ErrorKind::Config,
             // Such a message quotes the schema, whose own names could pass for any of the phrases

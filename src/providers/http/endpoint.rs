@@ -35,7 +35,7 @@ impl Default for HttpOptions {
             client: None,
             headers: Vec::new(),
             connect_timeout: None,
-            idle_timeout: Duration::from_secs(600),
+            idle_timeout: Duration::from_mins(10),
             max_response_bytes: 64 << 20,
         }
     }

@@ -21,7 +21,7 @@ pub(super) struct IdleTimer {
 impl IdleTimer {
     pub fn start(limit: Duration) -> Self {
         /// Adding `Duration::MAX` to the present time would overflow.
-        const TEN_YEARS: Duration = Duration::from_secs(10 * 365 * 24 * 60 * 60);
+        const TEN_YEARS: Duration = Duration::from_hours(10 * 365 * 24);
 
         let limit = limit.min(TEN_YEARS);
         Self {

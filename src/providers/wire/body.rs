@@ -137,11 +137,3 @@ pub fn as_string<S: Serializer>(
 ) -> std::result::Result<S::Ok, S::Error> {
     serializer.serialize_str(json.get())
 }
-
-/// Writes a `SmallVec`, whose own support for serde would make much of the build wait for serde.
-pub fn as_list<T: Serialize, S: Serializer>(
-    items: &[T],
-    serializer: S,
-) -> std::result::Result<S::Ok, S::Error> {
-    items.serialize(serializer)
-}

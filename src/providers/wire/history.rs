@@ -37,7 +37,7 @@ pub enum HistoryEntry<'a> {
 }
 
 /// Most turns are one text, which then takes no allocation.
-pub type TurnParts<'a> = SmallVec<[TurnPart<'a>; 1]>;
+pub type TurnParts<'a> = SmallVec<TurnPart<'a>, 1>;
 
 pub enum TurnPart<'a> {
     /// A block that only the vendor can read, such as signed reasoning.

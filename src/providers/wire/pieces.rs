@@ -27,7 +27,7 @@ pub type Tags<'a> = Option<&'a Map<String, Value>>;
 #[derive(Default)]
 pub struct TurnPieces {
     /// Most turns are one text.
-    pieces: SmallVec<[TaggedPiece; 1]>,
+    pieces: SmallVec<TaggedPiece, 1>,
     /// Whether the vendor takes the opaque pieces back only after the very same conversation.
     pub is_bound: bool,
 }

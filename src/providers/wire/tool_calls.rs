@@ -38,7 +38,7 @@ fn intended_tool<'t>(called: &str, tools: &'t [ToolSpec]) -> Option<&'t str> {
     }
     let mut name = called.trim();
     for namespace in NAMESPACES {
-        name = name.strip_prefix(namespace).unwrap_or(name);
+        name = name.trim_prefix(namespace);
     }
     // What follows must be a bare word. Anything more may be the call's arguments.
     if let Some((before, word)) = name.split_once("<|channel|>")

@@ -120,7 +120,7 @@ const FORM_FEED: u8 = 0x0C;
 /// `"\frac{1}{2}"` is valid JSON for a form feed and `rac{1}{2}`, and `"\beta"` for a backspace and
 /// `eta`.
 fn has_broken_latex(text: &str) -> bool {
-    let mut pairs = text.as_bytes().windows(2);
+    let mut pairs = text.as_bytes().array_windows();
     pairs.any(|pair| matches!(pair, [BACKSPACE | FORM_FEED, b'a'..=b'z']))
 }
 

@@ -19,8 +19,8 @@ pub(super) fn as_a_list(
     let are_objects = lines
         .iter()
         .all(|line| matches!(line.node, Node::Object(_)));
-    let are_adjacent = lines.windows(2).all(|pair| {
-        let between = &document.source()[pair[0].range.end..pair[1].range.start];
+    let are_adjacent = lines.array_windows().all(|[line, next]| {
+        let between = &document.source()[line.range.end..next.range.start];
         between.chars().all(|c| c == ',' || is_space(c))
     });
     // Equal lines could as well be one answer repeated.

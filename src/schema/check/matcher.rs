@@ -6,7 +6,7 @@
 use std::cmp::Reverse;
 
 use ahash::AHashMap;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::flaw::{Flaw, Flaws, Wanted};
 use super::likeness::{Likeness, likeness};
@@ -70,7 +70,7 @@ impl<'s> Matcher<'s> {
     pub fn branch(&mut self, document: &Document<'_>, node: Node, id: Id) -> Option<Id> {
         let shapes = self.shapes;
         let mut closest = Likeness::Incomplete;
-        let mut candidates = SmallVec::<[Id; 4]>::new();
+        let mut candidates = SmallVec::<Id, 4>::new();
         for leaf in shapes.leaves(id) {
             let likeness = likeness(document, shapes, node, leaf);
             if likeness < closest {
@@ -286,7 +286,7 @@ impl<'s> Matcher<'s> {
         id: Id,
         flaws: &mut Flaws,
     ) {
-        let mut is_present: SmallVec<[bool; 32]> = smallvec![false; object.fields.len()];
+        let mut is_present: SmallVec<bool, 32> = smallvec::from_elem(false, object.fields.len());
         let ignores_other_keys =
             object.is_open && (!self.shapes.is_typed || self.strictness == Strictness::Serde);
         for (index, &[key, value]) in document.pairs(members).iter().enumerate() {

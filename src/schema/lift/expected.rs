@@ -11,7 +11,7 @@ use crate::schema::shape::{Id, Kind, List, Object};
 /// With none, nothing is lifted.
 #[derive(Clone, Default)]
 pub(super) struct Expected {
-    leaves: SmallVec<[Id; 4]>,
+    leaves: SmallVec<Id, 4>,
 }
 
 impl Expected {

@@ -52,7 +52,7 @@ fn after_each<'p>(pattern: &'p str, mark: &'p str) -> impl Iterator<Item = &'p s
 ///
 /// Only what is plainly well formed passes, since llama-server loops for ever on a stray `}`.
 fn for_grammar(pattern: &str) -> Option<String> {
-    let unanchored = pattern.strip_prefix('^')?.strip_suffix('$')?;
+    let unanchored = pattern.strip_circumfix('^', '$')?;
     let mut chars = unanchored.chars();
     let mut out = String::from("^");
     let mut open_groups = 0usize;

@@ -35,7 +35,7 @@ pub(super) const OF_RUST_TYPES: [(&str, Check); 4] = [
 
 /// ISO 8601 allows `PT1H30S`, `-P1D` and `PT0.5S`, and JSON Schema's own format does not.
 fn is_a_duration(text: &str) -> bool {
-    let text = text.strip_prefix(['-', '+']).unwrap_or(text);
+    let text = text.trim_prefix(['-', '+']);
     let Some(rest) = text.strip_prefix('P').filter(|rest| !rest.is_empty()) else {
         return false;
     };

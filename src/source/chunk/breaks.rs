@@ -134,13 +134,6 @@ pub(super) fn last_in(text: &str, span: Span) -> usize {
 
 /// The part of a span that is inside the text, and cuts no character.
 fn whole_characters(text: &str, span: Span) -> Span {
-    let mut end = span.end.min(text.len());
-    while !text.is_char_boundary(end) {
-        end -= 1;
-    }
-    let mut start = span.start.min(end);
-    while !text.is_char_boundary(start) {
-        start += 1;
-    }
-    start..end
+    let end = text.floor_char_boundary(span.end);
+    text.ceil_char_boundary(span.start.min(end))..end
 }

@@ -125,12 +125,10 @@ impl<'d> Splitter<'d> {
         let mut chunks: Vec<Span> = Vec::new();
         let mut start = stretch.start;
         loop {
-            let mut end = stretch
-                .end
-                .min(start.saturating_add(capacity.saturating_mul(32)));
-            while !self.outline.is_char_boundary(end) {
-                end -= 1;
-            }
+            let window_end = start.saturating_add(capacity.saturating_mul(32));
+            let end = self
+                .outline
+                .floor_char_boundary(window_end.min(stretch.end));
             for (offset, chunk) in splitter.chunk_indices(&self.outline[start..end]) {
                 let span = start + offset..start + offset + chunk.len();
                 if chunks.last().is_none_or(|last| last.end < span.end) {

@@ -38,7 +38,7 @@ pub(super) fn signs(text: &str, number: Range<usize>) -> Signs {
 /// Without the "€ ", "US$" or "CHF " that it ends in, which may stand between a sign and its
 /// number.
 fn without_currency(before: &str) -> &str {
-    let unspaced = before.strip_suffix([' ', '\u{a0}']).unwrap_or(before);
+    let unspaced = before.trim_suffix([' ', '\u{a0}']);
     let before_symbol = unspaced.strip_suffix(CURRENCIES);
     let code = before_symbol.unwrap_or(unspaced);
     let letters = code

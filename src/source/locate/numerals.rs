@@ -150,7 +150,7 @@ fn exponent_length(rest: &str) -> usize {
     let Some(signed) = rest.strip_prefix(['e', 'E']) else {
         return 0;
     };
-    let digits = signed.strip_prefix(['+', '-']).unwrap_or(signed);
+    let digits = signed.trim_prefix(['+', '-']);
     let after = digits.trim_start_matches(|c: char| c.is_ascii_digit());
     if after.len() == digits.len() || after.starts_with(char::is_alphabetic) {
         return 0;

@@ -1,5 +1,6 @@
 //! Runs that move on to another model after an outage.
 
+use std::assert_matches;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -132,13 +133,13 @@ async fn a_broken_stream_gives_up_its_permit_before_the_second_model_runs() {
 
     let limited = Arc::new(ConcurrencyLimit::new(Breaking, 1));
     let pair = Failover::new(limited.clone(), SameLimit(limited));
-    let minute = Duration::from_secs(60);
+    let minute = Duration::from_mins(1);
     let request = Request::new("Hi.");
     let chunks = tokio::time::timeout(minute, pair.stream(&request).collect::<Vec<_>>()).await;
-    assert!(matches!(
+    assert_matches!(
         chunks.unwrap()[..],
         [_, Ok(Chunk::Restart), .., Ok(Chunk::Done(_))]
-    ));
+    );
 
     let run = Agent::new(pair).deadline(minute).run::<String>("Hi.");
     let events = events_of(run).await;

@@ -1,5 +1,6 @@
 //! Jobs of live calls, and what holds for every engine.
 
+use std::assert_matches;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
@@ -83,7 +84,7 @@ async fn results_that_may_be_stale_are_not_listed() {
         .await
         .unwrap_err();
     let first = std::pin::pin!(job.results::<Number>()).next().await;
-    assert!(matches!(first, Some(Err(JobError::Config(_)))));
+    assert_matches!(first, Some(Err(JobError::Config(_))));
 
     run(&job, &Agent::new(echo()).instructions("New."), 0..5)
         .await
@@ -187,7 +188,7 @@ async fn cancelling_keeps_what_is_paid_for_even_while_an_input_is_awaited() {
             job.cancel();
         };
         let (result, ()) = tokio::join!(job.run(endless, |text| ask(&agent, text)), cancel);
-        assert!(matches!(result, Err(JobError::Cancelled)));
+        assert_matches!(result, Err(JobError::Cancelled));
         assert!((done..done + 6).contains(&(finished(&job).await.len() as u64)));
     }
     vendor.state().assert_paid_once(0..30, "");

@@ -1,5 +1,6 @@
 //! A job's file.
 
+use std::assert_matches;
 use std::error::Error;
 use std::fs;
 
@@ -12,13 +13,10 @@ async fn a_store_has_one_user_at_a_time() {
     let folder = Folder::new();
     let job = folder.open(Engine::Live);
     let agent = Agent::new(echo());
-    assert!(matches!(
-        Job::open(folder.store_path()),
-        Err(JobError::InUse)
-    ));
+    assert_matches!(Job::open(folder.store_path()), Err(JobError::InUse));
     let (first, second) = tokio::join!(run(&job, &agent, 0..3), run(&job, &agent, 0..3));
     assert!(first.is_ok());
-    assert!(matches!(second, Err(JobError::InUse)));
+    assert_matches!(second, Err(JobError::InUse));
 }
 
 #[tokio::test]
@@ -69,6 +67,17 @@ fn other_files_are_refused_and_left_alone() {
             "{error:?}"
         );
         assert_eq!(fs::read(folder.store_path()).unwrap(), content);
+    }
+}
+
+#[test]
+fn a_store_that_is_cut_short_anywhere_is_refused() {
+    let folder = Folder::new();
+    let whole = first_stored_form();
+    fs::create_dir_all(folder.store_path().parent().unwrap()).unwrap();
+    for length in [1, 8, 64, 319, 4096, 4097, whole.len() / 2, whole.len() - 1] {
+        fs::write(folder.store_path(), &whole[..length]).unwrap();
+        assert!(Job::open(folder.store_path()).is_err(), "{length} bytes");
     }
 }
 

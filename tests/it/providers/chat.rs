@@ -1,3 +1,5 @@
+use std::assert_matches;
+
 use formwork::model::Finish;
 
 use super::*;
@@ -145,10 +147,10 @@ async fn finishes_are_told_apart() {
         finish("stop", json!({"refusal": "No."})).await,
         Finish::Refusal("No.".into())
     );
-    assert!(matches!(
+    assert_matches!(
         finish("content_filter", json!({})).await,
         Finish::Refusal(_)
-    ));
+    );
     assert_eq!(
         finish("bored", json!({})).await,
         Finish::Other("bored".into())

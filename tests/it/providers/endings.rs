@@ -1,5 +1,7 @@
 //! How a reply ends, what it cost, and what compatible servers put in odd places.
 
+use std::assert_matches;
+
 use formwork::ErrorKind;
 use formwork::model::Finish;
 
@@ -255,7 +257,7 @@ async fn a_normal_reason_does_not_count_where_the_reply_contradicts_it() {
 
     let mut odd = ending_with("");
     odd["choices"][0]["finish_reason"] = json!({"type": "length"});
-    assert!(matches!(read("groq", odd).await.finish, Finish::Other(_)));
+    assert_matches!(read("groq", odd).await.finish, Finish::Other(_));
 
     let item = json!({"type": "message", "status": "incomplete", "content": [{"type": "output_text", "text": "12"}]});
     let response = json!({"status": "completed", "output": [item]});

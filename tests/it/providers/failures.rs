@@ -1,3 +1,4 @@
+use std::assert_matches;
 use std::time::Duration;
 
 use formwork::ErrorKind::{self, *};
@@ -209,7 +210,7 @@ async fn bad_output_in_an_error_is_a_reply() {
     let unparsed = saying(500, "Failed to parse input at pos 2: Ada is 36.");
     let reply = outcome("llama.cpp", &hello(), unparsed).await.unwrap();
     assert_eq!(reply.turn.text, "Ada is 36.");
-    assert!(matches!(reply.finish, Finish::Malformed(why) if !why.contains("Ada")));
+    assert_matches!(reply.finish, Finish::Malformed(why) if !why.contains("Ada"));
 }
 
 #[tokio::test]
@@ -263,7 +264,7 @@ async fn a_long_wait_is_left_to_the_caller() {
     for (response, wait) in [
         (
             saying(429, "No.").header("retry-after", "3600"),
-            Duration::from_secs(3600),
+            Duration::from_hours(1),
         ),
         (
             saying(429, "No.").header("retry-after", "1e300"),

@@ -1,3 +1,5 @@
+use std::assert_matches;
+
 use formwork::model::Finish;
 
 use super::*;
@@ -185,10 +187,7 @@ async fn finishes_are_told_apart() {
         Finish::Length
     );
     assert_eq!(finish("refusal").await, Finish::Refusal("No.".into()));
-    assert!(matches!(
-        finish("schema_enforcement_failed").await,
-        Finish::Voided(_)
-    ));
+    assert_matches!(finish("schema_enforcement_failed").await, Finish::Voided(_));
     assert_eq!(
         finish("pause_turn").await,
         Finish::Interrupted("pause_turn".into())

@@ -148,7 +148,7 @@ async fn a_refusal_holds_every_call_and_they_do_not_return_together() {
     assert_eq!(crowd(model, 20).await.0, 0);
     let calls = vendor.calls();
     assert!(calls[1] - calls[0] >= 5 * SECOND);
-    assert!(calls.windows(2).all(|pair| pair[0] < pair[1]));
+    assert!(calls.array_windows().all(|[call, next]| call < next));
 }
 
 #[tokio::test(start_paused = true)]
@@ -181,8 +181,8 @@ async fn retries_count_against_the_limit() {
     assert_eq!(calls.len(), 6);
     assert!(
         calls
-            .windows(2)
-            .all(|pair| pair[1] - pair[0] >= 10 * SECOND)
+            .array_windows()
+            .all(|&[call, next]| next - call >= 10 * SECOND)
     );
 }
 

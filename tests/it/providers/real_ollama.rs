@@ -18,7 +18,7 @@ struct Person {
 fn agent(model: &str) -> Agent {
     let model = Provider::builder(Preset::named("ollama").unwrap(), model)
         // On a processor, reading a long prompt can take longer than the default.
-        .idle_timeout(std::time::Duration::from_secs(3600));
+        .idle_timeout(std::time::Duration::from_hours(1));
     Agent::new(model.build().unwrap())
         .temperature(0.0)
         .max_tokens(300)

@@ -1,3 +1,5 @@
+use std::assert_matches;
+
 use formwork::model::Finish;
 
 use super::*;
@@ -128,10 +130,7 @@ async fn finishes_are_told_apart() {
         read("openai", body).await.finish
     };
     assert_eq!(incomplete("max_output_tokens").await, Finish::Length);
-    assert!(matches!(
-        incomplete("content_filter").await,
-        Finish::Refusal(_)
-    ));
+    assert_matches!(incomplete("content_filter").await, Finish::Refusal(_));
     assert_eq!(
         incomplete("steered").await,
         Finish::Interrupted("steered".into())

@@ -1,5 +1,6 @@
 //! What holds for the streams of every API.
 
+use std::assert_matches;
 use std::time::Duration;
 
 use formwork::ErrorKind;
@@ -87,7 +88,7 @@ async fn a_retry_voids_the_chunks_before_it() {
         .await
         .unwrap();
     assert_eq!(chunks[..3], [text("Half"), Chunk::Restart, text("Whole")]);
-    assert!(matches!(&chunks[3..], [Chunk::Done(reply)] if reply.turn.text == "Whole"));
+    assert_matches!(&chunks[3..], [Chunk::Done(reply)] if reply.turn.text == "Whole");
 }
 
 #[tokio::test]
@@ -182,7 +183,7 @@ async fn a_slow_consumer_is_not_a_silent_server() {
     assert_eq!(chunks.try_next().await.unwrap(), Some(text("a")));
     tokio::time::sleep(2 * idle_timeout).await;
     let rest: Vec<_> = chunks.try_collect().await.unwrap();
-    assert!(matches!(rest.last(), Some(Chunk::Done(reply)) if reply.turn.text == "aaaaaaaa"));
+    assert_matches!(rest.last(), Some(Chunk::Done(reply)) if reply.turn.text == "aaaaaaaa");
 }
 
 #[tokio::test]

@@ -1,6 +1,7 @@
 //! What `T` holds is what the model said, also where serde would lose some of it without an error.
 #![allow(dead_code)] // Many fields are only there to be deserialized.
 
+use std::assert_matches;
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 
@@ -234,7 +235,7 @@ fn a_refused_variant_does_not_fall_to_one_that_holds_less() {
         r#"{"iban": "DE1", "amount": 5}"#,
         r#"{"iban": "XX1", "amount": 5}"#,
     );
-    assert!(matches!(value(good), Transfer::Sepa { .. }));
+    assert_matches!(value(good), Transfer::Sepa { .. });
     assert_eq!(
         value::<Transfer>(r#"{"amount": 5}"#),
         Transfer::Cheque { amount: 5 }
@@ -276,10 +277,10 @@ fn each_item_is_checked_for_the_keys_that_its_variant_drops() {
     );
 
     let mut rows = vec![json!({"id": 1, "refund": null}); 100];
-    assert!(matches!(
+    assert_matches!(
         value(&json!({"rows": rows}).to_string()),
         Table::Brief { .. }
-    ));
+    );
     rows.push(json!({"id": 1, "refund": 5}));
     assert_has(
         problem::<Table>(&json!({"rows": rows}).to_string()),

@@ -232,8 +232,8 @@ async fn items_whose_every_value_is_repeated_are_neither_lost_nor_doubled() {
     fn prices(text: &str) -> Vec<Value> {
         let words: Vec<&str> = text.split([' ', '\n', ',']).collect();
         let mut prices = Vec::new();
-        for three in words.windows(3) {
-            if let ([name, "costs", _], Ok(price)) = (three, three[2].parse::<u8>()) {
+        for &[name, verb, price] in words.array_windows() {
+            if let ("costs", Ok(price)) = (verb, price.parse::<u8>()) {
                 prices.push(json!({"a": name, "b": price}));
             }
         }

@@ -5,12 +5,12 @@ use std::borrow::Cow;
 use serde::Serialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use crate::model::{Attachment, Effort, Format, Source};
 use crate::providers::cloud::Cloud;
 use crate::providers::wire::ModelCall;
-use crate::providers::wire::body::{BodyWriter, OneField, as_list};
+use crate::providers::wire::body::{BodyWriter, OneField};
 use crate::providers::wire::history::{self, HistoryEntry, TurnPart, TurnParts};
 use crate::providers::wire::pieces::Tags;
 use crate::schema::WireSchema;
@@ -96,7 +96,7 @@ fn contents<'a>(call: &ModelCall<'a>) -> serde_json::Result<Vec<Content<'a>>> {
                     }
                     _ => contents.push(Content {
                         role: "user",
-                        parts: smallvec![part],
+                        parts: [part].into(),
                     }),
                 }
             }
@@ -152,12 +152,11 @@ fn attached(attachment: &Attachment) -> WirePart<'_> {
 #[derive(Serialize)]
 struct Content<'a> {
     role: &'a str,
-    #[serde(serialize_with = "as_list")]
     parts: WireParts<'a>,
 }
 
 /// Most turns are one text, which then takes no allocation.
-type WireParts<'a> = SmallVec<[WirePart<'a>; 1]>;
+type WireParts<'a> = SmallVec<WirePart<'a>, 1>;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]

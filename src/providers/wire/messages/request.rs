@@ -5,12 +5,12 @@ use std::borrow::Cow;
 use serde::Serialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use crate::model::{Attachment, Effort, Format, Source, ToolResult};
 use crate::providers::cloud::{ANTHROPIC_VERSION, Cloud};
 use crate::providers::wire::ModelCall;
-use crate::providers::wire::body::{BodyWriter, OneField, as_list};
+use crate::providers::wire::body::{BodyWriter, OneField};
 use crate::providers::wire::history::{self, HistoryEntry, TurnPart};
 use crate::schema::WireSchema;
 
@@ -98,7 +98,7 @@ fn messages<'a>(call: &ModelCall<'a>) -> serde_json::Result<Vec<RequestMessage<'
                     content: result_content(result),
                     is_error: result.is_error,
                 };
-                ("user", smallvec![block])
+                ("user", Blocks::from([block]))
             }
         };
         // The results of one turn's calls must share one message.
@@ -158,12 +158,11 @@ fn attached(attachment: &Attachment) -> Block<'_> {
 #[derive(Serialize)]
 struct RequestMessage<'a> {
     role: &'a str,
-    #[serde(serialize_with = "as_list")]
     content: Blocks<'a>,
 }
 
 /// Most messages are one text, which then takes no allocation.
-type Blocks<'a> = SmallVec<[Block<'a>; 1]>;
+type Blocks<'a> = SmallVec<Block<'a>, 1>;
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]

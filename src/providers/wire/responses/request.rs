@@ -5,10 +5,10 @@ use std::borrow::Cow;
 use serde::Serialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use crate::model::{Attachment, Format, Source};
-use crate::providers::wire::body::{AttachmentUrl, BodyWriter, OneField, as_list, as_string};
+use crate::providers::wire::body::{AttachmentUrl, BodyWriter, OneField, as_string};
 use crate::providers::wire::history::{self, HistoryEntry, TurnPart};
 use crate::providers::wire::pieces::Tags;
 use crate::providers::wire::{ModelCall, wording};
@@ -102,10 +102,10 @@ fn parts<'a>(text: Option<Cow<'a, str>>, attachments: &'a [Attachment]) -> Conte
 /// string.
 fn assistant_text<'a>(text: &'a str, tags: Tags) -> Contents<'a> {
     if tags.is_some_and(|tags| tags.contains_key("id")) {
-        Contents::Parts(smallvec![Content::OutputText {
+        Contents::Parts(SmallVec::from([Content::OutputText {
             text,
             annotations: [],
-        }])
+        }]))
     } else {
         Contents::Text(text)
     }
@@ -176,7 +176,7 @@ enum InputItem<'a> {
 #[serde(untagged)]
 enum Contents<'a> {
     Text(&'a str),
-    Parts(#[serde(serialize_with = "as_list")] SmallVec<[Content<'a>; 1]>),
+    Parts(SmallVec<Content<'a>, 1>),
 }
 
 #[derive(Serialize)]

@@ -114,7 +114,7 @@ struct Attempt {
     notes: Notes,
 }
 
-type Attempts = SmallVec<[Attempt; 2]>;
+type Attempts = SmallVec<Attempt, 2>;
 
 impl Coercer<'_, '_> {
     /// The value as this shape wants it, or else as it was.
@@ -242,7 +242,7 @@ impl Coercer<'_, '_> {
 struct Rewritten {
     original: Slice,
     /// It is empty until then.
-    copy: SmallVec<[Node; 16]>,
+    copy: SmallVec<Node, 16>,
 }
 
 impl Rewritten {
@@ -256,7 +256,8 @@ impl Rewritten {
 
     fn set(&mut self, document: &Document<'_>, index: usize, node: Node) {
         if self.copy.is_empty() {
-            self.copy.extend_from_slice(document.nodes(self.original));
+            self.copy
+                .extend_from_slice_copy(document.nodes(self.original));
         }
         self.copy[index] = node;
     }

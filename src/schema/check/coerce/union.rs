@@ -1,6 +1,6 @@
 //! A value under a union, which is coerced only if it is clear which branch it is meant for.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::{Attempts, Coercer, Permissions};
 use crate::json::{Node, Slice, number};
@@ -60,10 +60,10 @@ impl Coercer<'_, '_> {
             && !self.matcher.fits(self.document, node, leaf)
         {
             self.may_lose_data = true;
-            let attempts = smallvec![
+            let attempts = Attempts::from([
                 self.attempt(node, leaf, self.permissions),
-                self.without_wrapper(inner, id)
-            ];
+                self.without_wrapper(inner, id),
+            ]);
             return self.keep_only_fit(attempts, id).unwrap_or(node);
         }
 
@@ -120,7 +120,7 @@ impl Coercer<'_, '_> {
 
     /// The branches of the value's JSON type. One with another tag counts, since `"Bar"` may be
     /// `"bar"`.
-    fn plausible_branches(&self, node: Node, id: Id) -> SmallVec<[Id; 4]> {
+    fn plausible_branches(&self, node: Node, id: Id) -> SmallVec<Id, 4> {
         let shapes = self.shapes;
         // `3.0` is a float and no integer, if a branch takes floats.
         let is_a_float = match node {
