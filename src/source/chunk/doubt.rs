@@ -42,7 +42,7 @@ pub(super) fn is_in_doubt(ours: &[Node], theirs: &[Node], overlap: &Span) -> boo
     if recent.is_empty() || theirs.is_empty() {
         return false;
     }
-    if repeats_an_unplaced_item(recent) || repeats_an_unplaced_item(theirs) {
+    if share_an_unplaced_item(recent, theirs) {
         return true;
     }
     let mut has_an_unsure_item = false;
@@ -62,12 +62,17 @@ pub(super) fn is_in_doubt(ours: &[Node], theirs: &[Node], overlap: &Span) -> boo
     has_an_unsure_item
 }
 
-/// "paid 2 dollars" gives 200 cents, which has no place. If a part has several of those, equal
-/// items on both sides of a cut need not be one.
-fn repeats_an_unplaced_item(items: &[Node]) -> bool {
-    let mut seen = HashSet::new();
-    let mut unplaced = items.iter().filter(|item| pair::place_of(item).is_none());
-    unplaced.any(|item| !seen.insert(item.identity()))
+/// "paid 2 dollars" gives 200 cents, which has no place. So nothing says whether two parts that
+/// both give it have read one payment or two.
+fn share_an_unplaced_item(ours: &[Node], theirs: &[Node]) -> bool {
+    let our_items = unplaced(ours);
+    !our_items.is_empty() && !our_items.is_disjoint(&unplaced(theirs))
+}
+
+/// The identities of the items that have no place.
+fn unplaced(items: &[Node]) -> HashSet<String> {
+    let unplaced = items.iter().filter(|item| pair::place_of(item).is_none());
+    unplaced.map(Node::identity).collect()
 }
 
 /// Whether our list ends with the shared items and theirs starts with them, as `[a, b, c]` and

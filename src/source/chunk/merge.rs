@@ -214,8 +214,7 @@ impl Merger<'_> {
         let recent = &ours[first_recent..];
         let partners = match self.shared {
             Some(shared) if doubt::is_in_doubt(recent, &theirs, overlap) => {
-                let known = doubt::pairs(recent, &theirs, shared.items());
-                pair::pair_with_known(recent, &theirs, overlap, known)
+                pair::pair_by_shared(recent, &theirs, shared.items(), overlap)
             }
             _ => pair::pair(recent, &theirs, overlap),
         };

@@ -2,7 +2,7 @@
 //!
 //! | step | modules |
 //! |---|---|
-//! | Cut the text into parts that overlap | [`split`], [`breaks`], [`table`], [`overlap`] |
+//! | Cut the text into parts that overlap | [`split`], [`outline`], [`breaks`], [`table`], [`overlap`] |
 //! | Say which part is read next | [`schedule`] |
 //! | Before merging, have an unclear overlap or cut read again | [`doubt`], [`seam`], [`mend`] |
 //! | Merge each answer, in the document's order | [`merged`], [`merge`], [`pair`] |
@@ -17,6 +17,7 @@ mod final_items;
 mod mend;
 mod merge;
 mod merged;
+mod outline;
 mod overlap;
 mod pair;
 mod prompts;

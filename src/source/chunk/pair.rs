@@ -8,6 +8,7 @@
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
+use super::doubt;
 use crate::json::Segment;
 use crate::schema::shape::Mark;
 use crate::source::evidence::Places;
@@ -174,20 +175,27 @@ pub(super) fn pair(ours: &[Node], theirs: &[Node], overlap: &Span) -> Vec<Option
         pairs.join_if_free(our_position, their_position);
     }
     pair_misplaced(&ours, &theirs, overlap, &mut pairs);
-    pair_unplaced(&ours, &theirs, &mut pairs);
+    for (our_position, their_position) in unplaced_pairs(&ours, &theirs) {
+        pairs.join_if_free(our_position, their_position);
+    }
     pair_unplaced_tail(&ours, &theirs, overlap, &mut pairs);
     pairs.partners
 }
 
-/// As [`pair`], where places are in doubt and the answer for the overlap has given `known` pairs.
+/// As [`pair`], where places are in doubt and the answer for the overlap has the `shared` items.
 ///
 /// That answer may have missed an item, so items with sure places are still paired by those.
-pub(super) fn pair_with_known(
+pub(super) fn pair_by_shared(
     ours: &[Node],
     theirs: &[Node],
+    shared: &[Node],
     overlap: &Span,
-    known: Vec<(usize, usize)>,
 ) -> Vec<Option<usize>> {
+    let mut known = doubt::pairs(ours, theirs, shared);
+    // The overlap has an item, but that answer has put it in other words than the parts did.
+    if known.is_empty() && !shared.is_empty() {
+        known = unplaced_pairs(&placed(ours), &placed(theirs));
+    }
     let mut pairs = Pairs::new(theirs.len());
     for (our_position, their_position) in known {
         pairs.join_if_free(our_position, their_position);
@@ -336,17 +344,16 @@ fn neighbour_that_could_be(items: &[Placed<'_>], other: &Placed<'_>) -> Option<u
 
 /// Items with no place are the same where one list ends as the other starts, as in `[a, b]` and
 /// `[b, c]`. Equal neighbours on both sides of a cut cannot be told from that.
-fn pair_unplaced(ours: &[Placed<'_>], theirs: &[Placed<'_>], pairs: &mut Pairs) {
+fn unplaced_pairs(ours: &[Placed<'_>], theirs: &[Placed<'_>]) -> Vec<(usize, usize)> {
     let is_equal = |(our, their): (&Placed<'_>, &Placed<'_>)| our.identity == their.identity;
     let longest = (1..=ours.len().min(theirs.len()))
         .rev()
         .find(|&length| ours[ours.len() - length..].iter().zip(theirs).all(is_equal));
     let first = ours.len() - longest.unwrap_or(0);
-    for (their_position, our_position) in (first..ours.len()).enumerate() {
-        if ours[our_position].anchors.is_empty() {
-            pairs.join_if_free(our_position, their_position);
-        }
-    }
+    let pairs = (first..ours.len()).zip(0..);
+    pairs
+        .filter(|&(our_position, _)| ours[our_position].anchors.is_empty())
+        .collect()
 }
 
 /// A part that starts at a record's last line may give `{"status": "open"}`, which has no place.

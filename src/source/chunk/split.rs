@@ -2,8 +2,8 @@
 
 use text_splitter::{ChunkConfig, ChunkSizer, TextSplitter};
 
-use super::breaks;
 use super::excerpt::Excerpt;
+use super::outline::outline;
 use super::table::{self, Table};
 use crate::source::locate::Span;
 
@@ -59,7 +59,7 @@ impl<'d> Splitter<'d> {
     pub fn new(document: &'d str, overlaps: bool) -> Self {
         Self {
             document,
-            outline: breaks::outline(document),
+            outline: outline(document),
             tables: table::find(document),
             overlaps,
         }

@@ -369,3 +369,82 @@ async fn repeated_items_that_are_not_in_the_text_keep_their_number() {
         assert_same_in_parts(json!({"type": "integer"}), &text, bytes, cents).await;
     }
 }
+
+#[tokio::test]
+async fn equal_neighbours_that_are_not_in_the_text_stay_two() {
+    fn cents(text: &str) -> Vec<Value> {
+        let dollars = text.split(' ').filter_map(|word| word.parse::<u32>().ok());
+        dollars.map(|dollars| json!(dollars * 100)).collect()
+    }
+    let filler = "and so on\n".repeat(8);
+    let text = format!("paid 1 dollar\npaid 2 dollars\n{filler}paid 2 dollars\npaid 3 dollars");
+    for bytes in 60..140 {
+        assert_same_in_parts(json!({"type": "integer"}), &text, bytes, cents).await;
+    }
+}
+
+/// Each run of words that start with a capital, other than "The".
+fn names(text: &str) -> Vec<Value> {
+    let words: Vec<&str> = text.split_whitespace().collect();
+    let is_a_name = |word: &&str| word.starts_with(char::is_uppercase) && *word != "The";
+    let runs = words.split(|word| !is_a_name(word));
+    let runs = runs.filter(|run| !run.is_empty());
+    runs.map(|run| json!(run.join(" "))).collect()
+}
+
+/// A paragraph with one name in each sentence, in lines of up to `width` bytes.
+fn prose(random: &mut Rng, titles: &[&str], width: usize) -> String {
+    let mut lines = vec![String::new()];
+    for number in 0..30 {
+        let (before, after) = (random.usize(1..8), random.usize(0..8));
+        let sentence = format!(
+            "The {}{}Ann{number} Lee{number} {}left.",
+            "so ".repeat(before),
+            random.choice(titles).unwrap(),
+            "then ".repeat(after),
+        );
+        for word in sentence.split(' ') {
+            match lines.last_mut() {
+                Some(line) if line.len() + word.len() < width => *line += &format!("{word} "),
+                _ => lines.push(format!("{word} ")),
+            }
+        }
+    }
+    lines.join("\n")
+}
+
+#[tokio::test]
+async fn a_name_is_not_cut_where_a_line_is_wrapped() {
+    for seed in 0..40 {
+        let random = &mut Rng::with_seed(seed);
+        let text = prose(random, &[""], 72);
+        let bytes = random.usize(100..340);
+        assert_same_in_parts(json!({"type": "string"}), &text, bytes, names).await;
+    }
+}
+
+#[tokio::test]
+async fn a_name_is_not_cut_after_a_title_or_an_initial() {
+    for seed in 0..40 {
+        let random = &mut Rng::with_seed(seed);
+        let width = random.choice([72, 10_000]).unwrap();
+        let text = prose(random, &["Mr. ", "Dr. J. ", "É. "], width);
+        let bytes = random.usize(100..340);
+        assert_same_in_parts(json!({"type": "string"}), &text, bytes, names).await;
+    }
+}
+
+#[tokio::test]
+async fn an_item_without_a_place_counts_once_if_the_overlap_words_it_differently() {
+    let (before, after) = ("and so on\n".repeat(8), "and so on\n".repeat(6));
+    let text = format!("{before}paid twice\n{after}");
+    let mock = MockModel::new().respond(|request| {
+        let is_the_overlap = last_message(request).len() < 30;
+        let wording = if is_the_overlap { "refund" } else { "double" };
+        Ok(Reply::answer(request, json!([wording])))
+    });
+    let run = Agent::new(mock.clone()).run::<Vec<String>>(text);
+    let answer = run.chunked(Chunking::Bytes(100)).await.unwrap();
+    assert_eq!(answer.output, ["double"]);
+    assert_eq!(mock.requests().len(), 3);
+}
