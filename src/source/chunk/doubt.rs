@@ -6,6 +6,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::chance::has_chance_places;
 use super::pair;
 use crate::json::Segment;
 use crate::source::cursor::ShapeCursor;
@@ -42,7 +43,10 @@ pub(super) fn is_in_doubt(ours: &[Node], theirs: &[Node], overlap: &Span) -> boo
     if recent.is_empty() || theirs.is_empty() {
         return false;
     }
-    if share_an_unplaced_item(recent, theirs) {
+    if share_an_item(unplaced(recent), unplaced(theirs)) {
+        return true;
+    }
+    if (has_chance_places(recent) || has_chance_places(theirs)) && share_an_item(recent, theirs) {
         return true;
     }
     let mut has_an_unsure_item = false;
@@ -62,17 +66,21 @@ pub(super) fn is_in_doubt(ours: &[Node], theirs: &[Node], overlap: &Span) -> boo
     has_an_unsure_item
 }
 
-/// "paid 2 dollars" gives 200 cents, which has no place. So nothing says whether two parts that
-/// both give it have read one payment or two.
-fn share_an_unplaced_item(ours: &[Node], theirs: &[Node]) -> bool {
-    let our_items = unplaced(ours);
-    !our_items.is_empty() && !our_items.is_disjoint(&unplaced(theirs))
+fn share_an_item<'n>(
+    ours: impl IntoIterator<Item = &'n Node>,
+    theirs: impl IntoIterator<Item = &'n Node>,
+) -> bool {
+    let ours: HashSet<String> = ours.into_iter().map(Node::identity).collect();
+    !ours.is_empty()
+        && theirs
+            .into_iter()
+            .any(|item| ours.contains(&item.identity()))
 }
 
-/// The identities of the items that have no place.
-fn unplaced(items: &[Node]) -> HashSet<String> {
-    let unplaced = items.iter().filter(|item| pair::place_of(item).is_none());
-    unplaced.map(Node::identity).collect()
+/// "paid 2 dollars" gives 200 cents, which has no place. So nothing says whether two parts that
+/// both give it have read one payment or two.
+fn unplaced(items: &[Node]) -> impl Iterator<Item = &Node> {
+    items.iter().filter(|item| pair::place_of(item).is_none())
 }
 
 /// Whether our list ends with the shared items and theirs starts with them, as `[a, b, c]` and

@@ -7,6 +7,7 @@ use std::collections::HashMap;
 use super::merge::merge;
 use super::pair::{self, intersect};
 use super::seam::{Seam, has_gaps};
+use crate::schema::shape::Mark;
 use crate::source::cursor::ShapeCursor;
 use crate::source::locate::Span;
 use crate::source::node::Node;
@@ -34,12 +35,29 @@ impl Mender<'_> {
     /// Takes the bridge's items of this list. An item that was cut ends up last in `before`.
     pub fn mend(&mut self, items: Vec<Node>, bridge: &Span) {
         let mut known = self.count_items_in(bridge);
-        for item in items {
+        let cut: Vec<bool> = items
+            .iter()
+            .map(|item| self.is_surely_cut(item, &items))
+            .collect();
+        for (item, is_cut) in items.into_iter().zip(cut) {
             match known.get_mut(&item.identity()) {
-                Some(count) if *count > 0 => *count -= 1,
+                Some(count) if *count > 0 && !is_cut => *count -= 1,
                 _ => self.take_new_item(item),
             }
         }
+    }
+
+    /// Whether this is a copied text that neither part saw whole, so that no equal item of theirs
+    /// can be it. Its place is certain if the bridge has an item for each place of that text.
+    fn is_surely_cut(&self, item: &Node, items: &[Node]) -> bool {
+        let Some(places) = &item.places else {
+            return false;
+        };
+        let equal_items = items.iter().filter(|other| other.equals(item));
+        places.mark != Some(Mark::Cited)
+            && places.likeliest.start < self.seam.later_start
+            && places.likeliest.end > self.seam.cut
+            && equal_items.count() == places.all.len()
     }
 
     /// How often the parts gave each item that the bridge may have seen too.
@@ -101,8 +119,9 @@ impl Mender<'_> {
             };
         }
         // A last field such as `"status": "open"` has no place, so an item that was cut may seem
-        // to end before the cut.
-        let is_after_the_last = pair::extent(last).is_none_or(|last| last.end <= extent.start);
+        // to end before the cut. But if the last item has no place, this may be the end of it,
+        // which the bridge's own start has cut off.
+        let is_after_the_last = pair::extent(last).is_some_and(|last| last.end <= extent.start);
         if crosses_the_cut || is_after_the_last || has_second_half {
             Role::FollowsTheLast
         } else {

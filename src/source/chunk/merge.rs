@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::chance::has_chance_places;
 use super::split::Part;
 use super::{doubt, pair};
 use crate::json::Segment;
@@ -218,6 +219,7 @@ impl Merger<'_> {
             }
             _ => pair::pair(recent, &theirs, overlap),
         };
+        let may_be_chance = has_chance_places(recent) || has_chance_places(&theirs);
 
         let item_cursor = cursor.child(&Segment::Index(0));
         let mut new_items = Vec::new();
@@ -232,6 +234,9 @@ impl Merger<'_> {
                 }
                 None => new_items.push(item),
             }
+        }
+        if may_be_chance {
+            return ours.extend(new_items);
         }
         for item in new_items {
             // An item in the overlap that the earlier part missed goes in its place.

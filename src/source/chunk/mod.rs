@@ -2,14 +2,16 @@
 //!
 //! | step | modules |
 //! |---|---|
-//! | Cut the text into parts that overlap | [`split`], [`outline`], [`breaks`], [`table`], [`overlap`] |
+//! | Cut the text into parts that overlap | [`split`], [`overlap`] |
+//! | Find where it may be cut | [`outline`], [`breaks`], [`wrapped`], [`table`] |
 //! | Say which part is read next | [`schedule`] |
-//! | Before merging, have an unclear overlap or cut read again | [`doubt`], [`seam`], [`mend`] |
+//! | Before merging, have an unclear overlap or cut read again | [`doubt`], [`chance`], [`seam`], [`mend`] |
 //! | Merge each answer, in the document's order | [`merged`], [`merge`], [`pair`] |
 //! | Have the model choose where parts disagree | [`settle`] |
 //! | Write what no part had, and correct the whole | [`complete`], [`prompts`] |
 
 mod breaks;
+mod chance;
 mod complete;
 mod doubt;
 mod excerpt;
@@ -26,6 +28,7 @@ mod seam;
 mod settle;
 mod split;
 mod table;
+mod wrapped;
 
 pub(crate) use self::final_items::FinalItems;
 pub(crate) use self::merged::{Addition, Merged};

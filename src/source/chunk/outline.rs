@@ -4,12 +4,14 @@
 //! not used, since that cuts inside lines.
 
 use super::breaks::{Break, between_lines};
+use super::wrapped;
 use crate::source::locate::Span;
 
 /// A name goes on after the full stop of one of these.
-const TITLES: [&str; 16] = [
-    "Mr", "Mrs", "Ms", "Dr", "Prof", "St", "Mt", "Rev", "Hon", "Capt", "Col", "Gen", "Lt", "Sgt",
-    "Mme", "Mlle",
+const TITLES: &[&str] = &[
+    "Mr", "Mrs", "Ms", "Mx", "Messrs", "Mme", "Mlle", "Sra", "Srta", "Dr", "Drs", "Prof", "St",
+    "Ste", "Mt", "Ft", "Rev", "Fr", "Msgr", "Hon", "Sen", "Rep", "Gov", "Pres", "Adm", "Capt",
+    "Cmdr", "Col", "Cpl", "Gen", "Lt", "Lieut", "Maj", "Pvt", "Sgt", "Insp", "Supt",
 ];
 
 /// No byte moves, so a span of the outline is one of the document.
@@ -84,52 +86,10 @@ fn hide_abbreviations(document: &str, outline: &mut String) {
     }
 }
 
-/// Joins the lines of each wrapped paragraph, since one may end between "Ann" and "Lee".
+/// Joins the lines of wrapped prose, since one may end between "Ann" and "Lee".
 fn unwrap_prose(document: &str, outline: &mut String) {
-    let breaks = between_lines(document).filter(|(_, kind)| *kind >= Break::Paragraph);
-    let end = document.len()..document.len();
-    let mut start = 0;
-    for blanks in breaks.map(|(blanks, _)| blanks).chain([end]) {
-        let paragraph = start..blanks.start;
-        if is_wrapped_prose(document[paragraph.clone()].trim()) {
-            let joined = outline[paragraph.clone()].replace(['\r', '\n'], " ");
-            outline.replace_range(paragraph, &joined);
-        }
-        start = blanks.end;
+    for span in wrapped::find(document) {
+        let joined = outline[span.clone()].replace(['\r', '\n'], " ");
+        outline.replace_range(span, &joined);
     }
-}
-
-/// Whether the lines end where the page does, and not where a row or a record does:
-///
-/// ```text
-/// The keys were left with Ann
-/// Lee, who took them to her
-/// brother.
-/// ```
-fn is_wrapped_prose(paragraph: &str) -> bool {
-    if paragraph.starts_with(char::is_lowercase)
-        || !ends_a_sentence(paragraph)
-        || paragraph.contains(['\t', '|'])
-    {
-        return false;
-    }
-    let lines: Vec<&str> = paragraph.lines().map(str::trim).collect();
-    let width = lines.iter().map(|line| line.len()).max().unwrap_or(0);
-    let mut has_a_sentence_that_runs_on = false;
-    for [line, next] in lines.array_windows() {
-        if ends_a_sentence(line) {
-            continue;
-        }
-        let is_full = line.len() * 2 >= width && line.split(' ').count() >= 3;
-        if !is_full {
-            return false;
-        }
-        has_a_sentence_that_runs_on |= next.starts_with(char::is_lowercase);
-    }
-    has_a_sentence_that_runs_on
-}
-
-fn ends_a_sentence(text: &str) -> bool {
-    let inside_quotes = text.trim_end_matches(['"', '\'', '”', '’', '»', ')']);
-    inside_quotes.ends_with(['.', '!', '?', ':'])
 }

@@ -8,6 +8,7 @@
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
+use super::chance::has_chance_places;
 use super::doubt;
 use crate::json::Segment;
 use crate::schema::shape::Mark;
@@ -184,7 +185,8 @@ pub(super) fn pair(ours: &[Node], theirs: &[Node], overlap: &Span) -> Vec<Option
 
 /// As [`pair`], where places are in doubt and the answer for the overlap has the `shared` items.
 ///
-/// That answer may have missed an item, so items with sure places are still paired by those.
+/// That answer may have missed an item, so items with sure places are still paired by those. Where
+/// places may be chance, that is only done for items that differ, such as a half and its whole.
 pub(super) fn pair_by_shared(
     ours: &[Node],
     theirs: &[Node],
@@ -200,8 +202,13 @@ pub(super) fn pair_by_shared(
     for (our_position, their_position) in known {
         pairs.join_if_free(our_position, their_position);
     }
+    let may_be_chance = has_chance_places(ours) || has_chance_places(theirs);
     for (our_position, their_position) in pairs_by_place(&placed(ours), &placed(theirs), overlap) {
-        if has_a_sure_place(&ours[our_position]) && has_a_sure_place(&theirs[their_position]) {
+        let (our_item, their_item) = (&ours[our_position], &theirs[their_position]);
+        if may_be_chance && our_item.equals(their_item) {
+            continue;
+        }
+        if has_a_sure_place(our_item) && has_a_sure_place(their_item) {
             pairs.join_if_free(our_position, their_position);
         }
     }

@@ -385,7 +385,8 @@ async fn equal_neighbours_that_are_not_in_the_text_stay_two() {
 
 /// Each run of words that start with a capital, other than "The".
 fn names(text: &str) -> Vec<Value> {
-    let words: Vec<&str> = text.split_whitespace().collect();
+    let words = text.split_whitespace().filter(|word| *word != ">");
+    let words: Vec<&str> = words.collect();
     let is_a_name = |word: &&str| word.starts_with(char::is_uppercase) && *word != "The";
     let runs = words.split(|word| !is_a_name(word));
     let runs = runs.filter(|run| !run.is_empty());
@@ -424,11 +425,25 @@ async fn a_name_is_not_cut_where_a_line_is_wrapped() {
 }
 
 #[tokio::test]
+async fn a_name_is_not_cut_in_a_quoted_email_or_a_clause() {
+    for seed in 0..40 {
+        let random = &mut Rng::with_seed(seed);
+        let text = prose(random, &[""], 60);
+        let email = format!("> {}", text.replace('\n', "\n> "));
+        let clause = format!("terms\n    means {}so; or", text.replace('\n', "\n    "));
+        for text in [email, clause] {
+            let bytes = random.usize(100..340);
+            assert_same_in_parts(json!({"type": "string"}), &text, bytes, names).await;
+        }
+    }
+}
+
+#[tokio::test]
 async fn a_name_is_not_cut_after_a_title_or_an_initial() {
     for seed in 0..40 {
         let random = &mut Rng::with_seed(seed);
         let width = random.choice([72, 10_000]).unwrap();
-        let text = prose(random, &["Mr. ", "Dr. J. ", "É. "], width);
+        let text = prose(random, &["Mr. ", "Dr. J. ", "É. ", "Messrs. "], width);
         let bytes = random.usize(100..340);
         assert_same_in_parts(json!({"type": "string"}), &text, bytes, names).await;
     }
@@ -447,4 +462,45 @@ async fn an_item_without_a_place_counts_once_if_the_overlap_words_it_differently
     let answer = run.chunked(Chunking::Bytes(100)).await.unwrap();
     assert_eq!(answer.output, ["double"]);
     assert_eq!(mock.requests().len(), 3);
+}
+
+#[tokio::test]
+async fn a_converted_value_that_stands_elsewhere_by_chance_is_not_taken_to_be_there() {
+    fn orders(text: &str) -> Vec<Value> {
+        let lines = text.lines().filter_map(|line| line.split_once(": $"));
+        let cents = |dollars: &str| dollars.replace('.', "").parse::<u32>().unwrap();
+        lines
+            .map(|(order, dollars)| json!({"a": order.split(' ').next(), "b": cents(dollars)}))
+            .collect()
+    }
+    fn cents(text: &str) -> Vec<Value> {
+        let orders = orders(text).into_iter();
+        orders.map(|mut order| order["b"].take()).collect()
+    }
+    let properties = json!({"a": {"type": "string"}, "b": {"type": "integer"}});
+    let order = json!({"type": "object", "properties": properties});
+    for seed in 0..40 {
+        let random = &mut Rng::with_seed(seed);
+        let text: String = (1000..1040)
+            .map(|number| format!("{} {number}: $10.{:02}\n", pick(random), random.u8(..40)))
+            .collect();
+        let bytes = random.usize(130..400);
+        assert_same_in_parts(json!({"type": "integer"}), &text, bytes, cents).await;
+        assert_same_in_parts(order.clone(), &text, bytes, orders).await;
+    }
+}
+
+#[tokio::test]
+async fn an_item_that_was_cut_is_not_taken_for_its_equal_neighbour() {
+    fn firms(text: &str) -> Vec<Value> {
+        let found = text.matches("Lee Bros. Ltd");
+        found.map(Value::from).collect()
+    }
+    let text = "Later that week and after some thought, Lee Bros. Ltd wrote to the bank for \
+                Lee Bros. Ltd and then for Lee Bros. Ltd again. "
+        .repeat(3);
+    let firm = json!({"type": "string", "x-source": "quoted"});
+    for bytes in 100..130 {
+        assert_same_in_parts(firm.clone(), &text, bytes, firms).await;
+    }
 }
