@@ -12,8 +12,8 @@ use crate::source::node::{Json, Node};
 /// Whether some field looks converted, so that its places do not show where the items stand.
 pub(super) fn has_chance_places(items: &[Node]) -> bool {
     let mut columns: HashMap<Vec<Segment>, Vec<Option<&Places>>> = HashMap::new();
-    let mut has_a_mark = false;
     for item in items {
+        let mut has_a_mark = false;
         item.walk(&mut |path, node| {
             let places = node.places.as_ref();
             has_a_mark |= places.is_some_and(|places| places.mark.is_some());
@@ -22,9 +22,9 @@ pub(super) fn has_chance_places(items: &[Node]) -> bool {
                 columns.entry(path.to_vec()).or_default().push(places);
             }
         });
-    }
-    if has_a_mark {
-        return false;
+        if has_a_mark {
+            return false;
+        }
     }
     // Records may share a place, such as their heading. Bare values each have their own.
     let may_share_places = columns.len() > 1;
