@@ -9,8 +9,13 @@ use crate::json::Segment;
 use crate::source::evidence::Places;
 use crate::source::node::{Json, Node};
 
+/// Whether the places of either list may be chance, so that the two cannot be compared by them.
+pub(super) fn in_either(ours: &[Node], theirs: &[Node]) -> bool {
+    has_chance_places(ours) || has_chance_places(theirs)
+}
+
 /// Whether some field looks converted, so that its places do not show where the items stand.
-pub(super) fn has_chance_places(items: &[Node]) -> bool {
+fn has_chance_places(items: &[Node]) -> bool {
     let mut columns: HashMap<Vec<Segment>, Vec<Option<&Places>>> = HashMap::new();
     for item in items {
         let mut has_a_mark = false;

@@ -6,8 +6,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::chance::has_chance_places;
-use super::pair;
+use super::{chance, pair};
 use crate::json::Segment;
 use crate::source::cursor::ShapeCursor;
 use crate::source::locate::Span;
@@ -46,7 +45,7 @@ pub(super) fn is_in_doubt(ours: &[Node], theirs: &[Node], overlap: &Span) -> boo
     if share_an_item(unplaced(recent), unplaced(theirs)) {
         return true;
     }
-    if (has_chance_places(recent) || has_chance_places(theirs)) && share_an_item(recent, theirs) {
+    if chance::in_either(recent, theirs) && share_an_item(recent, theirs) {
         return true;
     }
     let mut has_an_unsure_item = false;
@@ -101,14 +100,20 @@ pub(super) fn pairs(ours: &[Node], theirs: &[Node], shared: &[Node]) -> Vec<(usi
     }
     // The model has missed an item or changed the order. Of equal items, our last ones and their
     // first ones are still the shared ones.
-    let (ours, theirs) = (positions(ours), positions(theirs));
+    let (our_positions, their_positions) = (positions(ours), positions(theirs));
     let mut pairs = Vec::new();
     for (identity, in_overlap) in positions(shared) {
-        if let (Some(ours), Some(theirs)) = (ours.get(&identity), theirs.get(&identity)) {
+        if let (Some(ours), Some(theirs)) =
+            (our_positions.get(&identity), their_positions.get(&identity))
+        {
             let count = in_overlap.len().min(ours.len()).min(theirs.len());
             let last = ours[ours.len() - count..].iter().copied();
             pairs.extend(last.zip(theirs.iter().copied()));
         }
+    }
+    // The overlap has an item, but that answer has put it in other words than the parts did.
+    if pairs.is_empty() && !shared.is_empty() {
+        return pair::pairs_without_places(ours, theirs);
     }
     pairs
 }

@@ -2,9 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::chance::has_chance_places;
 use super::split::Part;
-use super::{doubt, pair};
+use super::{chance, doubt, pair};
 use crate::json::Segment;
 use crate::schema::shape::Mark;
 use crate::source::cursor::ShapeCursor;
@@ -213,13 +212,14 @@ impl Merger<'_> {
     ) {
         let first_recent = pair::first_recent(ours, overlap);
         let recent = &ours[first_recent..];
+        let may_be_chance = chance::in_either(recent, &theirs);
         let partners = match self.shared {
             Some(shared) if doubt::is_in_doubt(recent, &theirs, overlap) => {
-                pair::pair_by_shared(recent, &theirs, shared.items(), overlap)
+                let known = doubt::pairs(recent, &theirs, shared.items());
+                pair::pair_with_known(recent, &theirs, overlap, known, may_be_chance)
             }
             _ => pair::pair(recent, &theirs, overlap),
         };
-        let may_be_chance = has_chance_places(recent) || has_chance_places(&theirs);
 
         let item_cursor = cursor.child(&Segment::Index(0));
         let mut new_items = Vec::new();

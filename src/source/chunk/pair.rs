@@ -8,8 +8,6 @@
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
-use super::chance::has_chance_places;
-use super::doubt;
 use crate::json::Segment;
 use crate::schema::shape::Mark;
 use crate::source::evidence::Places;
@@ -183,26 +181,21 @@ pub(super) fn pair(ours: &[Node], theirs: &[Node], overlap: &Span) -> Vec<Option
     pairs.partners
 }
 
-/// As [`pair`], where places are in doubt and the answer for the overlap has the `shared` items.
+/// As [`pair`], where places are in doubt and the answer for the overlap has given `known` pairs.
 ///
 /// That answer may have missed an item, so items with sure places are still paired by those. Where
 /// places may be chance, that is only done for items that differ, such as a half and its whole.
-pub(super) fn pair_by_shared(
+pub(super) fn pair_with_known(
     ours: &[Node],
     theirs: &[Node],
-    shared: &[Node],
     overlap: &Span,
+    known: Vec<(usize, usize)>,
+    may_be_chance: bool,
 ) -> Vec<Option<usize>> {
-    let mut known = doubt::pairs(ours, theirs, shared);
-    // The overlap has an item, but that answer has put it in other words than the parts did.
-    if known.is_empty() && !shared.is_empty() {
-        known = unplaced_pairs(&placed(ours), &placed(theirs));
-    }
     let mut pairs = Pairs::new(theirs.len());
     for (our_position, their_position) in known {
         pairs.join_if_free(our_position, their_position);
     }
-    let may_be_chance = has_chance_places(ours) || has_chance_places(theirs);
     for (our_position, their_position) in pairs_by_place(&placed(ours), &placed(theirs), overlap) {
         let (our_item, their_item) = (&ours[our_position], &theirs[their_position]);
         if may_be_chance && our_item.equals(their_item) {
@@ -213,6 +206,11 @@ pub(super) fn pair_by_shared(
         }
     }
     pairs.partners
+}
+
+/// The positions of the items that [`unplaced_pairs`] takes to be the same.
+pub(super) fn pairs_without_places(ours: &[Node], theirs: &[Node]) -> Vec<(usize, usize)> {
+    unplaced_pairs(&placed(ours), &placed(theirs))
 }
 
 fn placed(items: &[Node]) -> Vec<Placed<'_>> {

@@ -354,12 +354,14 @@ async fn a_table_straight_below_another_has_its_own_header() {
     }
 }
 
+/// "paid 2 dollars" gives 200, which is not in the text.
+fn cents(text: &str) -> Vec<Value> {
+    let dollars = text.split(' ').filter_map(|word| word.parse::<u32>().ok());
+    dollars.map(|dollars| json!(dollars * 100)).collect()
+}
+
 #[tokio::test]
 async fn repeated_items_that_are_not_in_the_text_keep_their_number() {
-    fn cents(text: &str) -> Vec<Value> {
-        let dollars = text.split(' ').filter_map(|word| word.parse::<u32>().ok());
-        dollars.map(|dollars| json!(dollars * 100)).collect()
-    }
     for seed in 0..40 {
         let random = &mut Rng::with_seed(seed);
         let text: String = (0..40)
@@ -372,10 +374,6 @@ async fn repeated_items_that_are_not_in_the_text_keep_their_number() {
 
 #[tokio::test]
 async fn equal_neighbours_that_are_not_in_the_text_stay_two() {
-    fn cents(text: &str) -> Vec<Value> {
-        let dollars = text.split(' ').filter_map(|word| word.parse::<u32>().ok());
-        dollars.map(|dollars| json!(dollars * 100)).collect()
-    }
     let filler = "and so on\n".repeat(8);
     let text = format!("paid 1 dollar\npaid 2 dollars\n{filler}paid 2 dollars\npaid 3 dollars");
     for bytes in 60..140 {
@@ -414,13 +412,18 @@ fn prose(random: &mut Rng, titles: &[&str], width: usize) -> String {
     lines.join("\n")
 }
 
+/// The parts are mostly too small for a whole line of overlap.
+async fn assert_names_stay_whole(random: &mut Rng, text: &str) {
+    let bytes = random.usize(100..340);
+    assert_same_in_parts(json!({"type": "string"}), text, bytes, names).await;
+}
+
 #[tokio::test]
 async fn a_name_is_not_cut_where_a_line_is_wrapped() {
     for seed in 0..40 {
         let random = &mut Rng::with_seed(seed);
         let text = prose(random, &[""], 72);
-        let bytes = random.usize(100..340);
-        assert_same_in_parts(json!({"type": "string"}), &text, bytes, names).await;
+        assert_names_stay_whole(random, &text).await;
     }
 }
 
@@ -432,8 +435,7 @@ async fn a_name_is_not_cut_in_a_quoted_email_or_a_clause() {
         let email = format!("> {}", text.replace('\n', "\n> "));
         let clause = format!("terms\n    means {}so; or", text.replace('\n', "\n    "));
         for text in [email, clause] {
-            let bytes = random.usize(100..340);
-            assert_same_in_parts(json!({"type": "string"}), &text, bytes, names).await;
+            assert_names_stay_whole(random, &text).await;
         }
     }
 }
@@ -444,8 +446,7 @@ async fn a_name_is_not_cut_after_a_title_or_an_initial() {
         let random = &mut Rng::with_seed(seed);
         let width = random.choice([72, 10_000]).unwrap();
         let text = prose(random, &["Mr. ", "Dr. J. ", "É. ", "Messrs. "], width);
-        let bytes = random.usize(100..340);
-        assert_same_in_parts(json!({"type": "string"}), &text, bytes, names).await;
+        assert_names_stay_whole(random, &text).await;
     }
 }
 
@@ -473,7 +474,7 @@ async fn a_converted_value_that_stands_elsewhere_by_chance_is_not_taken_to_be_th
             .map(|(order, dollars)| json!({"a": order.split(' ').next(), "b": cents(dollars)}))
             .collect()
     }
-    fn cents(text: &str) -> Vec<Value> {
+    fn amounts(text: &str) -> Vec<Value> {
         let orders = orders(text).into_iter();
         orders.map(|mut order| order["b"].take()).collect()
     }
@@ -485,7 +486,7 @@ async fn a_converted_value_that_stands_elsewhere_by_chance_is_not_taken_to_be_th
             .map(|number| format!("{} {number}: $10.{:02}\n", pick(random), random.u8(..40)))
             .collect();
         let bytes = random.usize(130..400);
-        assert_same_in_parts(json!({"type": "integer"}), &text, bytes, cents).await;
+        assert_same_in_parts(json!({"type": "integer"}), &text, bytes, amounts).await;
         assert_same_in_parts(order.clone(), &text, bytes, orders).await;
     }
 }
