@@ -45,6 +45,26 @@ pub(super) fn between_lines(text: &str) -> impl Iterator<Item = (Span, Break)> {
     })
 }
 
+pub(super) struct Line<'t> {
+    pub text: &'t str,
+    /// Where the line ends, without its line break.
+    pub end: usize,
+    pub next: usize,
+}
+
+pub(super) fn lines_from(text: &str, mut offset: usize) -> impl Iterator<Item = Line<'_>> {
+    text[offset..].split_inclusive('\n').map(move |with_break| {
+        let line = with_break.trim_end_matches(['\r', '\n']);
+        let end = offset + line.len();
+        offset += with_break.len();
+        Line {
+            text: line,
+            end,
+            next: offset,
+        }
+    })
+}
+
 /// Where the line of `offset` starts or, if that is more than `most_bytes` back, a word on the way.
 pub(super) fn line_start(text: &str, offset: usize, most_bytes: usize) -> usize {
     let before = whole_characters(text, offset.saturating_sub(most_bytes)..offset);

@@ -1,5 +1,6 @@
 //! Finds the tables in a text, so that each part of one can be given its header row.
 
+use super::breaks::lines_from;
 use crate::source::locate::Span;
 
 const DELIMITERS: [char; 4] = ['|', '\t', ';', ','];
@@ -36,26 +37,6 @@ pub(super) fn find(text: &str) -> Vec<Table> {
         offset = end;
     }
     tables
-}
-
-struct Line<'t> {
-    text: &'t str,
-    /// Where the line ends, without its line break.
-    end: usize,
-    next: usize,
-}
-
-fn lines_from(text: &str, mut offset: usize) -> impl Iterator<Item = Line<'_>> {
-    text[offset..].split_inclusive('\n').map(move |with_break| {
-        let line = with_break.trim_end_matches(['\r', '\n']);
-        let end = offset + line.len();
-        offset += with_break.len();
-        Line {
-            text: line,
-            end,
-            next: offset,
-        }
-    })
 }
 
 /// The lines that begin a table.

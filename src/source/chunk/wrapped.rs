@@ -6,6 +6,7 @@
 //! brother.
 //! ```
 
+use super::breaks::lines_from;
 use crate::source::locate::Span;
 
 struct Line<'d> {
@@ -37,14 +38,13 @@ pub(super) fn find(document: &str) -> Vec<Span> {
 
 fn lines(document: &str) -> Vec<Line<'_>> {
     let mut lines = Vec::new();
-    let mut start = 0;
-    for line in document.split_inclusive('\n') {
-        let text = line.trim_end();
+    for line in lines_from(document, 0) {
+        let start = line.end - line.text.len();
+        let text = line.text.trim_end();
         lines.push(Line {
             span: start..start + text.len(),
             words: text.trim_start_matches([' ', '\t', '>']),
         });
-        start += line.len();
     }
     lines
 }
